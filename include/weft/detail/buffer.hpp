@@ -1,0 +1,121 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+// Decides what may be passed as a buffer, and erases its type.
+namespace weft::detail {
+
+template <class T>
+concept Contiguous = requires(T& range) {
+  requires std::is_pointer_v<decltype(std::data(range))>;
+  std::size(range);
+};
+
+template <class T>
+concept Iterable = requires(T& range) { range.begin(); };
+
+template <class T>
+concept PointerLike = std::is_pointer_v<T> || std::is_member_pointer_v<T> ||
+                      std::is_null_pointer_v<T> || (!std::is_array_v<T> && requires(T& iterator) {
+                        *iterator;
+                        ++iterator;
+                      });
+
+/// A range that does not own its elements, so that its own constness does not reach them.
+template <class T>
+concept ViewLike = Contiguous<T> && std::is_same_v<decltype(std::data(std::declval<T&>())),
+                                                   decltype(std::data(std::declval<const T&>()))>;
+
+/// Means the same after its bytes are copied to another address space.
+template <class T>
+concept Element = std::is_trivially_copyable_v<T> && !PointerLike<std::remove_all_extents_t<T>> &&
+                  !ViewLike<T> && (Contiguous<T> || !Iterable<T>);
+
+template <class T>
+concept Value = Element<T> && !Contiguous<T>;
+
+template <class B>
+constexpr auto* first_element(B& buffer) {
+  if constexpr (Contiguous<B>) {
+    return std::data(buffer);
+  } else {
+    return std::addressof(buffer);
+  }
+}
+
+template <class B>
+using QualifiedElementOf = std::remove_pointer_t<decltype(first_element(std::declval<B&>()))>;
+template <class B>
+using ElementOf = std::remove_cv_t<QualifiedElementOf<B>>;
+
+template <class T, class Char = std::remove_const_t<std::remove_extent_t<T>>>
+concept StringLiteral =
+    std::is_array_v<T> && std::is_const_v<T> &&
+    (std::is_same_v<Char, char> || std::is_same_v<Char, wchar_t> || std::is_same_v<Char, char8_t> ||
+     std::is_same_v<Char, char16_t> || std::is_same_v<Char, char32_t>);
+
+// In the concepts below, B is deduced from a forwarding reference.
+
+template <class B>
+concept Input = Element<ElementOf<B>> && !StringLiteral<std::remove_reference_t<B>>;
+
+/// Its elements outlive the call that it is passed to.
+template <class B>
+concept LastingInput =
+    Input<B> && (std::is_lvalue_reference_v<B> || ViewLike<std::remove_cvref_t<B>>);
+
+template <class B>
+concept Output = LastingInput<B> && !std::is_const_v<QualifiedElementOf<B>>;
+
+template <class B, class In>
+concept OutputFor = Output<B> && std::is_same_v<ElementOf<B>, ElementOf<In>>;
+
+/// Identifies an element type between programs built by different compilers: a family in the top
+/// two bits and the size below. Zero stands for bytes, which match anything.
+enum class TypeCode : std::uint16_t { bytes = 0 };
+enum class TypeFamily : std::uint8_t { other, signed_integer, unsigned_integer, floating };
+inline constexpr int type_size_bits = 14;
+
+template <class T>
+constexpr TypeCode type_code() {
+  if constexpr (std::is_same_v<T, std::byte> || std::is_same_v<T, char> ||
+                std::is_same_v<T, unsigned char>) {
+    return TypeCode::bytes;
+  } else {
+    constexpr TypeFamily family = std::is_floating_point_v<T> ? TypeFamily::floating
+                                  : std::is_signed_v<T>       ? TypeFamily::signed_integer
+                                  : std::is_unsigned_v<T>     ? TypeFamily::unsigned_integer
+                                                              : TypeFamily::other;
+    return TypeCode{(static_cast<unsigned>(family) << type_size_bits) |
+                    (sizeof(T) % (1U << type_size_bits))};
+  }
+}
+
+template <class B>
+inline constexpr bool always_on_host = false;
+template <class T>
+inline constexpr bool always_on_host<std::vector<T>> = true;
+
+struct Buffer {
+  std::byte* data = nullptr;  ///< Never written through when it came from an input.
+  std::int64_t bytes = 0;
+  std::int32_t element_bytes = 1;
+  TypeCode type = TypeCode::bytes;
+  bool on_host = true;  ///< False means unknown, so the address is looked up.
+};
+
+template <class B>
+Buffer erase(B& buffer, bool on_host = always_on_host<std::remove_cv_t<B>>) {
+  using T = ElementOf<B>;
+  std::int64_t count = 1;
+  if constexpr (Contiguous<B>) count = static_cast<std::int64_t>(std::size(buffer));
+  return {const_cast<std::byte*>(reinterpret_cast<const std::byte*>(first_element(buffer))),
+          count * static_cast<std::int64_t>(sizeof(T)), sizeof(T), type_code<T>(), on_host};
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,121 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include <weft/detail/buffer.hpp>
+#include <weft/detail/export.hpp>
+#include <weft/request.hpp>
+#include <weft/status.hpp>
+
+namespace weft {
+class RunQueue;
+}
+
+namespace weft::detail {
+
+enum class SendMode : std::uint8_t { standard, synchronous };
+
+/// The identity and message calls of `Comm` and `Comm::on(queue)`.
+class WEFT_API PointToPoint {
+ public:
+  [[nodiscard]] int rank() const { return rank_; }
+  [[nodiscard]] int size() const { return size_; }
+
+  /// Returns once `data` may be reused, which for a large message is after it is matched.
+  template <Input In>
+  void send(In&& data, int destination, Tag tag = {}, CallSite site = CallSite::here()) const {
+    send_bytes(erase(data), destination, tag, SendMode::standard, site);
+  }
+  /// Returns only after a receive has matched the message.
+  template <Input In>
+  void ssend(In&& data, int destination, Tag tag = {}, CallSite site = CallSite::here()) const {
+    send_bytes(erase(data), destination, tag, SendMode::synchronous, site);
+  }
+  template <LastingInput In>
+  Request isend(In&& data, int destination, Tag tag = {}, CallSite site = CallSite::here()) const {
+    return isend_bytes(erase(data), destination, tag, SendMode::standard, site);
+  }
+  template <LastingInput In>
+  Request issend(In&& data, int destination, Tag tag = {}, CallSite site = CallSite::here()) const {
+    return isend_bytes(erase(data), destination, tag, SendMode::synchronous, site);
+  }
+
+  /// The message may be shorter than `data`. A longer one throws `TruncationError`.
+  template <Output Out>
+  Status recv(Out&& data, int source, Tag tag = {}, CallSite site = CallSite::here()) const {
+    return recv_bytes(erase(data), source, tag, site);
+  }
+  template <Output Out>
+  Request irecv(Out&& data, int source, Tag tag = {}, CallSite site = CallSite::here()) const {
+    return irecv_bytes(erase(data), source, tag, site);
+  }
+
+  /// `input` may be `output`. Any other overlap throws.
+  template <Input In, OutputFor<In> Out>
+  Status sendrecv(In&& input, int destination, Out&& output, int source, Tag send_tag = {},
+                  Tag recv_tag = {}, CallSite site = CallSite::here()) const {
+    return sendrecv_bytes(erase(input), destination, erase(output), source, send_tag, recv_tag,
+                          site);
+  }
+
+  [[nodiscard]] Status probe(int source, Tag tag = {}, CallSite site = CallSite::here()) const;
+  [[nodiscard]] std::optional<Status> iprobe(int source, Tag tag = {},
+                                             CallSite site = CallSite::here()) const;
+  Message mprobe(int source, Tag tag = {}, CallSite site = CallSite::here()) const;
+  [[nodiscard]] std::optional<Message> improbe(int source, Tag tag = {},
+                                               CallSite site = CallSite::here()) const;
+
+  /// Receives a probed message, and leaves `message` empty.
+  template <Output Out>
+  Status recv(Out&& data, Message& message, CallSite site = CallSite::here()) const {
+    return irecv(data, message, site).wait(site);
+  }
+  template <Output Out>
+  Status recv(Out&& data, Message&& message, CallSite site = CallSite::here()) const {
+    return recv(data, message, site);
+  }
+  template <Output Out>
+  Request irecv(Out&& data, Message& message, CallSite site = CallSite::here()) const {
+    return irecv_bytes(erase(data), message, site);
+  }
+  template <Output Out>
+  Request irecv(Out&& data, Message&& message, CallSite site = CallSite::here()) const {
+    return irecv(data, message, site);
+  }
+
+  /// Receives a message of any length. One that is not a whole number of `T` throws, and stays
+  /// available to another receive.
+  template <Element T>
+  [[nodiscard]] std::vector<T> recv_vector(int source, Tag tag = {}, Status* status = nullptr,
+                                           CallSite site = CallSite::here()) const {
+    Message message = mprobe_elements(source, tag, sizeof(T), site);
+    std::vector<T> data(static_cast<std::size_t>(message.status().count<T>()));
+    const Status received = recv(data, message, site);
+    if (status != nullptr) *status = received;
+    return data;
+  }
+
+ protected:
+  friend struct Access;
+
+  Communicator* communicator_ = nullptr;
+  RunQueue* queue_ = nullptr;
+  int rank_ = no_rank;
+  int size_ = 0;
+
+ private:
+  void send_bytes(const Buffer& data, int destination, Tag tag, SendMode mode, CallSite site) const;
+  Request isend_bytes(const Buffer& data, int destination, Tag tag, SendMode mode,
+                      CallSite site) const;
+  [[nodiscard]] Status recv_bytes(const Buffer& data, int source, Tag tag, CallSite site) const;
+  Request irecv_bytes(const Buffer& data, int source, Tag tag, CallSite site) const;
+  Request irecv_bytes(const Buffer& data, Message& message, CallSite site) const;
+  [[nodiscard]] Status sendrecv_bytes(const Buffer& input, int destination, const Buffer& output,
+                                      int source, Tag send_tag, Tag recv_tag, CallSite site) const;
+  Message mprobe_elements(int source, Tag tag, std::int64_t element_bytes, CallSite site) const;
+};
+
+}  // namespace weft::detail

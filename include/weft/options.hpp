@@ -1,0 +1,31 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+namespace weft {
+
+/// How to start the ranks of this process. A field left unset comes from the variable named beside
+/// it, and then from its default.
+struct Options {
+  /// `WEFT_THREADS`: ranks in this process, 1 to 4096. Default: its fair share of cores, divided by
+  /// `cores_per_rank`.
+  std::optional<int> threads{};
+  /// `WEFT_BACKEND`: a back end's name, or `auto` for the first that has a device. Default: `host`.
+  std::optional<std::string> backend{};
+  /// `WEFT_CORES_PER_RANK`: cores that each rank is bound to, for OpenMP inside it. Default: 1.
+  std::optional<int> cores_per_rank{};
+  /// `WEFT_DEVICE`: the device of every rank in this process. Default: the nearest to each.
+  std::optional<int> device{};
+  /// `WEFT_BIND`: whether ranks are pinned to their cores. Default: they are.
+  std::optional<bool> bind{};
+  /// `WEFT_LANES`: MPI communicators that receive in parallel, 1 to 64. Default: 1.
+  std::optional<int> lanes{};
+  /// `WEFT_TAG_UB`: lowers the largest MPI tag that is used, to no less than 32767.
+  std::optional<int> tag_ub{};
+  /// `WEFT_GPU_AWARE_MPI`: whether MPI is given device pointers. Default: only when it is certain
+  /// to accept them.
+  std::optional<bool> gpu_aware_mpi{};
+};
+
+}  // namespace weft

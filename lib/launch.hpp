@@ -1,0 +1,33 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include <weft/team.hpp>
+
+#include "lib/settings.hpp"
+#include "lib/shape.hpp"
+#include "lib/transport.hpp"
+
+namespace weft::detail {
+
+/// Where one rank runs.
+struct Seat {
+  std::vector<int> cpus;  ///< The system's numbers. Empty leaves the thread unbound.
+  int device = 0;
+};
+
+/// Everything that the ranks of one process start from.
+struct Launch {
+  Settings settings;
+  Shape shape;
+  ProcessId process{};
+  std::vector<Seat> seats;  ///< One for each thread of this process.
+  bool crowded = false;     ///< There are more ranks than cores, so waits must not spin.
+  std::unique_ptr<Transport> transport;
+};
+
+/// Teams share no state, so one program can host a whole job of them on a test transport.
+Team launch_team(Launch launch);
+
+}  // namespace weft::detail

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include <weft/options.hpp>
+
+namespace weft::detail {
+
+/// `Options` after the environment and the defaults have filled them in, and the library's own
+/// sizes, which only tests change.
+struct Settings {
+  std::optional<int> threads;  ///< Unset until placement knows the share of cores.
+  std::string backend = "host";
+  int cores_per_rank = 1;
+  std::optional<int> device;
+  bool bind = true;
+  int lanes = 1;
+  std::optional<int> tag_ub;
+  std::optional<bool> gpu_aware_mpi;
+
+  /// Longer messages between threads are copied once, after they are matched.
+  std::int64_t local_eager_limit_bytes = 4096;
+  /// What one rank may have sent eagerly to another that has not received it yet. Each message
+  /// counts as its payload plus `message_overhead_bytes`.
+  std::int64_t local_budget_bytes = std::int64_t{256} << 10;
+  std::int64_t remote_budget_bytes = std::int64_t{1} << 20;
+  /// The pieces in which device memory is staged on its way between processes.
+  std::int64_t staging_chunk_bytes = std::int64_t{2} << 20;
+  /// Collectives work through this much at a time, which bounds their scratch memory.
+  std::int64_t collective_chunk_bytes = std::int64_t{1} << 20;
+  /// Every counter starts here, cut to its width, so that a test can start just below the wrap.
+  std::uint64_t counter_start = 0;
+};
+
+inline constexpr std::int64_t message_overhead_bytes = 128;
+
+/// Throws `UsageError`, naming the field or variable, for a bad value.
+Settings resolve_settings(const Options& options);
+
+}  // namespace weft::detail

@@ -1,0 +1,85 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+
+#include "lib/shape.hpp"
+
+namespace weft::detail {
+
+/// The longest payload that crosses a lane, and the longest packet, which adds a frame header.
+inline constexpr std::int64_t remote_eager_limit_bytes = std::int64_t{64} << 10;
+inline constexpr std::int64_t max_packet_bytes = remote_eager_limit_bytes + 64;
+/// The longest single bulk send. It keeps counts within an `int`.
+inline constexpr std::int64_t max_piece_bytes = std::int64_t{1} << 30;
+
+/// What travels beside a packet's bytes. A bare packet is one message on the world communicator,
+/// with its whole envelope here. A framed packet describes itself, and leaves these fields zero.
+struct Label {
+  bool framed = true;
+  ThreadIndex source{};
+  ThreadIndex destination{};
+  int tag = 0;
+
+  friend bool operator==(const Label&, const Label&) = default;
+};
+
+struct Packet {
+  ProcessId source;
+  Label label;
+  std::span<const std::byte> bytes;
+};
+
+/// An unfinished send or bulk receive. Its buffer is in use until `Transport::test` says otherwise.
+enum class Ticket : std::uintptr_t {};
+
+struct TransportLimits {
+  /// The same in every process.
+  int lanes = 1;
+  /// The same in every process; negative if no message can be bare.
+  int max_bare_tag = -1;
+  /// The same in every process, and at least `max_threads`.
+  int max_bulk_tag = 32767;
+  /// Whether bulk calls may be given device memory. Processes may differ.
+  bool accepts_device_memory = false;
+};
+
+/// Moves bytes between processes. It does none of the user's matching, and no call blocks on a
+/// peer. Any thread may make any call, but only one at a time receives from each lane.
+class Transport {
+ public:
+  Transport() = default;
+  Transport(const Transport&) = delete;
+  Transport& operator=(const Transport&) = delete;
+  virtual ~Transport() = default;
+
+  [[nodiscard]] virtual TransportLimits limits() const = 0;
+
+  /// Sends at most `max_packet_bytes` of host memory. Packets that one thread sends to one process
+  /// on one lane arrive in order. Returns no ticket if the send is already complete; otherwise it
+  /// completes at the latest when the peer receives from that lane.
+  virtual std::optional<Ticket> send(ProcessId to, int lane, Label label,
+                                     std::span<const std::byte> bytes) = 0;
+  /// The lane's next packet, if there is one. Its bytes last until the next call for that lane.
+  virtual std::optional<Packet> receive(int lane) = 0;
+
+  /// Bulk pieces match by process and tag, in order. The two sides give equal sizes, of at least
+  /// one byte and at most `max_piece_bytes`. Either may come first.
+  virtual Ticket send_bulk(ProcessId to, int tag, std::span<const std::byte> bytes) = 0;
+  virtual Ticket receive_bulk(ProcessId from, int tag, std::span<std::byte> bytes) = 0;
+
+  /// Returns true once, which spends the ticket.
+  virtual bool test(Ticket ticket) = 0;
+
+  /// Called by one thread, after this process's last send has completed, and again and again, while
+  /// it keeps receiving from every lane. True once every process has called it and every packet for
+  /// this one has been received.
+  virtual bool close() = 0;
+
+  /// Ends every process of the job.
+  [[noreturn]] virtual void abort(int code) noexcept = 0;
+};
+
+}  // namespace weft::detail
