@@ -1,0 +1,19 @@
+# Tests spend their time in the compiler, not running, so they are built without optimisation.
+test_options = ['optimization=0']
+
+# "tests/support/catch.hpp" and Catch2, version 2.13 or 3.
+catch_dep = declare_dependency(
+  dependencies: dependency('catch2', version: '>=2.13', include_type: 'system'),
+  include_directories: internal_includes,
+)
+
+# The same with a main.
+catch_main_dep = declare_dependency(
+  dependencies: catch_dep,
+  link_with: static_library(
+    'catch_main',
+    'support/catch_main.cpp',
+    dependencies: catch_dep,
+    override_options: test_options,
+  ),
+)
