@@ -1,0 +1,129 @@
+#pragma once
+
+#include <cstdint>
+#include <type_traits>
+
+#include <weft/detail/compiler.hpp>
+#include <weft/operators.hpp>
+
+#if defined(WEFT_COMPILER_SYCL)
+#include <sycl/sycl.hpp>
+#endif
+
+// Atomic operations for kernels, on integers and floating-point numbers of 4 or 8 bytes, in device
+// or local memory. They are atomic across the device, order nothing else, and return the old value.
+
+namespace weft {
+namespace detail {
+
+template <class T>
+concept AtomicScalar =
+    std::is_arithmetic_v<T> && !std::is_const_v<T> && (sizeof(T) == 4 || sizeof(T) == 8);
+
+/// The unsigned type of that size that CUDA's and HIP's atomics take.
+template <class T>
+using AtomicBits = std::conditional_t<sizeof(T) == 4, unsigned, unsigned long long>;
+
+template <class To, class From>
+WEFT_FUNCTION To bits_as(const From& from) {
+  static_assert(sizeof(To) == sizeof(From));
+  To to{};
+  __builtin_memcpy(&to, &from, sizeof to);
+  return to;
+}
+
+#if defined(__SYCL_DEVICE_ONLY__)
+template <class T>
+using SyclAtomic = sycl::atomic_ref<T, sycl::memory_order::relaxed, sycl::memory_scope::device>;
+#endif
+
+}  // namespace detail
+
+template <detail::AtomicScalar T>
+[[nodiscard]] WEFT_FUNCTION T atomic_load(T& target) {
+#if defined(WEFT_GPU_PASS)
+  return *static_cast<volatile T*>(&target);
+#elif defined(__SYCL_DEVICE_ONLY__)
+  return detail::SyclAtomic<T>(target).load();
+#else
+  T value{};
+  __atomic_load(&target, &value, __ATOMIC_RELAXED);
+  return value;
+#endif
+}
+
+template <detail::AtomicScalar T>
+WEFT_FUNCTION T atomic_exchange(T& target, std::type_identity_t<T> value) {
+#if defined(WEFT_GPU_PASS)
+  using Bits = detail::AtomicBits<T>;
+  return detail::bits_as<T>(
+      atomicExch(reinterpret_cast<Bits*>(&target), detail::bits_as<Bits>(value)));
+#elif defined(__SYCL_DEVICE_ONLY__)
+  return detail::SyclAtomic<T>(target).exchange(value);
+#else
+  T old{};
+  __atomic_exchange(&target, &value, &old, __ATOMIC_RELAXED);
+  return old;
+#endif
+}
+
+/// Stores `desired` if the target has the bits of `expected`.
+template <detail::AtomicScalar T>
+WEFT_FUNCTION T atomic_compare_exchange(T& target, std::type_identity_t<T> expected,
+                                        std::type_identity_t<T> desired) {
+#if defined(WEFT_GPU_PASS)
+  using Bits = detail::AtomicBits<T>;
+  return detail::bits_as<T>(atomicCAS(reinterpret_cast<Bits*>(&target),
+                                      detail::bits_as<Bits>(expected),
+                                      detail::bits_as<Bits>(desired)));
+#elif defined(__SYCL_DEVICE_ONLY__)
+  detail::SyclAtomic<T>(target).compare_exchange_strong(expected, desired);
+  return expected;
+#else
+  __atomic_compare_exchange(&target, &expected, &desired, false, __ATOMIC_RELAXED,
+                            __ATOMIC_RELAXED);
+  return expected;
+#endif
+}
+
+/// `target = op(target, value)`, for any operator.
+template <detail::AtomicScalar T, class Op>
+WEFT_FUNCTION T atomic_apply(T& target, std::type_identity_t<T> value, Op op) {
+  using Bits = detail::AtomicBits<T>;
+  T expected = atomic_load(target);
+  while (true) {
+    const T desired = op(expected, value);
+    if (detail::bits_as<Bits>(desired) == detail::bits_as<Bits>(expected)) return expected;
+    const T found = atomic_compare_exchange(target, expected, desired);
+    if (detail::bits_as<Bits>(found) == detail::bits_as<Bits>(expected)) return found;
+    expected = found;
+  }
+}
+
+template <detail::AtomicScalar T>
+WEFT_FUNCTION T atomic_add(T& target, std::type_identity_t<T> value) {
+#if defined(WEFT_GPU_PASS)
+  using Native = std::conditional_t<std::is_integral_v<T>, detail::AtomicBits<T>, T>;
+  return static_cast<T>(atomicAdd(reinterpret_cast<Native*>(&target), static_cast<Native>(value)));
+#elif defined(__SYCL_DEVICE_ONLY__)
+  return detail::SyclAtomic<T>(target).fetch_add(value);
+#else
+  if constexpr (std::is_integral_v<T>) {
+    return __atomic_fetch_add(&target, value, __ATOMIC_RELAXED);
+  } else {
+    return atomic_apply(target, value, detail::Sum{});
+  }
+#endif
+}
+
+template <detail::AtomicScalar T>
+WEFT_FUNCTION T atomic_min(T& target, std::type_identity_t<T> value) {
+  return atomic_apply(target, value, detail::Min{});
+}
+
+template <detail::AtomicScalar T>
+WEFT_FUNCTION T atomic_max(T& target, std::type_identity_t<T> value) {
+  return atomic_apply(target, value, detail::Max{});
+}
+
+}  // namespace weft

@@ -1,0 +1,142 @@
+#pragma once
+
+// What the message layer needs from the runtime, beyond the public API.
+
+#include <chrono>
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+#include <weft/detail/export.hpp>
+#include <weft/memory.hpp>
+#include <weft/operators.hpp>
+#include <weft/run_queue.hpp>
+#include <weft/runner.hpp>
+
+namespace weft::detail {
+
+struct Location {
+  Memory memory;
+  /// The owner of device and unified memory. Otherwise it is -1.
+  int device;
+};
+
+/// Knows pointers into an allocation, and memory that the program got from the vendor itself.
+/// Anything else is host memory.
+[[nodiscard]] WEFT_API Location locate(const Runner& runner, const void* pointer);
+
+/// False for `host` and `threads`, where all work has finished when a launch returns, and all
+/// memory is host memory.
+[[nodiscard]] WEFT_API bool is_asynchronous(const Runner& runner);
+
+/// A second owner of the same queue. Only the last owner waits when it is dropped. Any thread may
+/// call `record` and `wait(event)` on it while another submits.
+[[nodiscard]] WEFT_API RunQueue share(const RunQueue& queue);
+
+/// An asynchronous queue of high priority that is not one of the runner's: `wait_for_all_queues`
+/// skips it, and neither it nor its events call the progress hook.
+[[nodiscard]] WEFT_API RunQueue make_library_queue(const Runner& runner);
+
+/// Makes `library_queue` wait for the present end of each live queue of the runner.
+WEFT_API void wait_for_all_queues(const Runner& runner, RunQueue& library_queue);
+
+/// An asynchronous copy between any kinds of memory, on any devices of the queue's back end.
+/// With pageable memory, a vendor's driver may hold the caller until the queue reaches the copy.
+WEFT_API void copy_bytes(RunQueue& queue, void* to, const void* from, std::int64_t bytes);
+
+/// Folds one or more inputs from the left with a built-in operator, and writes the result to every
+/// output. An output may be exactly one of the inputs. Buffers that are not on the queue's device
+/// pass through its scratch memory in bounded chunks. Asynchronous, as `copy_bytes` is.
+WEFT_API void reduce_buffers(RunQueue& queue, const Reduction& reduction,
+                             std::span<const void* const> inputs, std::span<void* const> outputs,
+                             std::int64_t count);
+
+/// For built-in operators. Asynchronous.
+WEFT_API void fill_identity(RunQueue& queue, const Reduction& reduction, void* out,
+                            std::int64_t count);
+
+/// `to[to_indices[i]] = from[from_indices[i]]` for `i` in [0, count). A null list stands for `i`.
+/// Kernels of the queue's device must be able to use all four arrays, and on an asynchronous back
+/// end no destination may appear twice.
+struct ElementMove {
+  void* to = nullptr;
+  const std::int64_t* to_indices = nullptr;
+  const void* from = nullptr;
+  const std::int64_t* from_indices = nullptr;
+  std::int64_t count = 0;
+  std::int64_t element_bytes = 0;
+  /// Unless `none`, an element is one or more values of this type, and is added, not assigned.
+  ScalarType accumulate = ScalarType::none;
+};
+
+/// Asynchronous.
+WEFT_API void move_elements(RunQueue& queue, const ElementMove& move);
+
+/// `to[i] = from[indices[i]]`.
+inline void gather_elements(RunQueue& queue, void* to, const void* from,
+                            const std::int64_t* indices, std::int64_t count,
+                            std::int64_t element_bytes) {
+  move_elements(queue, {to, nullptr, from, indices, count, element_bytes});
+}
+
+/// `to[indices[i]] = from[i]`, or `+=`.
+inline void scatter_elements(RunQueue& queue, void* to, const std::int64_t* indices,
+                             const void* from, std::int64_t count, std::int64_t element_bytes,
+                             ScalarType accumulate = ScalarType::none) {
+  move_elements(queue, {to, indices, from, nullptr, count, element_bytes, accumulate});
+}
+
+/// Must return once `done(argument)` has returned true. `done` does not throw.
+using ProgressHook = void (*)(void* context, bool (*done)(void*), void* argument);
+
+/// While a hook is set, every host-side wait on one of the runner's queues, or on an event recorded
+/// there, goes through it, on whichever thread waits. `RunQueue::wait` calls it even if there is
+/// nothing to wait for. Null clears it. No wait may be in progress meanwhile.
+WEFT_API void set_progress_hook(Runner& runner, ProgressHook wait, void* context);
+
+struct LaunchRecord {
+  /// "copy" and "fill" for those commands. Valid during the call.
+  std::string_view name;
+  /// `RunQueue::id`.
+  std::int64_t queue;
+  bool is_library_queue;
+  /// When the device ran it.
+  std::chrono::steady_clock::time_point start, end;
+};
+
+/// Must not throw, or use the queue.
+using LaunchObserver = void (*)(void* context, const LaunchRecord& record);
+
+/// Reports each named launch, copy and fill on the runner's queues once it has finished: at the
+/// latest when its queue is waited for or released, and on the thread that does so. Null clears it.
+WEFT_API void set_launch_observer(Runner& runner, LaunchObserver observer, void* context);
+
+/// Whether the pointer is in an emulated device's memory, which the host must not touch.
+[[nodiscard]] WEFT_API bool is_protected_device_memory(const void* pointer);
+
+/// Controls for tests on the `emulated` back end. They act on the whole process.
+namespace emulated {
+
+/// Faults the device when the queue reaches this point. As on a GPU, all its later work is skipped,
+/// and every wait and test on it throws `DeviceError`.
+WEFT_API void inject_fault(RunQueue& queue);
+/// Lets the device's queues run dry, and makes it usable again.
+WEFT_API void clear_fault(int device);
+
+/// Makes allocations of that kind fail once the device holds `bytes` of it. Negative lifts the cap.
+WEFT_API void cap_memory(int device, Memory memory, std::int64_t bytes);
+
+/// Like `cudaGetDevice` and `cudaSetDevice`. A thread starts on device 0.
+[[nodiscard]] WEFT_API int current_device();
+WEFT_API void set_current_device(int device);
+
+/// Like `cudaMalloc` and `cudaFree`: memory that the pools know nothing of.
+[[nodiscard]] WEFT_API void* allocate_foreign(int device, Memory memory, std::int64_t bytes);
+WEFT_API void free_foreign(int device, Memory memory, void* pointer);
+
+/// Runs the commands of all of a device's queues one by one, in the order submitted, as
+/// `CUDA_DEVICE_MAX_CONNECTIONS=1` may. It first lets the device's queues run dry.
+WEFT_API void set_single_connection(int device, bool single);
+
+}  // namespace emulated
+}  // namespace weft::detail
