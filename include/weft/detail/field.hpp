@@ -1,0 +1,64 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+
+#include <weft/detail/buffer.hpp>
+
+// Decides what may be passed to an `Exchange` as a field, and erases its type.
+namespace weft::detail {
+
+struct Field {
+  Buffer buffer;
+  std::int64_t width = 1;             ///< Elements in each entry.
+  TypeCode scalar = TypeCode::bytes;  ///< The type that a sum adds.
+};
+
+template <class T>
+struct Interleaved {
+  Buffer buffer;
+  std::int64_t width;
+};
+
+/// The number that an array or a complex number is made of.
+template <class T>
+struct ScalarOf {
+  using Type = T;
+};
+template <class T>
+  requires std::is_array_v<T>
+struct ScalarOf<T> : ScalarOf<std::remove_extent_t<T>> {};
+template <class T, std::size_t N>
+struct ScalarOf<std::array<T, N>> : ScalarOf<T> {};
+template <class T>
+  requires requires(T z) { z.imag(z.real()); }
+struct ScalarOf<T> : ScalarOf<typename T::value_type> {};
+
+template <class F, class Plain = std::remove_cvref_t<F>>
+struct FieldTraits {
+  static constexpr bool valid = Output<F> && Contiguous<Plain>;
+  using Scalar = typename ScalarOf<ElementOf<F>>::Type;
+  static Field erased(F& field) { return {erase(field), 1, type_code<Scalar>()}; }
+};
+template <class F, class T>
+struct FieldTraits<F, Interleaved<T>> {
+  static constexpr bool valid = true;
+  using Scalar = typename ScalarOf<T>::Type;
+  static Field erased(F& field) { return {field.buffer, field.width, type_code<Scalar>()}; }
+};
+
+template <class F>
+concept FieldLike = FieldTraits<F>::valid;
+
+template <class T>
+concept Summable = std::is_same_v<T, float> || std::is_same_v<T, double> ||
+                   (std::is_integral_v<T> && !std::is_same_v<T, bool> && sizeof(T) <= 8);
+
+template <class F>
+concept SummableField = FieldLike<F> && Summable<typename FieldTraits<F>::Scalar>;
+
+enum class ExchangeMode : std::uint8_t { update, accumulate, sum_shared };
+
+}  // namespace weft::detail
