@@ -18,7 +18,7 @@ struct Seat {
 };
 
 /// Everything that the ranks of one process start from.
-struct Launch {
+struct TeamSetup {
   Settings settings;
   Shape shape;
   ProcessId process{};
@@ -28,6 +28,6 @@ struct Launch {
 };
 
 /// Teams share no state, so one program can host a whole job of them on a test transport.
-Team launch_team(Launch launch);
+Team launch_team(TeamSetup setup);
 
 }  // namespace weft::detail

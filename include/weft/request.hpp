@@ -12,7 +12,7 @@
 namespace weft {
 
 namespace detail {
-struct Access;
+struct MessageAccess;
 struct Operation;
 struct Unmatched;
 class Communicator;
@@ -52,7 +52,7 @@ class [[nodiscard]] WEFT_API Request {
   [[nodiscard]] Status status() const;
 
  private:
-  friend struct detail::Access;
+  friend struct detail::MessageAccess;
   void abandon() noexcept;
 
   detail::Operation* operation_ = nullptr;
@@ -89,7 +89,7 @@ class [[nodiscard]] WEFT_API Message {
   [[nodiscard]] Status status() const { return status_; }
 
  private:
-  friend struct detail::Access;
+  friend struct detail::MessageAccess;
   void put_back() noexcept;
   void swap(Message& other) noexcept {
     std::swap(communicator_, other.communicator_);

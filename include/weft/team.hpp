@@ -82,7 +82,7 @@ class WEFT_API Team {
   Attachment attach(int thread);
 
  private:
-  friend struct detail::Access;
+  friend struct detail::MessageAccess;
   explicit Team(std::unique_ptr<detail::Process> process);
   int run_body(detail::Body body);
 

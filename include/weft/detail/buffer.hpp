@@ -11,7 +11,7 @@
 namespace weft::detail {
 
 template <class T>
-concept Contiguous = requires(T& range) {
+concept ContiguousRange = requires(T& range) {
   requires std::is_pointer_v<decltype(std::data(range))>;
   std::size(range);
 };
@@ -28,20 +28,21 @@ concept PointerLike = std::is_pointer_v<T> || std::is_member_pointer_v<T> ||
 
 /// A range that does not own its elements, so that its own constness does not reach them.
 template <class T>
-concept ViewLike = Contiguous<T> && std::is_same_v<decltype(std::data(std::declval<T&>())),
-                                                   decltype(std::data(std::declval<const T&>()))>;
+concept ViewLike =
+    ContiguousRange<T> && std::is_same_v<decltype(std::data(std::declval<T&>())),
+                                         decltype(std::data(std::declval<const T&>()))>;
 
 /// Means the same after its bytes are copied to another address space.
 template <class T>
 concept Element = std::is_trivially_copyable_v<T> && !PointerLike<std::remove_all_extents_t<T>> &&
-                  !ViewLike<T> && (Contiguous<T> || !Iterable<T>);
+                  !ViewLike<T> && (ContiguousRange<T> || !Iterable<T>);
 
 template <class T>
-concept Value = Element<T> && !Contiguous<T>;
+concept Value = Element<T> && !ContiguousRange<T>;
 
 template <class B>
 constexpr auto* first_element(B& buffer) {
-  if constexpr (Contiguous<B>) {
+  if constexpr (ContiguousRange<B>) {
     return std::data(buffer);
   } else {
     return std::addressof(buffer);
@@ -49,9 +50,9 @@ constexpr auto* first_element(B& buffer) {
 }
 
 template <class B>
-using QualifiedElementOf = std::remove_pointer_t<decltype(first_element(std::declval<B&>()))>;
+using QualifiedElement = std::remove_pointer_t<decltype(first_element(std::declval<B&>()))>;
 template <class B>
-using ElementOf = std::remove_cv_t<QualifiedElementOf<B>>;
+using BufferElement = std::remove_cv_t<QualifiedElement<B>>;
 
 template <class T, class Char = std::remove_const_t<std::remove_extent_t<T>>>
 concept StringLiteral =
@@ -62,7 +63,7 @@ concept StringLiteral =
 // In the concepts below, B is deduced from a forwarding reference.
 
 template <class B>
-concept Input = Element<ElementOf<B>> && !StringLiteral<std::remove_reference_t<B>>;
+concept Input = Element<BufferElement<B>> && !StringLiteral<std::remove_reference_t<B>>;
 
 /// Its elements outlive the call that it is passed to.
 template <class B>
@@ -70,10 +71,10 @@ concept LastingInput =
     Input<B> && (std::is_lvalue_reference_v<B> || ViewLike<std::remove_cvref_t<B>>);
 
 template <class B>
-concept Output = LastingInput<B> && !std::is_const_v<QualifiedElementOf<B>>;
+concept Output = LastingInput<B> && !std::is_const_v<QualifiedElement<B>>;
 
 template <class B, class In>
-concept OutputFor = Output<B> && std::is_same_v<ElementOf<B>, ElementOf<In>>;
+concept OutputFor = Output<B> && std::is_same_v<BufferElement<B>, BufferElement<In>>;
 
 /// Identifies an element type between programs built by different compilers: a family in the top
 /// two bits and the size below. Zero stands for bytes, which match anything.
@@ -111,9 +112,9 @@ struct Buffer {
 
 template <class B>
 Buffer erase(B& buffer, bool on_host = always_on_host<std::remove_cv_t<B>>) {
-  using T = ElementOf<B>;
+  using T = BufferElement<B>;
   std::int64_t count = 1;
-  if constexpr (Contiguous<B>) count = static_cast<std::int64_t>(std::size(buffer));
+  if constexpr (ContiguousRange<B>) count = static_cast<std::int64_t>(std::size(buffer));
   return {const_cast<std::byte*>(reinterpret_cast<const std::byte*>(first_element(buffer))),
           count * static_cast<std::int64_t>(sizeof(T)), sizeof(T), type_code<T>(), on_host};
 }

@@ -151,7 +151,7 @@ class WEFT_API Collectives : public PointToPoint {
   template <class In, class Out, class Op>
   static CollectiveCall reducing(CollectiveKind kind, In& input, Out& output, const Op& op,
                                  int root = 0) {
-    return {kind, root, erase(input), erase(output), make_reduction<ElementOf<In>>(op)};
+    return {kind, root, erase(input), erase(output), make_reduction<BufferElement<In>>(op)};
   }
 
   template <class T, class Op>

@@ -1,4 +1,4 @@
 #pragma once
 
 /// Marks what the shared libraries export; everything else in them is hidden.
-#define WEFT_API __attribute__((visibility("default")))
+#define WEFT_API [[gnu::visibility("default")]]

@@ -99,7 +99,7 @@ class WEFT_API PointToPoint {
   }
 
  protected:
-  friend struct Access;
+  friend struct MessageAccess;
 
   Communicator* communicator_ = nullptr;
   RunQueue* queue_ = nullptr;

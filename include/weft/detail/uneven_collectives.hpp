@@ -127,35 +127,35 @@ class WEFT_API UnevenCollectives : public Collectives {
 
   /// The result is empty except at the root.
   template <Input In>
-  [[nodiscard]] Gathered<ElementOf<In>> gatherv(In&& input, int root,
-                                                CallSite site = CallSite::here()) const {
+  [[nodiscard]] Gathered<BufferElement<In>> gatherv(In&& input, int root,
+                                                    CallSite site = CallSite::here()) const {
     std::vector<std::int64_t> counts(rank() == root ? size() : 0);
     gather(count_of(input), counts, root, site);
-    auto result = with_room<ElementOf<In>>(std::move(counts));
+    auto result = with_room<BufferElement<In>>(std::move(counts));
     gatherv(input, result.data, result.counts, root, site);
     return result;
   }
   template <Input In>
-  [[nodiscard]] std::vector<ElementOf<In>> scatterv(In&& input, Counts counts, int root,
-                                                    CallSite site = CallSite::here()) const {
+  [[nodiscard]] std::vector<BufferElement<In>> scatterv(In&& input, Counts counts, int root,
+                                                        CallSite site = CallSite::here()) const {
     const std::int64_t count = scatter_counts(erase(input), counts, root, site);
-    std::vector<ElementOf<In>> result(static_cast<std::size_t>(count));
+    std::vector<BufferElement<In>> result(static_cast<std::size_t>(count));
     scatterv(input, counts, result, root, site);
     return result;
   }
   template <Input In>
-  [[nodiscard]] Gathered<ElementOf<In>> allgatherv(In&& input,
-                                                   CallSite site = CallSite::here()) const {
+  [[nodiscard]] Gathered<BufferElement<In>> allgatherv(In&& input,
+                                                       CallSite site = CallSite::here()) const {
     std::vector<std::int64_t> counts(size());
     allgather(count_of(input), counts, site);
-    auto result = with_room<ElementOf<In>>(std::move(counts));
+    auto result = with_room<BufferElement<In>>(std::move(counts));
     allgatherv(input, result.data, result.counts, site);
     return result;
   }
   template <Input In>
-  [[nodiscard]] Gathered<ElementOf<In>> alltoallv(In&& input, Counts input_counts,
-                                                  CallSite site = CallSite::here()) const {
-    auto result = with_room<ElementOf<In>>(exchange_counts(erase(input), input_counts, site));
+  [[nodiscard]] Gathered<BufferElement<In>> alltoallv(In&& input, Counts input_counts,
+                                                      CallSite site = CallSite::here()) const {
+    auto result = with_room<BufferElement<In>>(exchange_counts(erase(input), input_counts, site));
     alltoallv(input, input_counts, result.data, result.counts, site);
     return result;
   }
@@ -169,7 +169,7 @@ class WEFT_API UnevenCollectives : public Collectives {
 
   template <class In>
   static std::int64_t count_of(In& input) {
-    return erase(input).bytes / static_cast<std::int64_t>(sizeof(ElementOf<In>));
+    return erase(input).bytes / static_cast<std::int64_t>(sizeof(BufferElement<In>));
   }
   template <class T>
   static Gathered<T> with_room(std::vector<std::int64_t> counts) {
