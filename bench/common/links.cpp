@@ -1,0 +1,17 @@
+#include "bench/common/links.hpp"
+
+#include <algorithm>
+#include <array>
+
+namespace bench {
+
+std::string mpi_library() {
+  std::array<char, MPI_MAX_LIBRARY_VERSION_STRING> buffer{};
+  int length = 0;
+  MPI_Get_library_version(buffer.data(), &length);
+  std::string text = buffer.data();
+  std::ranges::replace(text, '\t', ' ');
+  return text.substr(0, text.find_first_of(",\n"));
+}
+
+}  // namespace bench

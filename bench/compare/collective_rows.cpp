@@ -1,0 +1,138 @@
+#include <array>
+#include <utility>
+
+#include "bench/compare/collective_plan.hpp"
+#include "bench/compare/row.hpp"
+
+namespace bench {
+namespace {
+
+template <class Link>
+class BarrierLoop {
+ public:
+  BarrierLoop(Link link, Seat& /*seat*/) : link_(link) {}
+
+  double operator()(std::int64_t iterations) const {
+    return time_together(link_, [&] {
+      for (std::int64_t i = 0; i < iterations; ++i) link_.barrier();
+    });
+  }
+
+ private:
+  Link link_;
+};
+
+/// Every call gets newly written input, and the next rank as its root.
+template <class Link>
+class CollectiveLoop {
+ public:
+  CollectiveLoop(Link link, Seat& seat, Collective collective, std::int64_t bytes)
+      : link_(link),
+        input_(seat.input.first(bytes / 8 * link.size())),
+        output_(seat.output.first(bytes / 8 * link.size())),
+        one_by_one_(bytes > 4 * kib) {
+    for (int root = 0; root < link.size(); ++root) {
+      plans_.emplace_back(collective, bytes / 8, link.rank(), link.size(), root);
+    }
+  }
+
+  double operator()(std::int64_t iterations) {
+    double seconds = 0;
+    if (one_by_one_) {
+      for (std::int64_t i = 0; i < iterations; ++i) {
+        write_next_input();
+        seconds += time_together(link_, [&] { plans_[root_].run(link_, input_, output_); });
+      }
+    } else {
+      seconds = time_together(link_, [&] {
+        for (std::int64_t i = 0; i < iterations; ++i) {
+          write_next_input();
+          plans_[root_].run(link_, input_, output_);
+        }
+      });
+    }
+    expect_right_data(plans_[root_].is_right(output_, stamp_));
+    return seconds;
+  }
+
+ private:
+  void write_next_input() {
+    if (++root_ == plans_.size()) root_ = 0;
+    plans_[root_].write_input(input_, ++stamp_);
+  }
+
+  Link link_;
+  Data input_;
+  Data output_;
+  /// Whether each call is timed alone, which leaves out the time to write a long input.
+  bool one_by_one_;
+  std::vector<CollectivePlan> plans_;
+  std::size_t root_ = 0;
+  double stamp_ = 0;
+};
+
+/// An allreduce on a communicator that has the ranks in reverse.
+std::vector<Contender> allreduce_after_split(std::int64_t bytes) {
+  const auto on_weft = [bytes](Seat& seat) -> TimedLoop {
+    const auto comm = std::make_shared<weft::Comm>(seat.world->split(0, -seat.world->rank()));
+    return [comm, loop = CollectiveLoop(WeftLink(*comm), seat, Collective::allreduce, bytes)](
+               std::int64_t iterations) mutable { return loop(iterations); };
+  };
+  const auto on_mpi = [bytes](Seat& seat) -> TimedLoop {
+    const std::shared_ptr<MPI_Comm> comm(new MPI_Comm, [](MPI_Comm* owned) {
+      MPI_Comm_free(owned);
+      delete owned;
+    });
+    MPI_Comm_split(MPI_COMM_WORLD, 0, -MpiLink(MPI_COMM_WORLD).rank(), comm.get());
+    return [comm, loop = CollectiveLoop(MpiLink(*comm), seat, Collective::allreduce, bytes)](
+               std::int64_t iterations) mutable { return loop(iterations); };
+  };
+  return {{"Weft", Players::ranks, on_weft}, {"MPI", Players::processes, on_mpi}};
+}
+
+constexpr Targets targets_between_processes{0.75, 1.0};
+
+Targets collective_targets(Shape shape, Collective collective, std::int64_t bytes) {
+  if (shape == Shape::processes) return targets_between_processes;
+  if (collective == Collective::allreduce && bytes == 8) return {1.3, 1.7};
+  if (collective == Collective::allreduce && bytes == mib) return {2.0, 3.0};
+  return {1.0, 1.5};
+}
+
+constexpr std::array<std::pair<const char*, Collective>, 14> collective_names{{
+    {"allreduce", Collective::allreduce},
+    {"broadcast", Collective::broadcast},
+    {"reduce", Collective::reduce},
+    {"reduce-scatter", Collective::reduce_scatter},
+    {"scan", Collective::scan},
+    {"exscan", Collective::exscan},
+    {"gather", Collective::gather},
+    {"scatter", Collective::scatter},
+    {"allgather", Collective::allgather},
+    {"alltoall", Collective::alltoall},
+    {"gatherv", Collective::gatherv},
+    {"scatterv", Collective::scatterv},
+    {"allgatherv", Collective::allgatherv},
+    {"alltoallv", Collective::alltoallv},
+}};
+
+}  // namespace
+
+void add_collective_rows(Catalogue& catalogue, Shape shape) {
+  catalogue.add(shape, "barrier", 0,
+                shape == Shape::threads ? Targets{1.5, 2.0} : targets_between_processes,
+                on_every_link<BarrierLoop>(shape));
+  for (const auto& [name, collective] : collective_names) {
+    for (const std::int64_t bytes : catalogue.sizes({8, 256, 4 * kib, 64 * kib, mib, 16 * mib})) {
+      catalogue.add(shape, name, bytes, collective_targets(shape, collective, bytes),
+                    on_every_link<CollectiveLoop>(shape, collective, bytes));
+    }
+  }
+  for (const std::int64_t bytes : catalogue.sizes({8, mib})) {
+    catalogue.add(shape, "split-allreduce", bytes,
+                  collective_targets(shape, Collective::allreduce, bytes),
+                  allreduce_after_split(bytes));
+  }
+}
+
+}  // namespace bench

@@ -1,0 +1,106 @@
+// weft-bench: times Weft beside plain MPI.
+
+#include <fnmatch.h>
+#include <mpi.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <exception>
+#include <optional>
+#include <string>
+
+#include <fmt/core.h>
+
+#include "bench/compare/report.hpp"
+#include "bench/compare/stage.hpp"
+
+namespace bench {
+namespace {
+
+std::vector<Row> all_rows(const Options& options, int ranks) {
+  Catalogue catalogue{options, ranks};
+  add_floor_rows(catalogue);
+  for (const Shape shape : {Shape::threads, Shape::processes}) {
+    add_message_rows(catalogue, shape);
+    add_collective_rows(catalogue, shape);
+  }
+  return std::move(catalogue.rows);
+}
+
+bool matches(const std::string& pattern, const Row& row) {
+  return fnmatch(pattern.c_str(), row.name().c_str(), FNM_LEADING_DIR) == 0;
+}
+
+/// Keeps the rows that the patterns name. Returns a pattern that names none, if there is one.
+std::optional<std::string> keep_selected(std::vector<Row>& rows,
+                                         const std::vector<std::string>& patterns) {
+  for (const std::string& pattern : patterns) {
+    if (std::ranges::none_of(rows, [&](const Row& row) { return matches(pattern, row); })) {
+      return pattern;
+    }
+  }
+  if (patterns.empty()) return std::nullopt;
+  std::erase_if(rows, [&](const Row& row) {
+    return std::ranges::none_of(patterns, [&](const std::string& p) { return matches(p, row); });
+  });
+  return std::nullopt;
+}
+
+int run_benchmark(const Options& options) {
+  const MpiLink processes(MPI_COMM_WORLD);
+  const bool prints = processes.rank() == 0;
+  const auto refuse = [&](const std::string& reason) {
+    if (prints) fmt::print(stderr, "weft-bench: {}\n", reason);
+    return 2;
+  };
+
+  std::vector<Row> rows = all_rows(options, std::max(2, processes.size()));
+  if (const auto unknown = keep_selected(rows, options.patterns)) {
+    return refuse(fmt::format("no row matches '{}'; --list names them", *unknown));
+  }
+  if (options.list) {
+    for (const Row& row : rows) {
+      if (prints) fmt::print("{}\n", row.name());
+    }
+    return 0;
+  }
+  if (processes.size() < 2) {
+    return refuse("it needs two processes or more: mpirun -np 2 --bind-to none weft-bench");
+  }
+  const Machine machine;
+  if (!machine.one_node() &&
+      std::ranges::any_of(rows, [](const Row& row) { return row.shape == Shape::threads; })) {
+    return refuse("across nodes only the process rows can run: weft-bench processes");
+  }
+
+  std::optional<Report> report;
+  if (prints) report.emplace(options, machine, processes.size());
+  for (const Shape shape : {Shape::threads, Shape::processes}) {
+    std::vector<Row> of_shape = rows;
+    std::erase_if(of_shape, [&](const Row& row) { return row.shape != shape; });
+    if (of_shape.empty()) continue;
+    run_rows(shape, of_shape, machine, options, [&](const Row& row, const auto& seconds) {
+      if (report) report->add(row, seconds);
+    });
+  }
+  if (report) report->finish();
+  return 0;
+}
+
+}  // namespace
+}  // namespace bench
+
+int main(int argc, char** argv) {
+  const bench::Options options = bench::parse_options(argc, argv);
+  // The baseline is fastest at MPI_THREAD_SINGLE, and Weft needs no more at these shapes.
+  MPI_Init(&argc, &argv);
+  int code = 1;
+  try {
+    code = bench::run_benchmark(options);
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "weft-bench: %s\n", error.what());
+    MPI_Abort(MPI_COMM_WORLD, code);
+  }
+  MPI_Finalize();
+  return code;
+}

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "bench/common/record.hpp"
+#include "bench/compare/machine.hpp"
+#include "bench/compare/row.hpp"
+
+namespace bench {
+
+/// Prints a table as the rows come, or one JSON document at the end.
+class Report {
+ public:
+  Report(const Options& options, const Machine& machine, int ranks);
+
+  void add(const Row& row, const std::vector<std::vector<double>>& seconds);
+  void finish() const;
+
+ private:
+  bool json_;
+  bool judged_;  ///< Times that measure the scheduler or an emulator meet no target.
+  Record head_;
+  std::vector<Record> records_;
+  int with_targets_ = 0;
+  int met_first_ = 0;
+  int met_tuned_ = 0;
+};
+
+}  // namespace bench

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <mpi.h>
+
+namespace bench {
+
+/// MPICH's communicator over the threads of this process. With any other MPI it is null.
+class Threadcomm {
+ public:
+  explicit Threadcomm(int threads);
+  Threadcomm(const Threadcomm&) = delete;
+  Threadcomm& operator=(const Threadcomm&) = delete;
+  ~Threadcomm();
+
+  /// Collective over the threads, which get their ranks in order of arrival.
+  [[nodiscard]] MPI_Comm enter() const;
+  /// Collective over the threads.
+  void leave() const;
+
+ private:
+  MPI_Comm comm_ = MPI_COMM_NULL;
+};
+
+}  // namespace bench
