@@ -126,6 +126,9 @@ WEFT_API void clear_fault(int device);
 /// Makes allocations of that kind fail once the device holds `bytes` of it. Negative lifts the cap.
 WEFT_API void cap_memory(int device, Memory memory, std::int64_t bytes);
 
+/// How much unified memory has been prefetched so far.
+[[nodiscard]] WEFT_API std::int64_t prefetched_bytes();
+
 /// Like `cudaGetDevice` and `cudaSetDevice`. A thread starts on device 0.
 [[nodiscard]] WEFT_API int current_device();
 WEFT_API void set_current_device(int device);

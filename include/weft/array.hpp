@@ -94,7 +94,8 @@ class Array {
   [[nodiscard]] View<const T> view() const& { return {data(), size()}; }
   void view() const&& = delete;
 
-  /// Keeps the leading elements, in queue order. Growing makes earlier views invalid.
+  /// Keeps the leading elements, in queue order. Growing makes earlier views invalid, and may wait
+  /// for the queue unless the memory is `Memory::device`.
   void resize(std::int64_t size) { allocation_.resize(size, sizeof(T)); }
 
   /// Takes the size and the values of a container, and waits for the queue.

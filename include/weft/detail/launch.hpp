@@ -12,6 +12,8 @@
 
 namespace weft::detail {
 
+struct Block;
+
 /// Who compiles the kernels of a back end. `host`, `threads` and `emulated` are all `cpu`.
 enum class Target : std::uint8_t { cpu, cuda, hip, sycl };
 
@@ -110,7 +112,7 @@ class WEFT_API Launch {
   const char* name_;
   void* stream_;
   Event start_;
-  int previous_device_ = -1;
+  std::intptr_t previous_device_ = 0;
   Target target_;
   bool prefetches_;
   bool entered_ = false;
@@ -134,7 +136,7 @@ class WEFT_API ResultSlot {
   void* result_;
   std::int64_t bytes_;
   void* data_;
-  struct Block* block_ = nullptr;
+  Block* block_ = nullptr;
 };
 
 /// The calling thread's local memory for groups on the CPU, of `DeviceInfo::max_local_bytes`.
