@@ -1,0 +1,13 @@
+memory_tests = executable(
+  'memory-tests',
+  'bounds.cpp',
+  'heap.cpp',
+  'steady_state.cpp',
+  '../device/workspace.cpp',
+  link_with: cpu_kernels,
+  dependencies: simulated_harness_dep,
+  override_options: test_options + unity_options,
+)
+
+test('memory', memory_tests, args: '[memory]', timeout: 600)
+test('memory soaks', memory_tests, args: '[full]', suite: 'full', timeout: 3600)

@@ -1,0 +1,28 @@
+# Run by tests/simulated and tests/mpi.
+message_suite = static_library(
+  'message_suite',
+  'basics.cpp',
+  'batch.cpp',
+  'dropped_requests.cpp',
+  'matching.cpp',
+  'misuse.cpp',
+  'probes.cpp',
+  'progress.cpp',
+  'random_traffic.cpp',
+  'requests.cpp',
+  'slips.cpp',
+  dependencies: weft_headers_dep,
+  override_options: test_options + unity_options,
+)
+
+test(
+  'discarded results warn',
+  expect_output,
+  args: ['--says', '[-Wunused-result]', '--times', '10', '--'] + cpp.cmd_array() + [
+    '-std=c++20',
+    '-fsyntax-only',
+    '-I' + meson.project_source_root() / 'include',
+    '-xc++',
+    files('discarded_results.cpp.in'),
+  ],
+)

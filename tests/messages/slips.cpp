@@ -1,0 +1,131 @@
+// Slips that must not compile. Each stands beside the nearest call that must, so that a concept
+// which is false for some unrelated reason fails too.
+
+#include <array>
+#include <deque>
+#include <list>
+#include <ranges>
+#include <span>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include <weft/error.hpp>
+#include <weft/team.hpp>
+
+namespace weft::test::slips {
+
+using Ints = std::vector<int>;
+using std::declval;
+
+template <class B>
+concept Sends = requires(Comm& comm) { comm.send(declval<B>(), 0); };
+template <class B>
+concept SendsLater = requires(Comm& comm) { comm.isend(declval<B>(), 0); };
+template <class B>
+concept Receives = requires(Comm& comm) { comm.recv(declval<B>(), 0); };
+template <class B>
+concept ReceivesLater = requires(Comm& comm) { comm.irecv(declval<B>(), 0); };
+template <class T>
+concept IsTag = requires(Comm& comm, Ints& data) { comm.send(data, 0, declval<T>()); };
+
+// MPI's habit: send(data, count, destination).
+static_assert(IsTag<Tag> && !IsTag<int>);
+
+// A pointer, an iterator or a non-contiguous range is not a value.
+static_assert(Sends<int> && Sends<const Ints&> && Sends<std::array<int, 2>> &&
+              Sends<std::span<const int>> && Sends<std::string&> && Sends<std::string_view>);
+static_assert(!Sends<int*> && !Sends<const int*&> && !Sends<void*> && !Sends<std::nullptr_t>);
+static_assert(!Sends<Ints::iterator> && !Sends<std::list<int>::iterator>);
+static_assert(!Sends<std::list<int>&> && !Sends<std::deque<int>&> && !Sends<std::vector<bool>&>);
+#if !defined(__clang__) || __clang_major__ >= 16  // Older ones cannot compile libstdc++'s views.
+static_assert(!Sends<std::ranges::iota_view<int, int>> &&
+              !Sends<std::ranges::reverse_view<std::span<int>>>);
+#endif
+
+// Elements must mean the same in another process.
+static_assert(Sends<std::vector<std::array<int, 2>>&>);
+static_assert(!Sends<std::vector<int*>&> && !Sends<std::array<const char*, 2>&>);
+static_assert(!Sends<std::vector<std::span<int>>&> && !Sends<std::vector<std::string_view>&>);
+static_assert(!Sends<std::vector<Ints>&> && !Sends<std::vector<std::string>&>);
+
+// A string literal would carry its terminator.
+static_assert(!Sends<decltype("text")> && !Sends<decltype(L"text")>);
+
+// Output must be writable, and somewhere that the caller can read afterwards.
+static_assert(Receives<int&> && Receives<Ints&> && Receives<std::span<int>> &&
+              Receives<const std::span<int>&>);
+static_assert(!Receives<const int&> && !Receives<const Ints&> && !Receives<std::span<const int>>);
+static_assert(!Receives<int> && !Receives<Ints>);
+
+// A temporary would dangle in a nonblocking call; a temporary view of lasting memory would not.
+static_assert(SendsLater<const int&> && SendsLater<Ints&> && SendsLater<std::span<int>>);
+static_assert(!SendsLater<int> && !SendsLater<Ints> && !SendsLater<const Ints> &&
+              !SendsLater<std::array<int, 2>> && !SendsLater<const std::array<int, 2>>);
+static_assert(ReceivesLater<std::span<int>> && !ReceivesLater<Ints>);
+
+template <class In>
+concept ReducesLater =
+    requires(Comm& comm, Ints& out) { comm.iallreduce(declval<In>(), out, sum); };
+template <class In>
+concept GathersLater = requires(Comm& comm, Ints& out) { comm.iallgather(declval<In>(), out); };
+static_assert(ReducesLater<Ints&> && !ReducesLater<Ints>);
+static_assert(GathersLater<int&> && !GathersLater<int>);
+
+// The value form of a reduction takes no range.
+template <class T>
+concept ReducesValue = requires(Comm& comm) { comm.allreduce(declval<T>(), sum); };
+template <class T>
+concept ScansValue = requires(Comm& comm) { comm.scan(declval<T>(), sum); };
+static_assert(ReducesValue<double> && ScansValue<double>);
+static_assert(!ReducesValue<Ints&> && !ReducesValue<std::span<int>> &&
+              !ReducesValue<std::array<int, 2>> && !ReducesValue<int*> && !ScansValue<Ints&>);
+
+// Input and output have one element type.
+template <class Out>
+constexpr int calls_taking_ints_into =
+    int{requires(Comm & c, Ints& in, Out& out){c.sendrecv(in, 0, out, 0);
+}  // namespace weft::test::slips
+}
++ int{requires(Comm & c, Ints& in, Out& out){c.allreduce(in, out, sum);
+}
+}
++ int{requires(Comm & c, Ints& in, Out& out){c.reduce(in, out, sum, 0);
+}
+}
++ int{requires(Comm & c, Ints& in, Out& out){c.gather(in, out, 0);
+}
+}
++ int{requires(Comm & c, Ints& in, Out& out){c.alltoall(in, out);
+}
+}
++ int{requires(Comm & c, Ints& in, Out& out){c.allgatherv(in, out, Counts{});
+}
+}
+;
+static_assert(calls_taking_ints_into<Ints> == 6);
+static_assert(calls_taking_ints_into<std::vector<unsigned>> == 0);
+static_assert(calls_taking_ints_into<std::vector<float>> == 0);
+
+// Owners move.
+template <class T>
+concept MoveOnly = std::is_nothrow_move_constructible_v<T> &&
+                   std::is_nothrow_move_assignable_v<T> && !std::is_copy_constructible_v<T>;
+static_assert(MoveOnly<Request> && MoveOnly<Message> && MoveOnly<Comm> && MoveOnly<Team>);
+
+// Ranks share their body, so it cannot change itself.
+template <class F>
+concept Runs = requires(F body) { weft::run(body); };
+struct ConstBody {
+  int operator()(Comm&) const;
+};
+struct MutableBody {
+  int operator()(Comm&);
+};
+static_assert(Runs<ConstBody> && Runs<void (*)(Comm&)> && !Runs<MutableBody>);
+
+static_assert(std::is_base_of_v<std::runtime_error, Error>);
+
+}  // namespace weft::test::slips

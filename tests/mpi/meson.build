@@ -1,0 +1,75 @@
+mpi_tests = executable(
+  'mpi-tests',
+  'differential.cpp',
+  'endings.cpp',
+  'huge.cpp',
+  'run.cpp',
+  'with_mpi.cpp',
+  link_whole: [message_suite, collective_suite, device_suite],
+  link_with: cpu_kernels,
+  dependencies: mpi_harness_dep,
+  override_options: test_options + unity_options,
+)
+
+everything = '[messages],[collectives],[with_mpi]'
+# Without single-copy transfers, Open MPI completes pre-posted receives out of order.
+no_single_copy = {'OMPI_MCA_btl_vader_single_copy_mechanism': 'none', 'OMPI_MCA_smsc': '^cma,knem,xpmem'}
+loopback_tcp = {'OMPI_MCA_pml': 'ob1', 'OMPI_MCA_btl': 'tcp,self', 'OMPI_MCA_btl_tcp_if_include': 'lo'}
+serialized = {'WEFT_TEST_MPI_LEVEL': 'serialized'}
+multiple = {'WEFT_TEST_MPI_LEVEL': 'multiple'}
+uneven = {'WEFT_TEST_UNEVEN': '1'}
+two_lanes = {'WEFT_LANES': '2'}
+
+# Processes, threads, test filter, variables.
+mpi_jobs = {
+  '1x1': [1, 1, everything + ',[run]', {}],
+  '1x4': [1, 4, everything, {}],
+  '3x1': [3, 1, everything + ',[run]', {}],
+  '2x3': [2, 3, everything, {}],
+  'uneven': [3, 1, everything, uneven + {'WEFT_TAG_UB': '32767'}],
+  'without single copy': [2, 2, '[messages]', no_single_copy],
+  'over TCP': [2, 2, everything, loopback_tcp],
+  'serialized, two lanes': [2, 3, '[messages],[with_mpi]', serialized + two_lanes],
+  'multiple, two lanes': [2, 3, '[messages],[with_mpi],[multiple]', multiple + two_lanes],
+  'single': [2, 1, '[single],[with_mpi]', {'WEFT_TEST_MPI_LEVEL': 'single'}],
+  '15-bit tags': [2, 4, '[tags]', {'WEFT_TAG_UB': '32767'}],
+  '19-bit tags': [2, 4, '[tags]', {'WEFT_TAG_UB': '524287'}],
+  '23-bit tags': [2, 3, '[tags]', {'WEFT_TAG_UB': '8388607'}],
+  'against plain MPI': [5, 1, '[differential]', {}],
+  'on one core': [4, 4, '[one_core]', {'OMPI_MCA_mpi_yield_when_idle': '0'}],
+  'device messages': [2, 2, '[device]', {}],
+}
+full_mpi_jobs = {
+  'soaks': [2, 3, '[full]', {}],
+  'past 2 GiB': [2, 2, '[huge]', {}],
+}
+
+foreach suite, jobs : {'mpi': mpi_jobs, 'full': full_mpi_jobs}
+  foreach name, job : jobs
+    test(
+      'MPI ' + name,
+      mpiexec,
+      args: ['-n', job[0].to_string(), mpi_tests, job[2]],
+      env: mpi_environment + {'WEFT_THREADS': job[1].to_string()} + job[3],
+      suite: suite == 'mpi' ? 'mpi' : ['mpi', 'full'],
+      timeout: suite == 'mpi' ? 300 : 3600,
+    )
+  endforeach
+endforeach
+
+# Test filter, and what the job must do.
+foreach name, job : {
+  'failure in the last rank': ['[last_rank_fails]', ['--exit=failure', '--says=rank 5: expected']],
+  'exception': ['[throws]', ['--exit=failure', '--says=rank 5', '--says=the mesh is inside out']],
+  'abort': ['[aborts]', ['--exit=7']],
+  'bound to one core': ['[bound]', ['--says=--bind-to none', '--times=1']],
+}
+  test(
+    'MPI ' + name,
+    expect_output,
+    args: job[1] + ['--', mpiexec.full_path(), '-n', '2', mpi_tests, job[0]],
+    env: mpi_environment + {'WEFT_THREADS': '3'},
+    suite: 'mpi',
+    timeout: 60,
+  )
+endforeach

@@ -1,0 +1,184 @@
+// Jobs that must end with a message, and never hang. Each runs in a child process. These tests are
+// hidden, so that they run on their own: a program that has started threads cannot safely fork.
+
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <chrono>
+#include <cstdio>
+#include <stdexcept>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include <weft/array.hpp>
+#include <weft/runner.hpp>
+
+#include "runtime/messaging.hpp"
+#include "tests/support/collective_case.hpp"
+#include "tests/support/simulation.hpp"
+
+namespace weft::test {
+namespace {
+
+struct Ending {
+  int code;
+  std::string output;
+};
+
+/// The child exits with this if the harness has failed its test case.
+constexpr int failed_check = 99;
+
+Ending ending_of(const Job& job, const Body& body) {
+  std::array<int, 2> channel{};
+  REQUIRE(pipe(channel.data()) == 0);
+  std::fflush(nullptr);
+  const pid_t child = fork();
+  REQUIRE(child >= 0);
+  if (child == 0) {
+    dup2(channel[1], STDOUT_FILENO);
+    dup2(channel[1], STDERR_FILENO);
+    try {
+      Simulation(job).run(body);
+    } catch (...) {
+      std::fflush(nullptr);
+      _exit(failed_check);
+    }
+    _exit(0);
+  }
+  close(channel[1]);
+  std::string output;
+  std::array<char, 1024> piece{};
+  for (ssize_t length = 0; (length = read(channel[0], piece.data(), piece.size())) > 0;) {
+    output.append(piece.data(), length);
+  }
+  close(channel[0]);
+  int status = 0;
+  REQUIRE(waitpid(child, &status, 0) == child);
+  INFO(output);
+  REQUIRE(WIFEXITED(status));
+  return {WEXITSTATUS(status), output};
+}
+
+void check_ended(const Ending& ending, const std::vector<std::string>& mentions) {
+  INFO(ending.output);
+  CHECK(ending.code != 0);
+  CHECK(ending.code != failed_check);
+  for (const std::string& mention : mentions) CHECK_THAT(ending.output, ContainsSubstring(mention));
+}
+
+[[noreturn]] void compute_for_ever() {
+  for (;;) std::this_thread::sleep_for(std::chrono::seconds(1));
+}
+
+}  // namespace
+
+TEST_CASE("The harness reports a failure in only the last rank", "[.endings]") {
+  const Ending ending = ending_of(even_job(2, 3), [](Comm& world) { EXPECT(!is_last(world)); });
+  CHECK(ending.code == failed_check);
+  CHECK_THAT(ending.output, ContainsSubstring("rank 5: expected"));
+  CHECK(ending_of(even_job(2, 3), [](Comm& world) { EXPECT(world.rank() < 6); }).code == 0);
+}
+
+TEST_CASE("An exception that leaves a rank ends the job, whatever is pending", "[.endings]") {
+  for (const int thrower : {0, 5}) {
+    const Ending ending = ending_of(even_job(2, 3), [=](Comm& world) {
+      const Bytes data = payload(large_bytes, 1);
+      Bytes room = blank(large_bytes);
+      // Once the notice is out, the other ranks make no further call.
+      if (world.rank() == 2) {
+        const Request never_finished = world.isend(data, thrower);
+        notify(world, thrower);
+        compute_for_ever();
+      }
+      if (world.rank() != thrower) compute_for_ever();
+      await_notice(world, 2);
+      const Request matched = world.irecv(room, 2);
+      const Request unmatched = world.issend(data, 3);
+      const Request collective = world.ibarrier();
+      throw std::runtime_error("the mesh is inside out");
+    });
+    check_ended(ending, {"rank " + std::to_string(thrower), "the mesh is inside out"});
+  }
+}
+
+TEST_CASE("An exception of any type ends the job", "[.endings]") {
+  const Ending ending = ending_of(even_job(1, 2), [](Comm& world) {
+    if (is_last(world)) throw 42;
+    world.barrier();
+  });
+  check_ended(ending, {"rank 1"});
+}
+
+TEST_CASE("abort ends the job from any thread, and never as a success", "[.endings]") {
+  const auto code_after = [](int code, bool from_rank) {
+    const Body body = [=](Comm& world) {
+      if (is_last(world) && from_rank) weft::abort(code);
+      if (is_last(world)) std::thread([=] { weft::abort(code); }).join();
+      world.barrier();
+    };
+    return ending_of(even_job(2, 2), body).code;
+  };
+  CHECK(code_after(7, true) == 7);
+  CHECK(code_after(7, false) == 7);
+  CHECK(code_after(0, true) == 1);
+  CHECK(code_after(256, false) == 1);
+}
+
+TEST_CASE("Ranks that disagree about a collective's size end the job", "[.endings]") {
+  const std::array<std::array<std::int64_t, 2>, 4> counts{
+      {{2, 3}, {2, 40'000}, {40'000, 2}, {40'000, 40'001}}};
+  for (const Job& job : {even_job(1, 3), even_job(3, 1)}) {
+    for (const Kind kind : data_collectives()) {
+      for (const auto& count : counts) {
+        const CollectiveCase usual{.kind = kind, .count = count[0], .seed = 5};
+        CollectiveCase odd = usual;
+        odd.count = count[1];
+        INFO(usual.describe() << ", but " << odd.count << " in the last of 3 ranks in "
+                              << job.threads.size() << " processes");
+        const Ending ending = ending_of(job, [&](Comm& world) {
+          const CollectivePart part(is_last(world) ? odd : usual, world.rank(), world.size());
+          Words memory = part.memory_before();
+          part.start(world, memory).wait();
+        });
+        const std::string name = usual.describe();
+        check_ended(ending, {name.substr(0, name.find(' ')), "rank"});
+      }
+    }
+  }
+}
+
+TEST_CASE("A transport failure ends the job with its message", "[.endings]") {
+  for (const int call : {0, 1, 2, 3, 5, 8, 13, 40, 100, 300}) {
+    Job job = even_job(2, 2);
+    job.network.failing_call = call;
+    const Ending ending = ending_of(job, [](Comm& world) {
+      for (int round = 0;; ++round) {
+        Bytes data = payload(typical_sizes[round % 4], 1);
+        world.sendrecv(data, right_of(world), data, left_of(world));
+        world.barrier();
+      }
+    });
+    check_ended(ending, {"the network has failed"});
+  }
+}
+
+TEST_CASE("A device fault before a transfer ends the job", "[.endings]") {
+  for (const Job& job : {even_job(1, 2, "emulated"), even_job(2, 1, "emulated")}) {
+    const Ending ending = ending_of(job, [](Comm& world) {
+      RunQueue queue = world.runner().make_queue();
+      Array<Word> data(queue, 1000);
+      if (world.rank() == 0) {
+        detail::emulated::inject_fault(queue);
+        world.on(queue).send(data, 1);
+      } else {
+        world.on(queue).recv(data, 0);
+      }
+      queue.wait();
+    });
+    check_ended(ending, {"fault"});
+  }
+}
+
+}  // namespace weft::test

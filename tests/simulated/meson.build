@@ -1,0 +1,43 @@
+simulated_tests = executable(
+  'simulated-tests',
+  'device_paths.cpp',
+  'endings.cpp',
+  'shapes.cpp',
+  'team.cpp',
+  'traffic.cpp',
+  'transport.cpp',
+  link_whole: [message_suite, collective_suite, device_suite],
+  link_with: cpu_kernels,
+  dependencies: simulated_harness_dep,
+  override_options: test_options + unity_options,
+)
+
+foreach name, filter : {
+  'messages': '[messages]',
+  'collectives': '[collectives],[reference]',
+  'shapes': '[shapes]',
+  'teams and traffic': '[team],[traffic],[transport]',
+  'endings': '[endings]',
+  'device paths': '[paths]',
+}
+  test(name, simulated_tests, args: filter, timeout: 600)
+endforeach
+
+foreach backend : ['host', 'threads', 'emulated']
+  test(
+    'device messages on ' + backend,
+    simulated_tests,
+    args: '[device]',
+    env: {'WEFT_TEST_BACKEND': backend},
+    timeout: 600,
+  )
+endforeach
+
+test(
+  'soaks',
+  simulated_tests,
+  args: '[full]',
+  env: {'WEFT_TEST_PATIENCE': '600'},
+  suite: 'full',
+  timeout: 3600,
+)

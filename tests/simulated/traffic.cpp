@@ -1,0 +1,151 @@
+// What crosses between processes, by the test transport's counters.
+
+#include <atomic>
+#include <bit>
+#include <span>
+#include <thread>
+#include <vector>
+
+#include "tests/support/simulation.hpp"
+
+namespace weft::test {
+namespace {
+
+Traffic traffic_of(const Job& job, const Body& body) {
+  Simulation simulation(job);
+  simulation.run(body);
+  return simulation.network().total_traffic();
+}
+
+/// The messages that `body` adds to those of an idle job.
+std::int64_t messages_of(const Job& job, const Body& body) {
+  return traffic_of(job, body).messages() - traffic_of(job, [](Comm&) {}).messages();
+}
+
+void check_message_counts(int processes, int threads) {
+  const Job job = even_job(processes, threads);
+  const std::int64_t logarithmic =
+      std::int64_t{processes} * std::bit_width(static_cast<unsigned>(processes - 1));
+
+  const std::int64_t allreduce =
+      messages_of(job, [](Comm& world) { EXPECT_EQ(world.allreduce(1.0, sum), world.size()); });
+  CHECK(allreduce >= processes);
+  CHECK(allreduce <= logarithmic);
+
+  const std::int64_t alltoall = messages_of(job, [](Comm& world) {
+    const std::vector<int> mine(world.size(), world.rank());
+    std::vector<int> theirs(world.size());
+    world.alltoall(mine, theirs);
+    for (int rank = 0; rank < world.size(); ++rank) EXPECT_EQ(theirs[rank], rank);
+  });
+  CHECK(alltoall >= processes);
+  CHECK(alltoall <= std::int64_t{processes} * processes);
+}
+
+}  // namespace
+
+TEST_CASE("Collectives send per process, not per rank, at 64 x 8", "[traffic]") {
+  check_message_counts(64, 8);
+}
+
+TEST_CASE("Collectives send per process, not per rank, at 7 x 3", "[traffic]") {
+  check_message_counts(7, 3);
+  CHECK(messages_of(even_job(7, 3), [](Comm& world) { world.barrier(); }) <= 7 * 3);
+}
+
+TEST_CASE("No process carries everyone's share of a large reduction", "[traffic]") {
+  constexpr int processes = 8;
+  constexpr std::int64_t words = 1 << 16;
+  Simulation simulation(even_job(processes, 2));
+  simulation.run([](Comm& world) {
+    Words data(words, 1);
+    world.allreduce(data, data, sum);
+    EXPECT_EQ(data.back(), world.size());
+  });
+  for (int to = 0; to < processes; ++to) {
+    Traffic received;
+    for (int from = 0; from < processes; ++from) received += simulation.network().traffic(from, to);
+    CHECK(received.packet_bytes + received.bulk_bytes <= 2 * words * std::int64_t{sizeof(Word)});
+  }
+}
+
+TEST_CASE("A communicator within one process sends nothing to others", "[traffic]") {
+  const auto split_then = [](int rounds) {
+    return traffic_of(even_job(2, 3), [=](Comm& world) {
+      const Comm local = world.process_local();
+      for (int i = 0; i < rounds; ++i) EXPECT_EQ(local.dup().allreduce(1, sum), 3);
+    });
+  };
+  CHECK(split_then(10).messages() == split_then(0).messages());
+}
+
+TEST_CASE("A small message is one bare packet unless its tag does not fit", "[traffic]") {
+  const auto send_with = [](int tag) {
+    return traffic_of(even_job(2, 2), [=](Comm& world) {
+      double value = 1;
+      if (world.rank() == 1) world.send(value, 3, Tag{tag});
+      if (world.rank() == 3) expect_status(world.recv(value, 1, any_tag), 1, Tag{tag}, 8);
+    });
+  };
+  const int largest = NetworkOptions().max_bare_tag;
+  const Traffic bare = send_with(largest);
+  const Traffic framed = send_with(largest + 1);
+  CHECK(bare.bare_packets == 1);
+  CHECK(framed.bare_packets == 0);
+  CHECK(framed.messages() == bare.messages());
+}
+
+TEST_CASE("A batch holds small messages back, and sends one packet a process", "[traffic]") {
+  constexpr int count = 10;
+  Simulation simulation(even_job(3, 2));
+  std::atomic<bool> counted = false;
+  simulation.run([&](Comm& world) {
+    const auto sent = [&] {
+      return simulation.network().traffic(0, 1).packets +
+             simulation.network().traffic(0, 2).packets;
+    };
+    const auto send_all = [&] {
+      for (int i = 0; i < count; ++i) {
+        for (int to = 2; to < world.size(); ++to) world.send(i, to);
+      }
+    };
+    if (world.rank() == 0) {
+      const std::int64_t before = sent();
+      {
+        Batch outer(world);
+        {
+          const Batch inner(world);
+          send_all();
+        }
+        EXPECT_EQ(sent() - before, 0);
+        outer.flush();
+        EXPECT_EQ(sent() - before, 2);
+        send_all();
+      }
+      EXPECT_EQ(sent() - before, 4);
+      send_all();
+      EXPECT_EQ(sent() - before, 4 + 4 * count);
+      counted = true;
+    }
+    while (!counted) std::this_thread::yield();
+    for (int i = 0; world.rank() >= 2 && i < 3 * count; ++i) {
+      EXPECT_EQ(world.recv_vector<int>(0), std::vector{i % count});
+    }
+  });
+}
+
+TEST_CASE("A large message's bytes cross only once it is matched", "[traffic]") {
+  Simulation simulation(even_job(2, 1));
+  simulation.run([&](Comm& world) {
+    Bytes data = payload(large_bytes, world.rank());
+    if (world.rank() == 0) return world.send(data, 1);
+    EXPECT_EQ(world.probe(0).bytes, large_bytes);
+    const Traffic before = simulation.network().traffic(0, 1);
+    EXPECT(before.packet_bytes + before.bulk_bytes < 1000);
+    world.recv(data, 0);
+    expect_payload(data, 0);
+    EXPECT_EQ(simulation.network().traffic(0, 1).bulk_bytes, large_bytes);
+  });
+}
+
+}  // namespace weft::test

@@ -1,0 +1,78 @@
+// The test transport itself: it must keep the interface's promises, and take its liberties.
+
+#include <array>
+#include <thread>
+#include <vector>
+
+#include "tests/support/simulation.hpp"
+
+namespace weft::test {
+namespace {
+
+using detail::ProcessId;
+
+struct TwoProcesses {
+  Network network{{std::array{2, 1}, {0, 0}}, 1, {}};
+  std::unique_ptr<detail::Transport> sender = network.connect(0);
+  std::unique_ptr<detail::Transport> receiver = network.connect(1);
+
+  [[nodiscard]] detail::Packet next_packet() const {
+    for (;;) {
+      if (const auto packet = receiver->receive(0)) return *packet;
+    }
+  }
+};
+
+}  // namespace
+
+TEST_CASE("The test transport keeps each thread's order, and no other", "[transport]") {
+  constexpr int count = 50;
+  TwoProcesses job;
+  std::vector<detail::Ticket> tickets;
+  const auto send_all = [&](int thread) {
+    for (int tag = 0; tag < count; ++tag) {
+      const detail::Label label{false, detail::ThreadIndex{thread}, {}, tag};
+      if (const auto ticket = job.sender->send(ProcessId{1}, 0, label, {})) {
+        tickets.push_back(*ticket);
+      }
+    }
+  };
+  send_all(0);
+  std::thread(send_all, 1).join();
+
+  std::array next{0, 0};
+  bool overtaken = false;
+  for (int i = 0; i < 2 * count; ++i) {
+    const detail::Label label = job.next_packet().label;
+    REQUIRE(label.tag == next.at(number(label.source))++);
+    overtaken = overtaken || (next[1] > 0 && next[0] < count);
+  }
+  CHECK(overtaken);
+  CHECK(job.network.traffic(0, 1).packets == 2 * count);
+  CHECK(job.network.traffic(1, 0).packets == 0);
+  for (const detail::Ticket ticket : tickets) {
+    while (!job.sender->test(ticket)) {
+    }
+  }
+  CHECK_FALSE(job.sender->close());
+  CHECK(job.receiver->close());
+}
+
+TEST_CASE("The test transport reads a buffer late exactly when it gives a ticket", "[transport]") {
+  TwoProcesses job;
+  int late_reads = 0;
+  for (int i = 0; i < 50; ++i) {
+    std::array data{std::byte{1}};
+    const auto ticket = job.sender->send(ProcessId{1}, 0, {}, data);
+    data[0] = std::byte{2};
+    const bool late = job.next_packet().bytes[0] == std::byte{2};
+    REQUIRE(late == ticket.has_value());
+    late_reads += late ? 1 : 0;
+    while (ticket && !job.sender->test(*ticket)) {
+    }
+  }
+  CHECK(late_reads > 0);
+  CHECK(late_reads < 50);
+}
+
+}  // namespace weft::test

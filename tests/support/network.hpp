@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "lib/shape.hpp"
+#include "lib/transport.hpp"
+
+namespace weft::test {
+
+struct NetworkOptions {
+  std::uint64_t seed = 0;
+  int max_bare_tag = (1 << 20) - 1;
+  int max_bulk_tag = 32767;
+  /// The processes whose transport accepts device memory. Any other refuses to touch it.
+  std::vector<int> gpu_aware{};
+  /// Whether packets from different threads of one process may overtake each other.
+  bool reorders_threads = true;
+  /// The last process's transport throws `TransportError` from this call on. Negative never does.
+  std::int64_t failing_call = -1;
+};
+
+/// What one process has sent to another.
+struct Traffic {
+  std::int64_t packets = 0;
+  std::int64_t bare_packets = 0;
+  std::int64_t packet_bytes = 0;
+  std::int64_t bulk_pieces = 0;
+  std::int64_t bulk_bytes = 0;
+  std::int64_t bytes_from_device = 0;
+  std::int64_t bytes_to_device = 0;
+
+  [[nodiscard]] std::int64_t messages() const { return packets + bulk_pieces; }
+  Traffic& operator+=(const Traffic& other);
+};
+
+/// Connects the processes of a job that lives in one program. Its transports take every liberty
+/// that `Transport` allows, by seeded chance: packets are delayed and reordered, send buffers are
+/// read late, and tickets complete late. They end the program if a caller breaks the contract.
+class Network {
+ public:
+  Network(const detail::Shape& shape, int lanes, NetworkOptions options);
+  Network(const Network&) = delete;
+  Network& operator=(const Network&) = delete;
+  ~Network();
+
+  /// The network must outlive the result.
+  std::unique_ptr<detail::Transport> connect(int process);
+
+  [[nodiscard]] Traffic traffic(int from, int to) const;
+  [[nodiscard]] Traffic total_traffic() const;
+
+  struct State;
+
+ private:
+  std::unique_ptr<State> state_;
+};
+
+/// True while the calling thread is inside a test transport, whose allocations are not Weft's.
+bool inside_transport();
+
+}  // namespace weft::test

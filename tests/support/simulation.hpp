@@ -1,0 +1,51 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "lib/settings.hpp"
+#include "tests/support/harness.hpp"
+#include "tests/support/network.hpp"
+
+namespace weft::test {
+
+/// A job on the test transport. Each node holds two processes, and unless the settings name a
+/// device, each device serves two consecutive ranks.
+struct Job {
+  std::vector<int> threads;  ///< One count for each process.
+  detail::Settings settings{};
+  NetworkOptions network{};
+  std::vector<int> cpus{};  ///< Every rank is bound to these.
+};
+
+Job even_job(int processes, int threads, const std::string& backend = "host");
+
+/// The same shape with every limit close: small budgets and chunks, few tags, two lanes, and
+/// counters that are about to wrap.
+Job tightened(Job job);
+
+/// Hosts all the processes of a job in this program, each on a thread of its own. It runs once.
+class Simulation {
+ public:
+  explicit Simulation(Job job);
+
+  /// Runs `body` in every rank, and fails the test case if any rank recorded a failure.
+  void run(const Body& body);
+  /// The same, for a test that needs each process's main thread and its team.
+  void run_processes(const std::function<void(int process, Team& team)>& main);
+
+  /// May be read while the job runs.
+  [[nodiscard]] const Network& network() const { return network_; }
+
+ private:
+  Team launch(int process);
+  [[nodiscard]] std::string describe() const;
+
+  Job job_;
+  detail::Shape shape_;
+  int devices_;
+  Network network_;
+};
+
+}  // namespace weft::test

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <deque>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <span>
+#include <thread>
+#include <utility>
+#include <vector>
+
+#include "lib/transport.hpp"
+#include "tests/support/random.hpp"
+
+// The two ways that the test transport moves bytes. Delays are counted in calls, not in time, and
+// each object has its own lock, so that the transport orders as few threads as it can and hides few
+// races from ThreadSanitizer.
+namespace weft::test {
+
+/// Ends the program if the library has broken the transport's contract.
+void require_contract(bool kept, const char* rule);
+
+/// What a ticket stands for.
+class Transfer {
+ public:
+  Transfer() = default;
+  Transfer(const Transfer&) = delete;
+  Transfer& operator=(const Transfer&) = delete;
+  virtual ~Transfer() = default;
+
+  /// True once the caller's buffer is free.
+  virtual bool advance() = 0;
+};
+
+/// The packets for one lane of one process.
+class Mailbox {
+ public:
+  /// Packets of one stream stay in order.
+  using Stream = std::pair<detail::ProcessId, std::thread::id>;
+
+  explicit Mailbox(std::uint64_t seed) : random_(seed) {}
+
+  /// Returns null if the bytes have been copied already.
+  std::unique_ptr<Transfer> post(Stream stream, detail::Label label,
+                                 std::span<const std::byte> bytes);
+  std::optional<detail::Packet> receive();
+  [[nodiscard]] bool empty() const { return waiting_.load(std::memory_order_relaxed) == 0; }
+
+ private:
+  struct Parcel;
+  class Sending;
+
+  std::mutex mutex_;  ///< Guards `random_`, `streams_` and the parcels in them.
+  Random random_;
+  std::map<Stream, std::deque<std::shared_ptr<Parcel>>> streams_;  ///< None is empty.
+  std::atomic<int> waiting_{0};
+  std::atomic<bool> receiving_{false};
+  std::vector<std::byte> current_;  ///< The receiver's, until its next call.
+};
+
+/// The bulk pieces from one process to another.
+class BulkLink {
+ public:
+  explicit BulkLink(std::uint64_t seed) : random_(seed) {}
+
+  std::unique_ptr<Transfer> send(int tag, std::span<const std::byte> bytes);
+  std::unique_ptr<Transfer> receive(int tag, std::span<std::byte> bytes);
+
+ private:
+  struct Piece;
+  class Side;
+
+  std::shared_ptr<Piece> meet(int tag, bool sending, std::size_t bytes);
+
+  std::mutex mutex_;  ///< Guards `random_`, `unmatched_` and every piece.
+  Random random_;
+  /// By tag. The pieces of one tag all lack the same side.
+  std::map<int, std::deque<std::shared_ptr<Piece>>> unmatched_;
+};
+
+}  // namespace weft::test
