@@ -11,8 +11,8 @@
 
 namespace weft {
 
-namespace detail {
-class HaloExchange;
+namespace detail::halo {
+class Plan;
 }
 
 /// What a rank trades with one neighbour, as indices of entries in its own fields. Entry k of
@@ -30,8 +30,8 @@ struct Neighbour {
 
 /// A field whose entries are `width` consecutive elements of `data`.
 template <detail::Output Out>
-[[nodiscard]] detail::Interleaved<detail::ElementOf<Out>> interleaved(Out&& data,
-                                                                      std::int64_t width) {
+[[nodiscard]] detail::Interleaved<detail::BufferElement<Out>> interleaved(Out&& data,
+                                                                          std::int64_t width) {
   return {detail::erase(data), width};
 }
 
@@ -108,7 +108,7 @@ class WEFT_API Exchange {
   using Mode = detail::ExchangeMode;
   void start(Mode mode, RunQueue* queue, std::initializer_list<detail::Field> fields);
 
-  std::unique_ptr<detail::HaloExchange> exchange_;
+  std::unique_ptr<detail::halo::Plan> plan_;
 };
 
 }  // namespace weft

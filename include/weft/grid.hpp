@@ -12,12 +12,6 @@ namespace weft {
 /// Numbers along x, y and z.
 using Int3 = std::array<std::int64_t, 3>;
 
-/// One rank's cells. Along an axis that the grid does not have, it starts at 0 and has size 1.
-struct Block {
-  Int3 start;
-  Int3 size;
-};
-
 /// Whether a halo includes the edges and corners between its faces.
 enum class Corners : bool { no, yes };
 
@@ -25,6 +19,12 @@ enum class Corners : bool { no, yes };
 /// blocks of one process lie together, so that most faces stay inside it.
 class WEFT_API Grid {
  public:
+  /// One rank's cells. Along an axis that the grid does not have, it starts at 0 and has size 1.
+  struct Block {
+    Int3 start;
+    Int3 size;
+  };
+
   /// `cells` has one to three sizes, and `periodic` one flag for each, or none. Every rank gives
   /// the same arguments, but nothing is communicated. `comm` must outlive calls to `halo`.
   Grid(const Comm& comm, const std::vector<std::int64_t>& cells,

@@ -5,4 +5,6 @@
 #include <weft/exchange.hpp>
 #include <weft/grid.hpp>
 #include <weft/runtime.hpp>
+#include <weft/shared_array.hpp>
+#include <weft/sparse_exchange.hpp>
 #include <weft/team.hpp>

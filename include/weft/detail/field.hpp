@@ -6,14 +6,17 @@
 #include <type_traits>
 
 #include <weft/detail/buffer.hpp>
+#include <weft/detail/reduction.hpp>
 
 // Decides what may be passed to an `Exchange` as a field, and erases its type.
 namespace weft::detail {
 
+inline constexpr int max_fields = 32;
+
 struct Field {
   Buffer buffer;
-  std::int64_t width = 1;             ///< Elements in each entry.
-  TypeCode scalar = TypeCode::bytes;  ///< The type that a sum adds.
+  std::int64_t width = 1;                ///< Elements in each entry.
+  ScalarType scalar = ScalarType::none;  ///< The type that a sum adds.
 };
 
 template <class T>
@@ -32,21 +35,20 @@ template <class T>
 struct ScalarOf<T> : ScalarOf<std::remove_extent_t<T>> {};
 template <class T, std::size_t N>
 struct ScalarOf<std::array<T, N>> : ScalarOf<T> {};
-template <class T>
-  requires requires(T z) { z.imag(z.real()); }
+template <Complex T>
 struct ScalarOf<T> : ScalarOf<typename T::value_type> {};
 
 template <class F, class Plain = std::remove_cvref_t<F>>
 struct FieldTraits {
-  static constexpr bool valid = Output<F> && Contiguous<Plain>;
-  using Scalar = typename ScalarOf<ElementOf<F>>::Type;
-  static Field erased(F& field) { return {erase(field), 1, type_code<Scalar>()}; }
+  static constexpr bool valid = Output<F> && ContiguousRange<Plain>;
+  using Scalar = typename ScalarOf<BufferElement<F>>::Type;
+  static Field erased(F& field) { return {erase(field), 1, scalar_type_of<Scalar>()}; }
 };
 template <class F, class T>
 struct FieldTraits<F, Interleaved<T>> {
   static constexpr bool valid = true;
   using Scalar = typename ScalarOf<T>::Type;
-  static Field erased(F& field) { return {field.buffer, field.width, type_code<Scalar>()}; }
+  static Field erased(F& field) { return {field.buffer, field.width, scalar_type_of<Scalar>()}; }
 };
 
 template <class F>
