@@ -1,0 +1,81 @@
+lib_dependencies = [
+  weft_runtime_dep,
+  fmt_dep,
+  threads_dep,
+  # In a unity build, g++ takes the local types in a coroutine's frame for a header's.
+  declare_dependency(
+    compile_args: cpp.get_supported_arguments('-Wno-subobject-linkage', '-fno-semantic-interposition'),
+  ),
+]
+lib_options = {
+  'include_directories': [public_includes, internal_includes],
+  'gnu_symbol_visibility': 'inlineshidden',
+  'pic': true,
+}
+# A message passes through several files on its way. Compiled as one, they inline into each other.
+as_one_unit = ['unity=on', 'unity_size=100']
+
+lib_parts = [
+  static_library(
+    'weft-messages',
+    'api/misuse.cpp',
+    'api/point_to_point.cpp',
+    'api/request.cpp',
+    'devices.cpp',
+    'matcher.cpp',
+    'messages.cpp',
+    'processes/bulk.cpp',
+    'processes/frame.cpp',
+    'processes/receiving.cpp',
+    'processes/sending.cpp',
+    'rank.cpp',
+    'support/pool.cpp',
+    'threads/doorbell.cpp',
+    'threads/ring.cpp',
+    'threads/thread_links.cpp',
+    dependencies: lib_dependencies,
+    override_options: as_one_unit,
+    kwargs: lib_options,
+  ),
+  static_library(
+    'weft-collectives',
+    'api/collectives.cpp',
+    'collectives/across_moves.cpp',
+    'collectives/across_reductions.cpp',
+    'collectives/algorithms.cpp',
+    'collectives/arguments.cpp',
+    'collectives/collective.cpp',
+    'collectives/crew.cpp',
+    'collectives/direct_moves.cpp',
+    'collectives/direct_reductions.cpp',
+    'collectives/mover.cpp',
+    'collectives/posted_moves.cpp',
+    'collectives/posted_reductions.cpp',
+    'collectives/segments.cpp',
+    'collectives/start.cpp',
+    dependencies: lib_dependencies,
+    override_options: as_one_unit,
+    kwargs: lib_options,
+  ),
+  static_library(
+    'weft-team',
+    'api/comm.cpp',
+    'api/team.cpp',
+    'membership.cpp',
+    'placement.cpp',
+    'process.cpp',
+    'settings.cpp',
+    'shape.cpp',
+    'workers.cpp',
+    dependencies: lib_dependencies + hwloc_dep,
+    override_options: as_one_unit,
+    kwargs: lib_options,
+  ),
+  static_library(
+    'weft-stack-end',
+    'stack_end.cpp',
+    cpp_args: ['-fno-exceptions', '-fno-asynchronous-unwind-tables', '-fno-unwind-tables'],
+    override_options: ['b_lto=false'],
+    kwargs: lib_options,
+  ),
+]

@@ -38,5 +38,7 @@ inline constexpr std::int64_t message_overhead_bytes = 128;
 
 /// Throws `UsageError`, naming the field or variable, for a bad value.
 Settings resolve_settings(const Options& options);
+/// Just the lanes, which are needed before MPI starts.
+int resolve_lanes(const Options& options);
 
 }  // namespace weft::detail

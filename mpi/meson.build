@@ -1,0 +1,34 @@
+lib_parts += static_library(
+  'weft-mpi',
+  'lane.cpp',
+  'library.cpp',
+  'mpi_transport.cpp',
+  'tag_codec.cpp',
+  'team.cpp',
+  'with_mpi.cpp',
+  dependencies: lib_dependencies + mpi_dep,
+  override_options: as_one_unit,
+  kwargs: lib_options,
+)
+
+weft_lib = shared_library(
+  'weft',
+  link_whole: lib_parts,
+  dependencies: lib_dependencies + [hwloc_dep, mpi_dep],
+  version: meson.project_version(),
+  install: true,
+  install_rpath: '$ORIGIN',
+)
+
+weft_dep = declare_dependency(
+  link_with: weft_lib,
+  include_directories: public_includes,
+  dependencies: [weft_runtime_dep, mpi_dep, threads_dep],
+)
+
+# The same code, linked statically so that tests can reach what the shared library hides.
+weft_internal_dep = declare_dependency(
+  link_with: lib_parts,
+  include_directories: [public_includes, internal_includes],
+  dependencies: lib_dependencies + [hwloc_dep, mpi_dep],
+)

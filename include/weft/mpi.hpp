@@ -18,9 +18,10 @@ int run(MPI_Comm processes, const Options& options, const F& body) {
 }
 
 /// Collective. The lowest rank of `comm` in each process calls `f` with an MPI communicator of
-/// those processes, in the order of those ranks, and no other rank of the process enters MPI
-/// meanwhile. The communicator is valid only during the call, and `f` must not call Weft.
-/// An exception from `f` reaches the rank that called it.
+/// those processes, in the order of those ranks, while the process's other ranks of `comm` wait.
+/// Below `MPI_THREAD_MULTIPLE`, no other rank enters MPI meanwhile. The communicator is valid only
+/// during the call, and `f` must not call Weft. An exception from `f` reaches the rank that called
+/// it.
 WEFT_API void with_mpi(const Comm& comm, const std::function<void(MPI_Comm)>& f,
                        CallSite site = CallSite::here());
 

@@ -83,14 +83,14 @@ class [[nodiscard]] WEFT_API Message {
     return *this;
   }
   ~Message() {
-    if (held_ != nullptr) put_back();
+    if (communicator_ != nullptr) release();
   }
 
   [[nodiscard]] Status status() const { return status_; }
 
  private:
   friend struct detail::MessageAccess;
-  void put_back() noexcept;
+  void release() noexcept;
   void swap(Message& other) noexcept {
     std::swap(communicator_, other.communicator_);
     std::swap(held_, other.held_);

@@ -1,0 +1,249 @@
+#include <weft/detail/point_to_point.hpp>
+
+#include "lib/api/access.hpp"
+#include "lib/messages.hpp"
+#include "runtime/messaging.hpp"
+
+namespace weft::detail {
+namespace {
+
+void check_destination(const Communicator& communicator, const Call& call, int destination,
+                       Tag tag) {
+  if (destination != no_rank) check_rank(communicator, call, "destination", destination);
+  if (tag.value < 0) {
+    if (tag == any_tag) misuse(communicator, call, "any_tag is only for receiving");
+    misuse(communicator, call, "tag {} is negative", tag.value);
+  }
+}
+
+void check_source(const Communicator& communicator, const Call& call, int source, Tag tag) {
+  if (source != any_source && source != no_rank) check_rank(communicator, call, "source", source);
+  if (tag.value < 0 && tag != any_tag) misuse(communicator, call, "tag {} is negative", tag.value);
+}
+
+Envelope envelope_from(const Communicator& communicator, int source, Tag tag) {
+  return {communicator.context(),
+          source == any_source ? any_world_rank : communicator.membership().world_rank(source),
+          tag.value};
+}
+
+Operation* send_to(Communicator& communicator, const Buffer& data, int destination, Tag tag,
+                   RunQueue* queue, SendMode mode, bool awaited) {
+  if (destination == no_rank) return nullptr;
+  return start_send(communicator.rank(), {communicator.context(),
+                                          communicator.membership().world_rank(destination),
+                                          tag.value,
+                                          data,
+                                          {queue},
+                                          mode,
+                                          awaited});
+}
+
+Operation* receive_from(Communicator& communicator, const Buffer& data, int source, Tag tag,
+                        RunQueue* queue) {
+  if (source == no_rank) return nullptr;
+  return &start_receive(communicator.rank(), envelope_from(communicator, source, tag), data,
+                        {queue});
+}
+
+Status wait_for_operation(Communicator& communicator, const Call& call, Operation* operation) {
+  if (operation == nullptr) return {};
+  communicator.rank().wait_until([operation] { return operation->done; });
+  return conclude(communicator, call, *operation);
+}
+
+enum class Patience : std::uint8_t { look_once, wait };
+
+/// What a probe has found. A message from `no_rank` is always there, and is null.
+struct Found {
+  Unmatched* message = nullptr;
+  Status status;
+};
+
+std::optional<Found> look_for(Communicator& communicator, const Call& call, int source, Tag tag,
+                              Patience patience) {
+  check_source(communicator, call, source, tag);
+  if (source == no_rank) return Found{};
+  Rank& rank = communicator.rank();
+  const Envelope wanted = envelope_from(communicator, source, tag);
+  const std::optional<ThreadIndex> thread = rank.process().thread_of(wanted.source);
+  if (thread) rank.threads().watch(*thread);
+
+  Unmatched* message = nullptr;
+  const auto find = [&] { return (message = rank.matcher().find_message(wanted)) != nullptr; };
+  if (find()) {
+    rank.processes().flush();
+    rank.progress_if_busy();
+  } else if (patience == Patience::wait) {
+    rank.expect_remote(thread ? 0 : 1);
+    rank.wait_until(find);
+    rank.expect_remote(thread ? 0 : -1);
+  } else {
+    rank.poll(thread ? Scan::likely : Scan::all);
+  }
+  if (!find()) return std::nullopt;
+  const Header& header = message->header;
+  return Found{message,
+               {communicator.membership().rank_of(header.envelope.source), Tag{header.envelope.tag},
+                message_bytes(header, message->payload())}};
+}
+
+Found wait_for_message(Communicator& communicator, const Call& call, int source, Tag tag) {
+  return look_for(communicator, call, source, tag, Patience::wait).value_or(Found{});
+}
+
+Message take_message(Communicator& communicator, const Found& found) {
+  if (found.message != nullptr) communicator.rank().matcher().remove(*found.message);
+  return MessageAccess::make_message(communicator, found.message, found.status);
+}
+
+}  // namespace
+
+void PointToPoint::send_bytes(const Buffer& data, int destination, Tag tag, SendMode mode,
+                              CallSite site) const {
+  const Call call{mode == SendMode::standard ? "send" : "ssend", site};
+  Communicator& communicator = MessageAccess::open(*this, call);
+  check_destination(communicator, call, destination, tag);
+  Operation* send = send_to(communicator, data, destination, tag, queue_, mode, true);
+  if (send == nullptr) return;
+  if (destination == rank_ && mode == SendMode::standard) {
+    // The receive cannot be posted while this call waits, so unless it already has been, the
+    // message gets a copy.
+    Rank& rank = communicator.rank();
+    while (!send->done && rank.matcher().posted_receives() > 0 && rank.progress(Scan::all)) {
+    }
+    if (send->linked() && !send->offer->copy.claimed()) {
+      abandon(*send);
+      return;
+    }
+  }
+  wait_for_operation(communicator, call, send);
+}
+
+Request PointToPoint::isend_bytes(const Buffer& data, int destination, Tag tag, SendMode mode,
+                                  CallSite site) const {
+  const Call call{mode == SendMode::standard ? "isend" : "issend", site};
+  Communicator& communicator = MessageAccess::open(*this, call);
+  check_destination(communicator, call, destination, tag);
+  return MessageAccess::make_request(
+      communicator, call, send_to(communicator, data, destination, tag, queue_, mode, false));
+}
+
+Status PointToPoint::recv_bytes(const Buffer& data, int source, Tag tag, CallSite site) const {
+  const Call call{"recv", site};
+  Communicator& communicator = MessageAccess::open(*this, call);
+  check_source(communicator, call, source, tag);
+  Operation* receive = receive_from(communicator, data, source, tag, queue_);
+  if (receive != nullptr && receive->done) communicator.rank().progress_if_busy();
+  return wait_for_operation(communicator, call, receive);
+}
+
+Request PointToPoint::irecv_bytes(const Buffer& data, int source, Tag tag, CallSite site) const {
+  const Call call{"irecv", site};
+  Communicator& communicator = MessageAccess::open(*this, call);
+  check_source(communicator, call, source, tag);
+  return MessageAccess::make_request(communicator, call,
+                                     receive_from(communicator, data, source, tag, queue_));
+}
+
+Request PointToPoint::irecv_bytes(const Buffer& data, Message& message, CallSite site) const {
+  const Call call{"recv", site};
+  Communicator& communicator = MessageAccess::open(*this, call);
+  if (MessageAccess::communicator(message) == nullptr) {
+    misuse(communicator, call, "the Message is empty: it has been received or moved from");
+  }
+  if (MessageAccess::communicator(message) != &communicator) {
+    misuse(communicator, call, "the Message was probed on another communicator");
+  }
+  Unmatched*& held = MessageAccess::held(message);
+  Operation* receive =
+      held != nullptr ? &start_receive(communicator.rank(), *held, data, {queue_}) : nullptr;
+  held = nullptr;
+  message = {};
+  return MessageAccess::make_request(communicator, call, receive);
+}
+
+Status PointToPoint::sendrecv_bytes(const Buffer& input, int destination, const Buffer& output,
+                                    int source, Tag send_tag, Tag recv_tag, CallSite site) const {
+  const Call call{"sendrecv", site};
+  Communicator& communicator = MessageAccess::open(*this, call);
+  check_destination(communicator, call, destination, send_tag);
+  check_source(communicator, call, source, recv_tag);
+  Rank& rank = communicator.rank();
+
+  Buffer outgoing = input;
+  PooledBytes host_copy;
+  Array<std::byte> device_copy;
+  RunQueue own_queue;
+  if (overlap(bytes_at(input.data, input.bytes), bytes_at(output.data, output.bytes))) {
+    if (input.data != output.data || input.bytes != output.bytes)
+      misuse(communicator, call, "input and output overlap");
+    if (rank.devices().in_device_memory(input)) {
+      // Without `on`, a queue of the runner's orders the copy before the send and the receive.
+      if (queue_ == nullptr) {
+        own_queue = rank.devices().runner().make_queue();
+        own_queue.wait(rank.devices().end_of_all_queues());
+      }
+      RunQueue& queue = queue_ != nullptr ? *queue_ : own_queue;
+      device_copy = Array<std::byte>(queue, input.bytes, Memory::device);
+      outgoing.data = device_copy.data();
+      copy_bytes(queue, outgoing.data, input.data, input.bytes);
+    } else {
+      if (queue_ != nullptr) queue_->wait();
+      host_copy = PooledBytes(rank.pool(), input.bytes);
+      outgoing.data = host_copy.data();
+      copy_host(outgoing.data, input.data, input.bytes);
+    }
+  }
+
+  // The send goes first, to be on its way sooner. Nothing can arrive before the receive is posted.
+  Request send = MessageAccess::make_request(
+      communicator, call,
+      send_to(communicator, outgoing, destination, send_tag, queue_, SendMode::standard, true));
+  Request receive = MessageAccess::make_request(
+      communicator, call, receive_from(communicator, output, source, recv_tag, queue_));
+  send.wait(site);
+  return receive.wait(site);
+}
+
+Status PointToPoint::probe(int source, Tag tag, CallSite site) const {
+  const Call call{"probe", site};
+  return wait_for_message(MessageAccess::open(*this, call), call, source, tag).status;
+}
+
+std::optional<Status> PointToPoint::iprobe(int source, Tag tag, CallSite site) const {
+  const Call call{"iprobe", site};
+  const std::optional<Found> found =
+      look_for(MessageAccess::open(*this, call), call, source, tag, Patience::look_once);
+  if (!found) return std::nullopt;
+  return found->status;
+}
+
+Message PointToPoint::mprobe(int source, Tag tag, CallSite site) const {
+  const Call call{"mprobe", site};
+  Communicator& communicator = MessageAccess::open(*this, call);
+  return take_message(communicator, wait_for_message(communicator, call, source, tag));
+}
+
+std::optional<Message> PointToPoint::improbe(int source, Tag tag, CallSite site) const {
+  const Call call{"improbe", site};
+  Communicator& communicator = MessageAccess::open(*this, call);
+  const std::optional<Found> found = look_for(communicator, call, source, tag, Patience::look_once);
+  if (!found) return std::nullopt;
+  return take_message(communicator, *found);
+}
+
+Message PointToPoint::mprobe_elements(int source, Tag tag, std::int64_t element_bytes,
+                                      CallSite site) const {
+  const Call call{"recv_vector", site};
+  Communicator& communicator = MessageAccess::open(*this, call);
+  const Found found = wait_for_message(communicator, call, source, tag);
+  if (found.status.bytes % element_bytes != 0) {
+    misuse(communicator, call,
+           "the message from rank {} has {} bytes, which is not a whole number of {}-byte elements",
+           found.status.source, found.status.bytes, element_bytes);
+  }
+  return take_message(communicator, found);
+}
+
+}  // namespace weft::detail

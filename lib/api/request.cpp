@@ -1,0 +1,203 @@
+#include <algorithm>
+#include <exception>
+
+#include <weft/error.hpp>
+#include <weft/request.hpp>
+
+#include "lib/api/access.hpp"
+#include "lib/messages.hpp"
+
+namespace weft {
+namespace detail {
+
+Status conclude(const Communicator& communicator, const Call& call, Operation& operation) {
+  const std::unique_ptr<Operation, void (*)(Operation*)> owner(
+      &operation, [](Operation* done) { destroy(*done); });
+  if (operation.device != nullptr) operation.device->order_queue();
+  if (operation.type != Operation::Type::receive || operation.envelope.source == any_world_rank)
+    return {};
+
+  const Status status{communicator.membership().rank_of(operation.envelope.source),
+                      Tag{operation.envelope.tag}, operation.message_bytes};
+  if (status.bytes > operation.bytes) {
+    throw TruncationError(fmt::format(
+        "{}: the message from rank {} with tag {} has {} bytes, but the buffer holds {}",
+        describe(communicator, call), status.source, status.tag.value, status.bytes,
+        operation.bytes));
+  }
+  return status;
+}
+
+void MessageAccess::report(Request& request) {
+  request.unreported_ = false;
+  if (Operation* operation = std::exchange(request.operation_, nullptr)) {
+    request.status_ = conclude(*operation->communicator, operation->call, *operation);
+  }
+}
+
+}  // namespace detail
+
+namespace {
+
+using detail::MessageAccess;
+
+bool is_done(const Request& request) {
+  const detail::Operation* operation = MessageAccess::operation(request);
+  return operation == nullptr || operation->done;
+}
+
+bool is_reportable(const Request& request) {
+  return MessageAccess::unreported(request) && is_done(request);
+}
+
+/// The rank to progress for these requests. Finished ones no longer know theirs.
+detail::Rank* rank_behind(std::span<const Request> requests) {
+  for (const Request& request : requests) {
+    if (const detail::Operation* operation = MessageAccess::operation(request))
+      return operation->rank;
+  }
+  return detail::Rank::current();
+}
+
+void poll_for(std::span<const Request> requests) {
+  if (detail::Rank* rank = rank_behind(requests)) {
+    std::all_of(requests.begin(), requests.end(), is_done) ? static_cast<void>(rank->progress())
+                                                           : rank->poll();
+  }
+}
+
+void finish_waiting(detail::Rank* rank) {
+  if (rank == nullptr) return;
+  rank->processes().flush();
+  rank->progress_if_busy();
+}
+
+void wait_for(Request& request) {
+  if (const detail::Operation* operation = MessageAccess::operation(request)) {
+    operation->rank->wait_until([operation] { return operation->done; });
+  }
+}
+
+/// Waits until a request can be reported, unless none is left.
+void wait_for_one(std::span<Request> requests) {
+  detail::Rank* rank = rank_behind(requests);
+  const auto any_reportable = [&] {
+    return std::any_of(requests.begin(), requests.end(), is_reportable);
+  };
+  if (any_reportable() ||
+      std::none_of(requests.begin(), requests.end(), MessageAccess::unreported)) {
+    finish_waiting(rank);
+    return;
+  }
+  std::uint64_t seen = rank->completions();
+  rank->wait_until([&] {
+    return std::exchange(seen, rank->completions()) != rank->completions() && any_reportable();
+  });
+}
+
+std::optional<std::size_t> report_first(std::span<Request> requests) {
+  const auto found = std::find_if(requests.begin(), requests.end(), is_reportable);
+  if (found == requests.end()) return std::nullopt;
+  MessageAccess::report(*found);
+  return found - requests.begin();
+}
+
+/// A failure is thrown only by a call that has nothing else to report, so no index is lost.
+std::vector<std::size_t> report_done(std::span<Request> requests) {
+  std::vector<std::size_t> indices;
+  for (std::size_t i = 0; i < requests.size(); ++i) {
+    if (!is_reportable(requests[i])) continue;
+    const detail::Operation* operation = MessageAccess::operation(requests[i]);
+    if (!indices.empty() && operation != nullptr && operation->message_bytes > operation->bytes)
+      continue;
+    MessageAccess::report(requests[i]);
+    indices.push_back(i);
+  }
+  return indices;
+}
+
+}  // namespace
+
+Status Request::wait(CallSite site) {
+  wait_all({this, 1}, site);
+  return status_;
+}
+
+bool Request::test() { return test_all({this, 1}); }
+
+bool Request::cancel() {
+  if (operation_ == nullptr || !detail::cancel(*operation_)) return false;
+  MessageAccess::report(*this);
+  return true;
+}
+
+Status Request::status() const {
+  if (operation_ != nullptr) {
+    detail::misuse(*operation_->communicator, {"Request::status"},
+                   "no wait or test has reported the {} complete", operation_->call.name);
+  }
+  return status_;
+}
+
+void Request::abandon() noexcept {
+  detail::Rank& rank = *operation_->rank;
+  try {
+    detail::abandon(*std::exchange(operation_, nullptr));
+  } catch (...) {
+    rank.fail_with_current_exception();
+  }
+}
+
+void wait_all(std::span<Request> requests, CallSite /*site*/) {
+  detail::Rank* rank = rank_behind(requests);
+  std::exception_ptr failure;
+  for (Request& request : requests) {
+    wait_for(request);
+    try {
+      MessageAccess::report(request);
+    } catch (const Error&) {
+      if (!failure) failure = std::current_exception();
+    }
+  }
+  finish_waiting(rank);
+  if (failure) std::rethrow_exception(failure);
+}
+
+bool test_all(std::span<Request> requests) {
+  poll_for(requests);
+  if (!std::all_of(requests.begin(), requests.end(), is_done)) return false;
+  wait_all(requests);
+  return true;
+}
+
+std::optional<std::size_t> wait_any(std::span<Request> requests, CallSite /*site*/) {
+  wait_for_one(requests);
+  return report_first(requests);
+}
+
+std::optional<std::size_t> test_any(std::span<Request> requests) {
+  poll_for(requests);
+  return report_first(requests);
+}
+
+std::vector<std::size_t> wait_some(std::span<Request> requests, CallSite /*site*/) {
+  wait_for_one(requests);
+  return report_done(requests);
+}
+
+std::vector<std::size_t> test_some(std::span<Request> requests) {
+  poll_for(requests);
+  return report_done(requests);
+}
+
+void Message::release() noexcept {
+  detail::Rank& rank = communicator_->rank();
+  try {
+    if (held_ != nullptr) detail::put_back(rank, *held_);
+  } catch (...) {
+    rank.fail_with_current_exception();
+  }
+  communicator_->release();
+}
+
+}  // namespace weft

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "lib/collectives/segments.hpp"
+#include "lib/support/function_ref.hpp"
+
+// The algorithms between crews, which only the speakers run. Each speaker chooses among them by the
+// sizes alone, so all choose alike.
+namespace weft::detail::across {
+
+/// Appends the blocks that belong to a crew.
+using Parts = FunctionRef<void(int crew, Segments& segments)>;
+
+/// Whether the root deals with each crew itself, or through a binomial tree. In a tree, `Parts`
+/// must have room for the crews below the caller.
+enum class Route : std::uint8_t { direct, tree };
+
+Task barrier(Collective& c);
+Task broadcast(Collective& c, Bytes data);
+Task gather(Collective& c, Parts parts, Route route);
+Task scatter(Collective& c, Parts parts, Route route);
+/// Each speaker starts with its own part, and ends with all, which total `bytes`.
+Task allgather(Collective& c, Parts parts, std::int64_t bytes);
+Task alltoall(Collective& c, Parts outgoing, Parts incoming);
+
+// These take host memory.
+
+enum class Result : std::uint8_t { at_root, everywhere };
+
+/// Combines the speakers' `in` in the order of their crews. `out` may be `in`, and is used as
+/// working space where the result is not wanted.
+Task reduce(Collective& c, const std::byte* in, std::byte* out, std::int64_t count, Result result);
+/// Combines the `in` of the crews before this one. The first crew's `out` is left alone.
+Task exscan(Collective& c, const std::byte* in, std::byte* out, std::int64_t count);
+
+}  // namespace weft::detail::across

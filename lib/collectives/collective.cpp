@@ -1,0 +1,153 @@
+#include "lib/collectives/collective.hpp"
+
+#include <fmt/core.h>
+
+#include "lib/collectives/arguments.hpp"
+
+namespace weft::detail {
+namespace {
+
+constexpr Ordering already_ordered{nullptr, false};
+
+bool is_reduction(CollectiveKind kind) {
+  return kind >= CollectiveKind::allreduce && kind <= CollectiveKind::exscan;
+}
+
+/// Whether the result has the same bits in any order of operands.
+bool order_is_free(const CollectiveCall& call) {
+  const ScalarType type = call.reduction.type;
+  const bool is_exact =
+      (type >= ScalarType::boolean && type <= ScalarType::uint64) || type == ScalarType::exact_sum;
+  return is_exact && call.reduction.op != BuiltinOp::none && call.kind != CollectiveKind::scan &&
+         call.kind != CollectiveKind::exscan;
+}
+
+Crew& crew_for(Communicator& communicator, const CollectiveCall& call) {
+  return communicator.membership().by_run() != nullptr && is_reduction(call.kind) &&
+                 !order_is_free(call)
+             ? communicator.by_run()
+             : communicator.by_process();
+}
+
+}  // namespace
+
+Collective::Collective(Communicator& on, const CollectiveCall& described, Call origin,
+                       RunQueue* queue, bool blocking)
+    : communicator(on),
+      crew(crew_for(on, described)),
+      call(origin),
+      kind(described.kind),
+      root(described.root),
+      reduction(described.reduction),
+      mover(on.rank()),
+      rank_(on.rank()),
+      signature_(static_cast<std::uint16_t>(static_cast<unsigned>(kind) |
+                                            static_cast<unsigned>(reduction.op) << 4 |
+                                            static_cast<unsigned>(root) << 8)),
+      blocking_(blocking) {
+  if (kind != CollectiveKind::barrier)
+    read_arguments(on, described, origin, input, output, extents_);
+  if (rank_.devices().asynchronous()) describe_memory(described, queue);
+}
+
+void Collective::describe_memory(const CollectiveCall& described, RunQueue* queue) {
+  Devices& devices = rank_.devices();
+  const bool input_on_device = input.bytes > 0 && devices.in_device_memory(described.input);
+  const bool output_on_device = output.bytes > 0 && devices.in_device_memory(described.output);
+  uses_host_memory =
+      (input.bytes > 0 && !input_on_device) || (output.bytes > 0 && !output_on_device);
+  if (input.bytes > 0 || output.bytes > 0 || kind == CollectiveKind::barrier) {
+    device = devices.describe(input_on_device || output_on_device, {queue});
+  }
+}
+
+void Collective::post_exposed() {
+  const void* self = this;
+  std::memcpy(crew.draft(sizeof(self)), static_cast<const void*>(&self), sizeof(self));
+  post(Note::Form::exposed, sizeof(self));
+}
+
+const Collective& Collective::exposed_by(int member) const {
+  const Note& posted = note(member);
+  if (posted.form != Note::Form::exposed) disagree(crew.rank_of(member), "the size");
+  return *static_cast<const Collective*>(read_unaligned<const void*>(posted.data()));
+}
+
+Task Collective::meet() {
+  mover.settle();
+  return crew.size() > 1 ? meet_others(false) : Task();
+}
+
+Task Collective::expose() {
+  mover.settle();
+  crew.peers[crew.me()] = this;
+  return crew.size() > 1 ? meet_others(true) : Task();
+}
+
+Task Collective::meet_others(bool exposing) {
+  crew.next_step();
+  co_await room();
+  if (mover.ordered()) mover.queue().record(crew.event(crew.me()));
+  exposing ? post_exposed() : post(Note::Form::signal);
+  co_await all_notes();
+  for (int member = 0; member < crew.size(); ++member) {
+    if (member == crew.me()) continue;
+    if (exposing) {
+      crew.peers[member] = &exposed_by(member);
+    } else if (note(member).form != Note::Form::signal) {
+      disagree(crew.rank_of(member), "the size");
+    }
+    if (mover.ordered()) mover.queue().wait(crew.event(member));
+  }
+}
+
+WorldRank Collective::speaker_of(int other_crew) const {
+  return communicator.membership().world_rank(
+      other_crew == root_crew() ? root : crew.partition().members(other_crew).front());
+}
+
+// The signature travels in place of the element type, so that the receiver can compare it.
+Buffer Collective::as_buffer(const std::byte* data, std::int64_t bytes) const {
+  return {const_cast<std::byte*>(data), bytes, 1, TypeCode{signature_}, mover.on_host()};
+}
+
+Transfer Collective::send(int to_crew, const std::byte* data, std::int64_t bytes) {
+  mover.settle();
+  return {*this,
+          start_send(rank_, {for_collectives(communicator.context()), speaker_of(to_crew), 0,
+                             as_buffer(data, bytes), already_ordered, SendMode::standard, true})};
+}
+
+Transfer Collective::receive(int from_crew, std::byte* data, std::int64_t bytes) {
+  mover.settle();
+  const Envelope wanted{for_collectives(communicator.context()), speaker_of(from_crew), 0};
+  return {*this, &start_receive(rank_, wanted, as_buffer(data, bytes), already_ordered)};
+}
+
+bool Transfer::finish() const {
+  if (operation_ == nullptr) return true;
+  if (!operation_->done) return false;
+  if (operation_->type == Operation::Type::receive &&
+      (operation_->message_type != operation_->element_type ||
+       operation_->message_bytes != operation_->bytes)) {
+    const int other = collective_->communicator.membership().rank_of(operation_->envelope.source);
+    if (operation_->message_type != operation_->element_type) {
+      collective_->disagree(other, "the collective, its root or its operator");
+    }
+    collective_->disagree(other, operation_->bytes, operation_->message_bytes);
+  }
+  destroy(*operation_);
+  return true;
+}
+
+void Collective::disagree(int other, std::string_view about) const {
+  rank_.fail(fmt::format("{} at {}:{}: ranks {} and {} of the communicator disagree about {}",
+                         call.name, call.site.file, call.site.line, me(), other, about));
+}
+
+void Collective::disagree(int other, std::size_t bytes, std::size_t other_bytes) const {
+  disagree(other,
+           fmt::format("the size: {} bytes were expected, and {} given", bytes, other_bytes));
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,175 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+
+#include <weft/detail/collective_call.hpp>
+
+#include "lib/collectives/blocks.hpp"
+#include "lib/collectives/mover.hpp"
+#include "lib/communicator.hpp"
+#include "lib/messages.hpp"
+
+namespace weft::detail {
+
+/// A send or receive of a collective. Await it exactly once.
+class [[nodiscard]] Transfer {
+ public:
+  Transfer() = default;
+  Transfer(Collective& collective, Operation* operation)
+      : collective_(&collective), operation_(operation) {}
+
+  auto operator co_await() const;
+
+ private:
+  [[nodiscard]] bool finish() const;
+
+  Collective* collective_ = nullptr;
+  Operation* operation_ = nullptr;
+};
+
+/// One rank's part in one collective, and the steps that every algorithm is made of.
+///
+/// There are two levels. The members of a crew work through shared memory: they post small data on
+/// their board, or expose this object and use each other's buffers directly. One member, the
+/// speaker, exchanges messages with the speakers of the other crews.
+class Collective {
+ public:
+  /// Throws `UsageError` for what is visibly wrong with the call.
+  Collective(Communicator& communicator, const CollectiveCall& call, Call origin, RunQueue* queue,
+             bool blocking);
+  Collective(const Collective&) = delete;
+  Collective& operator=(const Collective&) = delete;
+  ~Collective() {
+    if (device != nullptr) rank_.pool().destroy(device);
+  }
+
+  [[nodiscard]] Rank& rank() const { return rank_; }
+  [[nodiscard]] int me() const { return communicator.me(); }
+  [[nodiscard]] int size() const { return communicator.size(); }
+  [[nodiscard]] bool is_root() const { return me() == root; }
+  [[nodiscard]] std::int64_t count() const { return input.bytes / reduction.element_bytes; }
+
+  [[nodiscard]] int crews() const { return crew.partition().crews(); }
+  [[nodiscard]] int root_crew() const { return crew.partition().crew_of(root); }
+  [[nodiscard]] bool root_is_here() const { return root_crew() == crew.index(); }
+  /// The member that speaks for this crew: the root if it is one, and otherwise the first.
+  [[nodiscard]] int speaker() const {
+    return root_is_here() ? crew.partition().member_of(root) : 0;
+  }
+  [[nodiscard]] bool speaks() const { return crew.me() == speaker(); }
+
+  // Within the crew.
+
+  /// Waits for something that another member is about to do. A blocking call on an idle rank first
+  /// spins on that alone, since a trip through the progress loop would take longer than the wait.
+  template <class Condition>
+  [[nodiscard]] auto soon(Condition holds) {
+    return rank_.until([this, holds, first = true]() mutable {
+      if (holds()) return true;
+      if (!std::exchange(first, false) || !may_spin()) return false;
+      for (int spins = 0; spins < max_spins; ++spins) {
+        if (holds()) return true;
+        if (spins > busy_spins) relax();
+      }
+      return false;
+    });
+  }
+  [[nodiscard]] auto room() {
+    return soon([this] { return crew.has_room(); });
+  }
+  /// Waits for the notes of the other members in [first, last).
+  [[nodiscard]] auto notes(int first, int last) {
+    awaited_member_ = first;
+    return soon([this, last] {
+      for (; awaited_member_ < last; ++awaited_member_) {
+        if (awaited_member_ != crew.me() && !crew.has_posted(awaited_member_)) return false;
+      }
+      return true;
+    });
+  }
+  [[nodiscard]] auto note_of(int member) { return notes(member, member + 1); }
+  [[nodiscard]] auto all_notes() { return notes(0, crew.size()); }
+
+  void post_data(const void* data, std::int64_t bytes) {
+    copy_host(crew.draft(bytes), data, bytes);
+    post(Note::Form::data, bytes);
+  }
+  void post(Note::Form form, std::int64_t bytes = 0) { crew.post(form, signature_, bytes); }
+  void post_exposed();
+  /// A member's note, once it is known to be about the same collective.
+  [[nodiscard]] const Note& note(int member) const {
+    const Note& posted = crew.note(member);
+    if (posted.signature != signature_)
+      disagree(crew.rank_of(member), "the collective, its root or its operator");
+    return posted;
+  }
+  /// The data in a member's note, which must be this long.
+  [[nodiscard]] const std::byte* data_of(int member, std::int64_t bytes) const {
+    const Note& posted = note(member);
+    if (posted.form != Note::Form::data || posted.bytes != bytes)
+      disagree(crew.rank_of(member), "the size");
+    return posted.data();
+  }
+  [[nodiscard]] const Collective& exposed_by(int member) const;
+
+  /// Every member's work so far comes before every member's work from now on.
+  Task meet();
+  /// Meets, and lets the members use each other's buffers, through `peer`, until they last meet.
+  Task expose();
+  [[nodiscard]] const Collective& peer(int member) const { return *crew.peers[member]; }
+  /// Copies a block between buffers of this rank and of rank `other`, which must agree on its size.
+  void copy_block(Bytes to, std::span<const std::byte> from, int other) {
+    if (to.size() != from.size()) disagree(other, to.size(), from.size());
+    mover.copy(to.data(), from.data(), length(to));
+  }
+
+  // Between speakers.
+
+  Transfer send(int to_crew, const std::byte* data, std::int64_t bytes);
+  Transfer receive(int from_crew, std::byte* data, std::int64_t bytes);
+
+  /// Ends the job. The other ranks are inside the collective, so this one cannot just throw.
+  [[noreturn]] void disagree(int other, std::string_view about) const;
+  [[noreturn]] void disagree(int other, std::size_t bytes, std::size_t other_bytes) const;
+
+  Communicator& communicator;
+  Crew& crew;
+  Call call;
+  CollectiveKind kind;
+  int root;
+  Blocks input;
+  Blocks output;
+  Reduction reduction;
+  std::byte* shared_scratch = nullptr;  ///< A speaker's, for its crew.
+  Mover mover;
+  DeviceSide* device = nullptr;  ///< Owned. Null if there is nothing on a device to wait for.
+  bool uses_host_memory = false;
+
+ private:
+  friend class Transfer;
+
+  static constexpr int busy_spins = 128;
+  static constexpr int max_spins = busy_spins + 128;
+
+  [[nodiscard]] bool may_spin() const {
+    return blocking_ && !rank_.crowded() && rank_.waiting_tasks() == 0;
+  }
+  void describe_memory(const CollectiveCall& described, RunQueue* queue);
+  Task meet_others(bool exposing);
+  [[nodiscard]] WorldRank speaker_of(int other_crew) const;
+  [[nodiscard]] Buffer as_buffer(const std::byte* data, std::int64_t bytes) const;
+
+  Rank& rank_;
+  PooledBytes extents_;
+  int awaited_member_ = 0;
+  std::uint16_t signature_;  ///< Ranks that are in the same collective have the same one.
+  bool blocking_;
+};
+
+inline auto Transfer::operator co_await() const {
+  return collective_->rank().until([transfer = *this] { return transfer.finish(); });
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,55 @@
+#include "lib/collectives/crew.hpp"
+
+#include <algorithm>
+
+#include "lib/process.hpp"
+
+namespace weft::detail {
+
+Crew::Crew(const Process& process, const Membership& membership, const Partition& partition,
+           int rank)
+    : process_(process),
+      membership_(membership),
+      partition_(partition),
+      index_(partition.crew_of(rank)),
+      me_(partition.member_of(rank)),
+      size_(static_cast<int>(partition.members(index_).size())),
+      desks_(partition.board(index_).data()),
+      mine_(desks_[me_]),
+      step_(process.settings().counter_start),
+      all_finished_(step_) {
+  peers.resize(size_);
+  inputs.resize(size_ + 1);
+  outputs.resize(size_ + 1);
+}
+
+bool Crew::find_room() {
+  std::int64_t longest_lag = 1;
+  for (int member = 0; member < size_; ++member) {
+    const std::uint64_t finished = desks_[member].finished.load(std::memory_order_acquire);
+    longest_lag = std::max(longest_lag, static_cast<std::int64_t>(step_ - finished));
+  }
+  all_finished_ = step_ - longest_lag;
+  return step_ - all_finished_ <= Desk::depth;
+}
+
+std::byte* Crew::page() {
+  if (!mine_.pages) mine_.pages = std::make_unique_for_overwrite<Desk::Pages>();
+  return (*mine_.pages)[slot()].bytes.data();
+}
+
+void Crew::after_post(std::int64_t bytes) {
+  // While this note travels, get ready for the next, which is probably as long.
+  if (step_ + 1 - all_finished_ > Desk::depth) find_room();
+  if (bytes > Note::inline_bytes && step_ + 1 - all_finished_ <= Desk::depth) {
+    prefetch_for_writing((*mine_.pages)[(step_ + 1) % Desk::depth].bytes.data(), bytes);
+  }
+  if (!process_.has_sleepers()) return;
+  for (const int rank : partition_.members(index_)) {
+    const ThreadIndex thread =
+        process_.shape().thread_of(membership_.world_rank(rank), process_.id());
+    process_.mailbox(thread).doorbell.ring();
+  }
+}
+
+}  // namespace weft::detail

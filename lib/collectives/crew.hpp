@@ -1,0 +1,84 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "lib/collectives/board.hpp"
+#include "lib/membership.hpp"
+
+namespace weft::detail {
+
+class Collective;
+
+/// One rank's place in its crew. All members go through the same numbered steps; in each, a member
+/// may post one note and read the others'.
+class Crew {
+ public:
+  Crew(const Process& process, const Membership& membership, const Partition& partition, int rank);
+
+  [[nodiscard]] const Partition& partition() const { return partition_; }
+  /// This crew's number in the partition.
+  [[nodiscard]] int index() const { return index_; }
+  [[nodiscard]] int size() const { return size_; }
+  [[nodiscard]] int me() const { return me_; }
+  [[nodiscard]] int rank_of(int member) const { return partition_.members(index_)[member]; }
+
+  /// Lets go of the notes of the present step.
+  void finish_step() { mine_.finished.store(step_, std::memory_order_release); }
+  void next_step() {
+    finish_step();
+    ++step_;
+  }
+
+  /// Must hold before this member writes its note.
+  [[nodiscard]] bool has_room() { return step_ - all_finished_ <= Desk::depth || find_room(); }
+  /// Where to put the note's payload, of at most `Note::max_bytes`.
+  [[nodiscard]] std::byte* draft(std::int64_t bytes) {
+    return bytes <= Note::inline_bytes ? mine_.notes[slot()].payload.data() : page();
+  }
+  /// Publishes what has been put in `draft(bytes)`.
+  void post(Note::Form form, std::uint16_t signature, std::int64_t bytes) {
+    Note& note = mine_.notes[slot()];
+    if (bytes > Note::inline_bytes) {
+      const std::byte* data = page();
+      std::memcpy(note.payload.data(), static_cast<const void*>(&data), sizeof(data));
+    }
+    note.bytes = static_cast<std::int32_t>(bytes);
+    note.signature = signature;
+    note.form = form;
+    note.step.store(step_, std::memory_order_release);
+    after_post(bytes);
+  }
+
+  [[nodiscard]] const Note& note(int member) const { return desks_[member].notes[slot()]; }
+  [[nodiscard]] bool has_posted(int member) const {
+    return note(member).step.load(std::memory_order_acquire) == step_;
+  }
+  [[nodiscard]] Event& event(int member) const { return desks_[member].events[slot()]; }
+
+  /// Room for one entry a member and one more, so that a collective need not allocate.
+  std::vector<const Collective*> peers;
+  std::vector<const void*> inputs;
+  std::vector<void*> outputs;
+
+ private:
+  [[nodiscard]] std::size_t slot() const { return step_ % Desk::depth; }
+  bool find_room();
+  std::byte* page();
+  void after_post(std::int64_t bytes);
+
+  const Process& process_;
+  const Membership& membership_;
+  const Partition& partition_;
+  int index_;
+  int me_;
+  int size_;
+  Desk* desks_;
+  Desk& mine_;
+  std::uint64_t step_;
+  std::uint64_t all_finished_;  ///< As last seen.
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,74 @@
+#include "lib/collectives/segments.hpp"
+
+namespace weft::detail {
+namespace {
+
+/// The segments of one message.
+struct Parcel {
+  std::span<const Bytes> segments;
+  std::int64_t bytes = 0;
+  std::byte* in_one_piece = nullptr;  ///< Null if it has to be packed.
+};
+
+Parcel take_parcel(const Collective& c, std::span<const Bytes>& rest) {
+  Parcel parcel;
+  std::size_t taken = 0;
+  for (; taken < rest.size(); ++taken) {
+    const Bytes segment = rest[taken];
+    if (segment.empty()) continue;
+    if (parcel.bytes == 0) {
+      parcel.in_one_piece = segment.data();
+    } else if (parcel.bytes + length(segment) > remote_eager_limit_bytes) {
+      break;
+    } else if (parcel.in_one_piece != nullptr &&
+               (parcel.in_one_piece + parcel.bytes != segment.data() || !c.mover.on_host())) {
+      // Neighbouring addresses may be different kinds of memory, unless all are the host's.
+      parcel.in_one_piece = nullptr;
+    }
+    parcel.bytes += length(segment);
+  }
+  parcel.segments = rest.first(taken);
+  rest = rest.subspan(taken);
+  return parcel;
+}
+
+}  // namespace
+
+Task send_segments(Collective& c, int to_crew, Segments segments) {
+  for (std::span<const Bytes> rest = segments; !rest.empty();) {
+    const Parcel parcel = take_parcel(c, rest);
+    if (parcel.bytes == 0) break;
+    if (parcel.in_one_piece != nullptr) {
+      co_await c.send(to_crew, parcel.in_one_piece, parcel.bytes);
+      continue;
+    }
+    Scratch packed = c.mover.scratch(parcel.bytes);
+    std::byte* place = packed.data();
+    for (const Bytes segment : parcel.segments) {
+      c.mover.copy(place, segment.data(), length(segment));
+      place += segment.size();
+    }
+    co_await c.send(to_crew, packed.data(), parcel.bytes);
+  }
+}
+
+Task receive_segments(Collective& c, int from_crew, Segments segments) {
+  for (std::span<const Bytes> rest = segments; !rest.empty();) {
+    const Parcel parcel = take_parcel(c, rest);
+    if (parcel.bytes == 0) break;
+    if (parcel.in_one_piece != nullptr) {
+      co_await c.receive(from_crew, parcel.in_one_piece, parcel.bytes);
+      continue;
+    }
+    Scratch packed = c.mover.scratch(parcel.bytes);
+    co_await c.receive(from_crew, packed.data(), parcel.bytes);
+    const std::byte* place = packed.data();
+    for (const Bytes segment : parcel.segments) {
+      c.mover.copy(segment.data(), place, length(segment));
+      place += segment.size();
+    }
+    c.mover.settle();
+  }
+}
+
+}  // namespace weft::detail

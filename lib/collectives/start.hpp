@@ -1,0 +1,22 @@
+#pragma once
+
+#include <memory>
+
+#include <weft/detail/collective_call.hpp>
+
+#include "lib/communicator.hpp"
+
+namespace weft::detail {
+
+void perform_collective(Communicator& communicator, const CollectiveCall& described,
+                        const Call& call, RunQueue* queue);
+
+/// A barrier among just those ranks of the communicator that share the caller's process.
+void meet_in_process(Communicator& communicator, const Call& call);
+
+/// `callable` is kept until the collective ends.
+[[nodiscard]] Operation& start_collective(Communicator& communicator,
+                                          const CollectiveCall& described, const Call& call,
+                                          RunQueue* queue, std::shared_ptr<const void> callable);
+
+}  // namespace weft::detail

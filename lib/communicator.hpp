@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <utility>
+
+#include "lib/collectives/crew.hpp"
+#include "lib/membership.hpp"
+#include "lib/rank.hpp"
+
+namespace weft::detail {
+
+struct QueuedCollective;
+
+/// One rank's state of a communicator. Its `Comm` and its pending operations each hold a count.
+class Communicator {
+ public:
+  Communicator(Rank& rank, std::shared_ptr<Membership> membership)
+      : rank_(rank),
+        membership_(std::move(membership)),
+        me_(membership_->rank_of(rank.world_rank())),
+        by_process_(rank.process(), *membership_, membership_->by_process(), me_) {
+    if (const Partition* runs = membership_->by_run()) {
+      by_run_ = std::make_unique<Crew>(rank.process(), *membership_, *runs, me_);
+    }
+  }
+
+  Communicator* retain() {
+    ++owners_;
+    return this;
+  }
+  void release() {
+    if (--owners_ == 0) delete this;
+  }
+
+  [[nodiscard]] Rank& rank() const { return rank_; }
+  [[nodiscard]] const Membership& membership() const { return *membership_; }
+  [[nodiscard]] Context context() const { return membership_->context(); }
+  /// The owner's rank in this communicator.
+  [[nodiscard]] int me() const { return me_; }
+  [[nodiscard]] int size() const { return membership_->size(); }
+
+  [[nodiscard]] Crew& by_process() { return by_process_; }
+  [[nodiscard]] Crew& by_run() { return by_run_ ? *by_run_ : by_process_; }
+  /// Nonblocking collectives run one at a time, in the order of their calls. The first is running.
+  [[nodiscard]] List<QueuedCollective>& queued() { return queued_; }
+
+ private:
+  Rank& rank_;
+  std::shared_ptr<Membership> membership_;
+  std::int64_t owners_ = 1;
+  int me_;
+  Crew by_process_;
+  std::unique_ptr<Crew> by_run_;
+  List<QueuedCollective> queued_;
+};
+
+}  // namespace weft::detail

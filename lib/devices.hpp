@@ -1,0 +1,85 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+#include <weft/array.hpp>
+#include <weft/runner.hpp>
+
+#include "lib/operation.hpp"
+#include "lib/support/task.hpp"
+
+namespace weft::detail {
+
+/// Which device work an operation comes after.
+struct Ordering {
+  RunQueue* queue = nullptr;  ///< From `on`. Without one, device memory waits for every queue.
+  bool needed = true;         ///< False where the library has ordered the buffer already.
+};
+
+/// One rank's runner, and the queues on which the library moves its data.
+///
+/// A queue only ever waits for an event that is already recorded, so whatever is put in one
+/// finishes without the help of any rank.
+class Devices {
+ public:
+  Devices(Rank& rank, Scheduler& scheduler, int device);
+  Devices(const Devices&) = delete;
+  Devices& operator=(const Devices&) = delete;
+  ~Devices();
+
+  [[nodiscard]] Rank& rank() const { return rank_; }
+  [[nodiscard]] Runner& runner() { return runner_; }
+  /// If not, all memory is host memory and no queue ever holds work.
+  [[nodiscard]] bool asynchronous() const { return asynchronous_; }
+  [[nodiscard]] bool in_device_memory(const void* data) const;
+  [[nodiscard]] bool in_device_memory(const Buffer& buffer) const {
+    return asynchronous_ && !buffer.on_host && buffer.bytes > 0 && in_device_memory(buffer.data);
+  }
+
+  /// Marks the present end of the work that the buffer waits for. The caller owns the result.
+  [[nodiscard]] DeviceSide* describe(const Buffer& buffer, Ordering ordering) {
+    return asynchronous_ && buffer.bytes > 0 ? describe(in_device_memory(buffer), ordering)
+                                             : nullptr;
+  }
+  [[nodiscard]] DeviceSide* describe(bool in_device_memory, Ordering ordering);
+
+  /// Comes after all that is in the runner's queues now.
+  [[nodiscard]] Event end_of_all_queues();
+  [[nodiscard]] auto passed(const Event& event) {
+    return scheduler_.until([&event] { return event.test(); });
+  }
+
+  /// Starts a copy, after both sides are ready, and sets `copied` to its end. A null side is host
+  /// memory. With device memory on both sides, it does not suspend.
+  Task copy(std::byte* to, const DeviceSide* receiver, const std::byte* from,
+            const DeviceSide* sender, std::int64_t bytes, Event& copied);
+  /// Copies a send's buffer to the host, and waits for it.
+  void read_back(std::byte* to, const Operation& send);
+
+  /// Pinned memory that the host may write at once. The work that uses it must end before it does.
+  [[nodiscard]] Array<std::byte> staging(std::int64_t bytes);
+
+  /// One of a few queues in turn, so that a copy behind a slow kernel holds up few others.
+  [[nodiscard]] RunQueue& transfer_queue();
+  /// For collectives that stay in queue order, and so may wait for any rank's kernels.
+  [[nodiscard]] RunQueue& collective_queue() { return made(collective_queue_); }
+  /// It never waits for a user's kernel, so the host may wait for it.
+  [[nodiscard]] RunQueue& prompt_queue() { return made(prompt_queue_); }
+
+ private:
+  RunQueue& made(RunQueue& queue);
+
+  Rank& rank_;
+  Scheduler& scheduler_;
+  Runner runner_;
+  bool asynchronous_;
+  std::array<RunQueue, 4> transfer_queues_;
+  std::size_t next_transfer_queue_ = 0;
+  RunQueue collective_queue_;
+  RunQueue prompt_queue_;
+  RunQueue all_queues_;  ///< Holds only waits, for the runner's own queues.
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <cstdint>
+
+#include <weft/detail/buffer.hpp>
+#include <weft/status.hpp>
+
+#include "lib/shape.hpp"
+
+namespace weft::detail {
+
+/// Keeps apart the messages of different communicators, and a communicator's own messages from
+/// those of its collectives. From the top: the counter of one member, that member's world
+/// rank, and one bit for collectives. No context is ever reused.
+enum class Context : std::uint64_t { world = 0 };
+
+inline constexpr int context_counter_bits = 64 - world_rank_bits - 1;
+
+constexpr Context make_context(WorldRank lowest, std::uint64_t counter) {
+  return Context{((counter << world_rank_bits) | static_cast<std::uint64_t>(number(lowest))) << 1};
+}
+constexpr Context for_collectives(Context context) {
+  return Context{static_cast<std::uint64_t>(context) | 1};
+}
+constexpr bool is_for_collectives(Context context) { return context == for_collectives(context); }
+
+inline constexpr WorldRank any_world_rank{any_source};
+
+/// What matching compares. A receive's may hold wildcards.
+struct Envelope {
+  Context context;
+  WorldRank source;
+  int tag;
+
+  friend bool operator==(const Envelope&, const Envelope&) = default;
+};
+
+enum class Kind : std::uint8_t {
+  eager,   ///< The payload is the message.
+  notice,  ///< A `Notice` of a message that moves once it is matched.
+  accept,  ///< Between processes: an `Accept` of a notice.
+  credit,  ///< Between processes: an `int64_t` of budget given back.
+  help,    ///< Between threads: the token of a copy that the sender may join.
+  done,    ///< Between threads: the token of a copy that has ended.
+  jump,    ///< Inside a ring: the address of its next segment.
+};
+
+/// Leads every message, in a ring's cell and in a frame alike.
+struct Header {
+  Envelope envelope;
+  std::uint32_t payload_bytes : 24;
+  Kind kind : 8;
+  TypeCode type;
+  std::uint16_t destination_thread;  ///< Only frames use it.
+};
+static_assert(sizeof(Header) == 24);
+
+struct Notice {
+  void* token;  ///< Means something only in the sender's process.
+  std::int64_t bytes;
+  std::int64_t piece_bytes;  ///< The most that the sender moves at once.
+};
+
+struct Accept {
+  void* token;
+  std::int64_t bytes;  ///< Less than the notice's if the receive buffer is too short.
+  std::int64_t piece_bytes;
+  std::int64_t bulk_tag;
+};
+
+constexpr Header make_header(const Envelope& envelope, Kind kind, std::int64_t payload_bytes,
+                             TypeCode type = TypeCode::bytes) {
+  return {envelope, static_cast<std::uint32_t>(payload_bytes) & 0xffffffU, kind, type, 0};
+}
+
+}  // namespace weft::detail

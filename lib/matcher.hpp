@@ -1,0 +1,158 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <utility>
+#include <vector>
+
+#include "lib/operation.hpp"
+#include "lib/support/list.hpp"
+
+namespace weft::detail {
+
+struct ByArrival;
+
+/// A message that no receive has matched. Its payload follows it in memory.
+struct Unmatched : Link<>, Link<ByArrival> {
+  Header header{};
+  std::uint64_t order = 0;
+
+  [[nodiscard]] std::byte* payload() { return reinterpret_cast<std::byte*>(this + 1); }
+  [[nodiscard]] const std::byte* payload() const {
+    return reinterpret_cast<const std::byte*>(this + 1);
+  }
+};
+
+inline const Envelope& envelope_of(const Operation& receive) { return receive.envelope; }
+inline const Envelope& envelope_of(const Unmatched& message) { return message.header.envelope; }
+
+/// A hash table in which items with the same envelope stay in order.
+template <class T>
+class EnvelopeTable {
+ public:
+  [[nodiscard]] std::size_t size() const { return size_; }
+
+  [[nodiscard]] T* oldest(const Envelope& envelope) {
+    return bucket(envelope).find([&](const T& item) { return envelope_of(item) == envelope; });
+  }
+  void add(T& item) { bucket_with_room(item).push_back(item); }
+  template <class Predicate>
+  void insert(T& item, Predicate is_later) {
+    bucket_with_room(item).insert(item, is_later);
+  }
+  void remove(T& item) {
+    item.Link<>::unlink();
+    --size_;
+  }
+  template <class Visit>
+  void for_each(Visit visit) const {
+    for (const List<T>& items : buckets_) items.for_each(visit);
+  }
+
+ private:
+  List<T>& bucket(const Envelope& envelope) {
+    // Consecutive tags of one sender fall in consecutive buckets: they never collide, and receiving
+    // them in order walks memory in order.
+    const std::uint64_t sender =
+        static_cast<std::uint64_t>(envelope.context) + static_cast<std::uint32_t>(envelope.source);
+    const auto tag = static_cast<std::uint32_t>(envelope.tag);
+    const std::uint64_t mixed = (sender * 0x9e3779b97f4a7c15U + (tag >> 4)) * 0xd1b54a32d192ed03U;
+    return buckets_[((mixed >> 32) + tag) & mask_];
+  }
+
+  List<T>& bucket_with_room(const T& item) {
+    if (++size_ > mask_) grow();
+    return bucket(envelope_of(item));
+  }
+
+  [[gnu::noinline]] void grow() {
+    std::vector<List<T>> old = std::exchange(buckets_, std::vector<List<T>>(4 * (mask_ + 1)));
+    mask_ = buckets_.size() - 1;
+    for (List<T>& items : old) {
+      while (!items.empty()) {
+        T& item = items.pop_front();
+        bucket(envelope_of(item)).push_back(item);
+      }
+    }
+  }
+
+  std::size_t mask_ = 63;
+  std::vector<List<T>> buckets_ = std::vector<List<T>>(mask_ + 1);
+  std::size_t size_ = 0;
+};
+
+/// MPI's matching rules for one rank. Messages from threads and from processes meet here, on the
+/// receiver's own thread, so it needs no lock.
+///
+/// Every step takes constant time, except that a wildcard searches the unmatched messages in their
+/// order of arrival.
+class Matcher {
+ public:
+  explicit Matcher(std::uint64_t first_count) : next_order_(first_count) {}
+
+  [[nodiscard]] std::size_t posted_receives() const { return posted_.size(); }
+  [[nodiscard]] std::size_t unmatched_messages() const { return unmatched_.size(); }
+
+  void post(Operation& receive) {
+    receive.order = next_order_++;
+    if (const unsigned pattern = pattern_of(receive.envelope); pattern != 0) {
+      ++posted_by_pattern_[pattern];
+      ++posted_wildcards_;
+    }
+    posted_.add(receive);
+  }
+  void withdraw(Operation& receive) {
+    if (const unsigned pattern = pattern_of(receive.envelope); pattern != 0) {
+      --posted_by_pattern_[pattern];
+      --posted_wildcards_;
+    }
+    posted_.remove(receive);
+  }
+  /// The earliest posted receive that accepts this message.
+  [[nodiscard]] Operation* find_receive(const Envelope& message) {
+    Operation* exact = posted_.oldest(message);
+    return posted_wildcards_ == 0 ? exact : earliest_with_wildcards(message, exact);
+  }
+
+  void keep(Unmatched& message) {
+    message.order = next_order_++;
+    unmatched_.add(message);
+    arrivals_.push_back(message);
+  }
+  void remove(Unmatched& message) {
+    unmatched_.remove(message);
+    message.Link<ByArrival>::unlink();
+  }
+  /// Undoes `remove`.
+  void restore(Unmatched& message);
+  /// The earliest unmatched message that a receive with this envelope accepts.
+  [[nodiscard]] Unmatched* find_message(const Envelope& wanted) {
+    if (unmatched_.size() == 0) return nullptr;
+    return pattern_of(wanted) == 0 ? unmatched_.oldest(wanted) : search_arrivals(wanted);
+  }
+
+  [[nodiscard]] const List<Unmatched, ByArrival>& arrivals() const { return arrivals_; }
+  [[nodiscard]] const EnvelopeTable<Operation>& posted() const { return posted_; }
+
+ private:
+  static constexpr unsigned source_is_wild = 1;
+  static constexpr unsigned tag_is_wild = 2;
+
+  static unsigned pattern_of(const Envelope& envelope) {
+    return (envelope.source == any_world_rank ? source_is_wild : 0) |
+           (envelope.tag == any_tag.value ? tag_is_wild : 0);
+  }
+  static Envelope with_wildcards(Envelope envelope, unsigned pattern);
+  Operation* earliest_with_wildcards(const Envelope& message, Operation* earliest);
+  [[nodiscard]] Unmatched* search_arrivals(const Envelope& wanted) const;
+
+  EnvelopeTable<Operation> posted_;
+  std::size_t posted_wildcards_ = 0;
+  std::array<std::size_t, 4> posted_by_pattern_{};
+  EnvelopeTable<Unmatched> unmatched_;
+  List<Unmatched, ByArrival> arrivals_;
+  std::uint64_t next_order_;
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,242 @@
+#include "lib/messages.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "lib/communicator.hpp"
+#include "lib/processes/bulk.hpp"
+#include "lib/rank.hpp"
+#include "runtime/messaging.hpp"
+
+namespace weft::detail {
+namespace {
+
+Operation& new_transfer(Rank& rank, Operation::Type type, const Buffer& data, DeviceSide* device) {
+  Operation& operation = new_operation(rank, type);
+  operation.data = data.data;
+  operation.bytes = data.bytes;
+  operation.element_type = data.type;
+  operation.device = device;
+  return operation;
+}
+
+/// The payload lasts only until the first suspension.
+Task deliver_on_device(Rank& rank, Operation& receive, const std::byte* payload,
+                       std::int64_t bytes) {
+  Devices& devices = rank.devices();
+  Array<std::byte> staging = devices.staging(bytes);
+  copy_host(staging.data(), payload, bytes);
+  // A queue can read pinned memory as it does its own, so a device buffer need not wait here.
+  const DeviceSide pinned{receive.device->in_device_memory, {}, {}, {}};
+  Event copied;
+  co_await devices.copy(receive.data, receive.device, staging.data(), &pinned, bytes, copied);
+  co_await complete_after(rank, receive, copied);
+  co_await devices.passed(copied);
+}
+
+void deliver(Rank& rank, Operation& receive, const Header& header, const std::byte* payload) {
+  const WorldRank source = header.envelope.source;
+  const std::optional<ThreadIndex> thread = rank.process().thread_of(source);
+  receive.envelope = header.envelope;
+  receive.message_type = header.type;
+
+  if (header.kind == Kind::notice) {
+    const auto notice = read_unaligned<Notice>(payload);
+    receive.message_bytes = notice.bytes;
+    thread ? rank.threads().fetch(*thread, notice, receive)
+           : receive_bulk(rank, notice, receive).detach();
+    return;
+  }
+
+  const std::int64_t bytes = header.payload_bytes;
+  receive.message_bytes = bytes;
+  if (receive.device == nullptr || bytes == 0) {
+    copy_host(receive.data, payload, std::min(bytes, receive.bytes));
+    complete(receive);
+  } else {
+    deliver_on_device(rank, receive, payload, std::min(bytes, receive.bytes)).detach();
+  }
+  thread ? rank.threads().release(*thread, bytes) : rank.processes().release(source, bytes);
+}
+
+void withdraw(Rank& rank, Operation& receive) {
+  rank.matcher().withdraw(receive);
+  if (!rank.process().thread_of(receive.envelope.source)) rank.expect_remote(-1);
+}
+
+/// Gives an announced send a copy of its data. False if the data has started to move.
+bool give_own_copy(Rank& rank, Operation& send) {
+  if (send.bytes == 0) return true;
+  if (send.device != nullptr) rank.wait_until([&] { return send.device->ready.test(); });
+  if (!send.linked() || (send.offer != nullptr && send.offer->copy.claimed())) return false;
+
+  auto* copy = static_cast<std::byte*>(rank.pool().take(send.bytes));
+  rank.devices().read_back(copy, send);
+  if (send.offer != nullptr && !send.offer->copy.replace_source(send.data, copy)) {
+    rank.pool().give_back(copy, send.bytes);
+    return false;
+  }
+  send.data = copy;
+  send.owns_data = true;
+  if (send.device != nullptr) rank.pool().destroy(std::exchange(send.device, nullptr));
+  return true;
+}
+
+}  // namespace
+
+Operation* start_send(Rank& rank, const Outgoing& message) {
+  const Envelope envelope{message.context, rank.world_rank(), message.tag};
+  const std::optional<ThreadIndex> thread = rank.process().thread_of(message.to);
+  // Data that is not ready yet is announced, so that it keeps its place among the other messages.
+  DeviceSide* device = rank.devices().describe(message.data, message.ordering);
+
+  if (device == nullptr && message.mode == SendMode::standard) {
+    if (thread) {
+      if (rank.threads().send_eager(*thread, envelope, message.data)) return nullptr;
+    } else if (rank.processes().reserve(message.to, message.data.bytes)) {
+      return rank.processes().send_eager(envelope, message);
+    }
+  }
+
+  Operation& send = new_transfer(rank, Operation::Type::send, message.data, device);
+  send.envelope = {message.context, message.to, message.tag};
+  rank.announced_sends().push_back(send);
+  if (thread) {
+    rank.threads().announce(*thread, envelope, send);
+    rank.threads().watch(*thread);
+  } else {
+    announce_bulk(rank, envelope, send);
+  }
+  return &send;
+}
+
+Operation& start_receive(Rank& rank, const Envelope& wanted, const Buffer& data,
+                         Ordering ordering) {
+  Operation& receive =
+      new_transfer(rank, Operation::Type::receive, data, rank.devices().describe(data, ordering));
+  if (Unmatched* message = rank.matcher().find_message(wanted)) {
+    rank.matcher().remove(*message);
+    deliver(rank, receive, message->header, message->payload());
+    destroy(rank, *message);
+    return receive;
+  }
+  receive.envelope = wanted;
+  rank.matcher().post(receive);
+  const std::optional<ThreadIndex> thread = rank.process().thread_of(wanted.source);
+  thread ? rank.threads().watch(*thread) : rank.expect_remote(1);
+  return receive;
+}
+
+Operation& start_receive(Rank& rank, Unmatched& message, const Buffer& data, Ordering ordering) {
+  Operation& receive =
+      new_transfer(rank, Operation::Type::receive, data, rank.devices().describe(data, ordering));
+  deliver(rank, receive, message.header, message.payload());
+  destroy(rank, message);
+  return receive;
+}
+
+void put_back(Rank& rank, Unmatched& message) {
+  if (Operation* receive = rank.matcher().find_receive(message.header.envelope)) {
+    withdraw(rank, *receive);
+    deliver(rank, *receive, message.header, message.payload());
+    destroy(rank, message);
+  } else {
+    rank.matcher().restore(message);
+  }
+}
+
+void arrive(Rank& rank, const Header& header, const std::byte* payload) {
+  if (header.kind == Kind::eager || header.kind == Kind::notice) {
+    if (Operation* receive = rank.matcher().find_receive(header.envelope)) {
+      withdraw(rank, *receive);
+      deliver(rank, *receive, header, payload);
+    } else {
+      auto* message = new (rank.pool().take(sizeof(Unmatched) + header.payload_bytes)) Unmatched;
+      message->header = header;
+      copy_host(message->payload(), payload, header.payload_bytes);
+      rank.matcher().keep(*message);
+    }
+  } else if (header.kind == Kind::accept) {
+    send_bulk(rank, read_unaligned<Accept>(payload)).detach();
+  } else if (header.kind == Kind::credit) {
+    rank.processes().add_credit(header.envelope.source, read_unaligned<std::int64_t>(payload));
+  } else {
+    rank.threads().handle_control(header, payload);
+  }
+}
+
+bool drain_messages(Rank& rank, Ring& ring) {
+  // Once the last receive is matched, the next message is better left where its own receive will
+  // find it, than copied aside.
+  const bool receiving = rank.matcher().posted_receives() > 0;
+  int messages = 0;
+  while (messages < max_messages_per_poll &&
+         ring.pop([&](const Header& header, const std::byte* payload) {
+           arrive(rank, header, payload);
+         })) {
+    ++messages;
+    if (receiving && rank.matcher().posted_receives() == 0) break;
+  }
+  return messages > 0;
+}
+
+std::int64_t message_bytes(const Header& header, const std::byte* payload) {
+  return header.kind == Kind::notice ? read_unaligned<Notice>(payload).bytes
+                                     : std::int64_t{header.payload_bytes};
+}
+
+bool cancel(Operation& operation) {
+  if (operation.type != Operation::Type::receive || !operation.linked()) return false;
+  withdraw(*operation.rank, operation);
+  operation.envelope.source = any_world_rank;
+  complete(operation);
+  return true;
+}
+
+void abandon(Operation& operation) {
+  Rank& rank = *operation.rank;
+  if (operation.type == Operation::Type::send && !operation.done &&
+      give_own_copy(rank, operation)) {
+    operation.detached = true;
+    return;
+  }
+  cancel(operation);
+  rank.wait_until([&] {
+    return operation.done && (operation.device == nullptr || operation.device->finished.test());
+  });
+  destroy(operation);
+}
+
+Operation& new_operation(Rank& rank, Operation::Type type) {
+  return *rank.pool().make<Operation>(rank, type);
+}
+
+void complete(Operation& operation) {
+  operation.done = true;
+  operation.rank->count_completion();
+  if (operation.detached) destroy(operation);
+}
+
+Task complete_after(Rank& rank, Operation& operation, Event finished) {
+  if (operation.device != nullptr && operation.device->queue) {
+    operation.device->finished = std::move(finished);
+  } else {
+    co_await rank.devices().passed(finished);
+  }
+  complete(operation);
+}
+
+void destroy(Operation& operation) noexcept {
+  Pool& pool = operation.rank->pool();
+  if (operation.owns_data) pool.give_back(operation.data, operation.bytes);
+  if (operation.offer != nullptr) pool.destroy(operation.offer);
+  if (operation.device != nullptr) pool.destroy(operation.device);
+  if (operation.communicator != nullptr) operation.communicator->release();
+  pool.destroy(&operation);
+}
+
+void destroy(Rank& rank, Unmatched& message) noexcept {
+  rank.pool().give_back(&message, sizeof(Unmatched) + message.header.payload_bytes);
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include <weft/detail/point_to_point.hpp>
+
+#include "lib/devices.hpp"
+#include "lib/matcher.hpp"
+#include "lib/operation.hpp"
+#include "lib/threads/ring.hpp"
+
+// The life of a message, whichever way it travels: started, arrived, matched, complete.
+namespace weft::detail {
+
+/// One source cannot keep a rank from its other work for longer than this.
+inline constexpr int max_messages_per_poll = 256;
+
+struct Outgoing {
+  Context context;
+  WorldRank to;
+  int tag;
+  const Buffer& data;
+  Ordering ordering;
+  SendMode mode;
+  bool awaited;  ///< The caller will wait for it, and so never abandon it.
+};
+
+/// Returns null if the send is complete already.
+[[nodiscard]] Operation* start_send(Rank& rank, const Outgoing& message);
+[[nodiscard]] Operation& start_receive(Rank& rank, const Envelope& wanted, const Buffer& data,
+                                       Ordering ordering);
+/// Receives a message that has been removed from the matcher.
+[[nodiscard]] Operation& start_receive(Rank& rank, Unmatched& message, const Buffer& data,
+                                       Ordering ordering);
+/// Returns a message that has been removed from the matcher.
+void put_back(Rank& rank, Unmatched& message);
+/// Withdraws and completes a receive, unless it is matched.
+bool cancel(Operation& operation);
+/// Leaves nothing using the operation's buffer, and gives the operation up.
+void abandon(Operation& operation);
+
+/// Takes any message from a ring or a lane.
+void arrive(Rank& rank, const Header& header, const std::byte* payload);
+bool drain_messages(Rank& rank, Ring& ring);
+/// Takes what has arrived in a ring. Returns whether there was anything.
+inline bool drain(Rank& rank, Ring& ring) { return !ring.empty() && drain_messages(rank, ring); }
+
+[[nodiscard]] std::int64_t message_bytes(const Header& header, const std::byte* payload);
+
+[[nodiscard]] Operation& new_operation(Rank& rank, Operation::Type type);
+void complete(Operation& operation);
+/// Completes an operation whose last copy ends at `finished`: at once if its queue can wait
+/// instead.
+Task complete_after(Rank& rank, Operation& operation, Event finished);
+void destroy(Operation& operation) noexcept;
+void destroy(Rank& rank, Unmatched& message) noexcept;
+
+}  // namespace weft::detail

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include <weft/event.hpp>
+#include <weft/run_queue.hpp>
+
+#include "lib/header.hpp"
+#include "lib/support/list.hpp"
+
+namespace weft::detail {
+
+class Communicator;
+class Rank;
+struct Offer;
+
+/// A call of the public API, for errors and reports.
+struct Call {
+  const char* name = "";
+  CallSite site{"", 0};
+};
+
+/// How a buffer is ordered against a device. Host memory that can be used at once has none.
+struct DeviceSide {
+  bool in_device_memory = false;
+  Event ready;     ///< The buffer must not be touched before this.
+  RunQueue queue;  ///< Empty without `on`.
+  Event finished;  ///< The queue waits for this when the operation is reported complete.
+
+  void order_queue() {
+    if (queue && finished) queue.wait(finished);
+  }
+};
+
+/// The state behind a request. Only its rank touches it.
+///
+/// A receive is linked in the matcher until it is matched, and a send among the rank's announced
+/// sends until its data moves.
+struct Operation : Link<> {
+  enum class Type : std::uint8_t { send, receive, collective };
+
+  Operation(Rank& owner, Type what) : rank(&owner), type(what) {}
+
+  Rank* rank;
+  Type type;
+  bool done = false;
+  bool detached = false;   ///< No request refers to it, so completing it frees it.
+  bool owns_data = false;  ///< The buffer is the rank's copy of an abandoned send.
+  TypeCode element_type = TypeCode::bytes;
+  TypeCode message_type = TypeCode::bytes;
+  /// A receive's wish, and after matching the message's own. A send's names its destination.
+  Envelope envelope{};
+  std::uint64_t order = 0;  ///< Of posting.
+  std::byte* data = nullptr;
+  std::int64_t bytes = 0;
+  std::int64_t message_bytes = 0;
+  DeviceSide* device = nullptr;          ///< Owned.
+  Offer* offer = nullptr;                ///< Owned. Only an announced send to a thread has one.
+  Communicator* communicator = nullptr;  ///< Counted. Null for the library's own messages.
+  Call call;
+};
+static_assert(sizeof(Operation) <= 128, "it should take two lines of the pool");
+
+}  // namespace weft::detail

@@ -1,0 +1,131 @@
+#include "lib/process.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <chrono>
+#include <cstdio>
+#include <cstdlib>
+#include <exception>
+#include <mutex>
+#include <thread>
+#include <utility>
+
+#include <weft/error.hpp>
+
+#include "lib/membership.hpp"
+#include "lib/rank.hpp"
+#include "lib/workers.hpp"
+
+namespace weft::detail {
+namespace {
+
+/// The teams of this program, oldest first.
+struct LiveTeams {
+  std::mutex mutex;  ///< Guards `processes`. No other lock is taken under it, except to abort.
+  std::vector<const Process*> processes;
+};
+
+LiveTeams& live_teams() {
+  // Never destroyed, since a team may be a global.
+  static auto* const teams = new LiveTeams;
+  return *teams;
+}
+
+}  // namespace
+
+Process::Process(TeamSetup setup)
+    : setup_(std::move(setup)),
+      threads_(shape().threads(id())),
+      first_rank_(shape().rank_at(id(), ThreadIndex{0})),
+      lane_locks_(transport().limits().lanes),
+      world_group_(Membership::everyone(*this, Context::world)),
+      private_group_(Membership::everyone(*this, make_context(WorldRank{0}, 1))) {
+  for (LaneLock& lock : lane_locks_) lock.set_shared(threads_ > 1);
+  for (int thread = 0; thread < threads_; ++thread) {
+    mailboxes_.push_back(std::make_unique<Mailbox>(settings().counter_start));
+  }
+  for (int thread = 0; thread < threads_; ++thread) {
+    ranks_.push_back(
+        std::make_unique<Rank>(*this, ThreadIndex{thread}, setup_.seats[thread].device));
+  }
+  const std::scoped_lock lock(live_teams().mutex);
+  live_teams().processes.push_back(this);
+}
+
+Process::~Process() {
+  workers_.reset();
+  try {
+    close();
+  } catch (const std::exception& error) {
+    fail(error.what());
+  }
+  const std::scoped_lock lock(live_teams().mutex);
+  std::erase(live_teams().processes, this);
+}
+
+int Process::run(Body body) {
+  Rank& first = rank(ThreadIndex{0});
+  first.enter();
+  if (!workers_) workers_ = std::make_unique<Workers>(*this);
+  const int code = workers_->run(body);
+  first.leave();
+  return code;
+}
+
+// The ranks have no threads now, so this one progresses them all.
+void Process::close() {
+  const auto progress_until = [&](auto finished) {
+    for (unsigned idle_passes = 0; !finished(); ++idle_passes) {
+      for (const auto& rank : ranks_) {
+        if (rank->progress(Scan::all)) idle_passes = 0;
+      }
+      idle_passes < 1024 ? std::this_thread::yield()
+                         : std::this_thread::sleep_for(std::chrono::microseconds(200));
+    }
+  };
+  const auto tasks_finished = [&] {
+    return std::all_of(ranks_.begin(), ranks_.end(),
+                       [](const auto& rank) { return rank->waiting_tasks() == 0; });
+  };
+
+  if (shape().processes() > 1) {
+    // Until every process is here, one of them may still accept a send that was abandoned.
+    std::vector<Request> barriers;
+    barriers.reserve(ranks_.size());
+    for (const auto& rank : ranks_) barriers.push_back(rank->private_world().ibarrier());
+    progress_until(tasks_finished);
+    wait_all(barriers);
+    progress_until([&] { return transport().close(); });
+  }
+  progress_until(tasks_finished);
+}
+
+bool Process::is_rank_thread() { return Rank::current() != nullptr; }
+
+bool Process::any_in_use() {
+  const std::scoped_lock lock(live_teams().mutex);
+  for (const Process* process : live_teams().processes) {
+    for (const auto& rank : process->ranks_) {
+      if (rank->entered()) return true;
+    }
+  }
+  return false;
+}
+
+void Process::fail(std::string_view cause) const noexcept {
+  std::fflush(nullptr);
+  std::fputs(fmt::format("weft: {}\n", cause).c_str(), stderr);
+  transport().abort(1);
+  std::_Exit(1);
+}
+
+void Process::abort(int code) noexcept {
+  std::fflush(nullptr);
+  if (code % 256 == 0) code = 1;
+  const std::scoped_lock lock(live_teams().mutex);
+  if (!live_teams().processes.empty()) live_teams().processes.back()->transport().abort(code);
+  std::_Exit(code);
+}
+
+}  // namespace weft::detail

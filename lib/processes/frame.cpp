@@ -1,0 +1,52 @@
+#include "lib/processes/frame.hpp"
+
+#include <weft/error.hpp>
+
+#include "lib/transport.hpp"
+
+namespace weft::detail {
+namespace {
+
+bool valid_piece(std::int64_t bytes) { return bytes > 0 && bytes <= max_piece_bytes; }
+
+bool valid_payload(const Frame& frame) {
+  const std::size_t bytes = frame.header.payload_bytes;
+  switch (frame.header.kind) {
+    case Kind::eager:
+      return bytes <= remote_eager_limit_bytes;
+    case Kind::notice: {
+      if (bytes != sizeof(Notice)) return false;
+      const auto notice = read_unaligned<Notice>(frame.payload);
+      return notice.bytes >= 0 && valid_piece(notice.piece_bytes);
+    }
+    case Kind::accept: {
+      if (bytes != sizeof(Accept)) return false;
+      const auto accept = read_unaligned<Accept>(frame.payload);
+      return accept.bytes >= 0 && valid_piece(accept.piece_bytes) && accept.bulk_tag >= 0;
+    }
+    case Kind::credit:
+      return bytes == sizeof(std::int64_t) && read_unaligned<std::int64_t>(frame.payload) > 0;
+    default:
+      return false;
+  }
+}
+
+}  // namespace
+
+Frame take_frame(std::span<const std::byte>& packet, const FrameBounds& bounds) {
+  if (packet.size() >= sizeof(Header)) {
+    const Frame frame{read_unaligned<Header>(packet.data()), packet.data() + sizeof(Header)};
+    const Header& header = frame.header;
+    const std::int64_t source =
+        std::int64_t{number(header.envelope.source)} - number(bounds.first_source);
+    if (frame_bytes(header) <= length(packet) && source >= 0 && source < bounds.sources &&
+        header.destination_thread < bounds.destinations && header.envelope.tag >= 0 &&
+        valid_payload(frame)) {
+      packet = packet.subspan(frame_bytes(header));
+      return frame;
+    }
+  }
+  throw TransportError("a packet is malformed: do all processes run the same release of Weft?");
+}
+
+}  // namespace weft::detail

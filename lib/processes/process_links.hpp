@@ -1,0 +1,111 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "lib/operation.hpp"
+#include "lib/support/task.hpp"
+#include "lib/threads/mailbox.hpp"
+#include "lib/transport.hpp"
+
+namespace weft::detail {
+
+struct Outgoing;
+
+/// One rank's packets to and from the ranks of other processes.
+class ProcessLinks {
+ public:
+  explicit ProcessLinks(Rank& rank);
+
+  [[nodiscard]] Rank& rank() const { return rank_; }
+
+  /// Spends budget on an eager message. Returns false if it is too long or the budget is spent.
+  bool reserve(WorldRank to, std::int64_t bytes);
+  /// Sends what `reserve` has allowed. Returns null if that is complete already.
+  Operation* send_eager(const Envelope& envelope, const Outgoing& message);
+  /// Sends a message that needs no budget.
+  void send_control(WorldRank to, Header header, const void* payload);
+  /// Counts a matched eager message, and now and then gives the budget back.
+  void release(WorldRank from, std::int64_t bytes);
+  void add_credit(WorldRank from, std::int64_t bytes);
+
+  void begin_batch() { ++batch_depth_; }
+  void end_batch();
+  void flush() {
+    if (!batches_.empty()) flush_batches();
+  }
+
+  /// Takes what has arrived for this rank. Returns whether there was anything.
+  bool poll_inbox();
+  /// Unless another rank is doing so, hands out the packets that have arrived on a lane.
+  bool poll_lane(int lane);
+  [[nodiscard]] int lane() const { return lane_; }
+
+  /// `co_await sent(ticket)` continues when the transport has finished with the buffer.
+  [[nodiscard]] auto sent(std::optional<Ticket>& ticket);
+  /// The transport may need this rank's calls to move these along.
+  [[nodiscard]] int tickets() const { return tickets_; }
+  /// Counts a ticket that `sent` will be given.
+  Ticket hold(Ticket ticket) {
+    ++tickets_;
+    return ticket;
+  }
+
+ private:
+  /// Eager bytes between this rank and one remote rank.
+  struct Account {
+    std::int64_t spent_bytes = 0;  ///< Sent, and not credited yet.
+    std::int64_t owed_bytes = 0;   ///< Matched, and not credited yet.
+  };
+  struct Route {
+    ProcessId process;
+    ThreadIndex thread;
+    int lane;
+  };
+  /// Frames held back for one lane of one process.
+  struct OpenBatch {
+    Route route;
+    PooledBytes packet;
+    std::int64_t bytes;
+  };
+
+  [[nodiscard]] Route route_to(WorldRank to) const;
+  Account& account(WorldRank peer);
+  /// `packet` owns the bytes, unless they are the user's. The task ends when they are sent.
+  Task transmit(const Route& route, Label label, const std::byte* data, std::int64_t bytes,
+                PooledBytes&& packet);
+  Task transmit_frame(const Route& route, Header header, const void* payload);
+  Task finish_sending(Ticket ticket, PooledBytes packet);
+  Task complete_when(Task sending, Operation& send);
+  OpenBatch* find_batch(const Route& route);
+  void add_to_batch(const Route& route, Header header, const void* payload);
+  void send_batch(OpenBatch& batch);
+  void flush_batch_to(const Route& route);
+  void flush_batches();
+  void hand_out(const Packet& packet);
+  void hand_to(ThreadIndex thread, const Header& header, const std::byte* payload);
+  bool test(std::optional<Ticket>& ticket);
+
+  Rank& rank_;
+  Scheduler& scheduler_;
+  const Shape& shape_;
+  Transport& transport_;
+  Ring& inbox_;
+  int lanes_;
+  int lane_;
+  int max_bare_tag_;
+  std::int64_t budget_bytes_;
+  std::vector<std::vector<Account>> accounts_;  ///< By process and thread, filled at first use.
+  std::vector<OpenBatch> batches_;
+  int batch_depth_ = 0;
+  int tickets_ = 0;
+};
+
+inline auto ProcessLinks::sent(std::optional<Ticket>& ticket) {
+  return scheduler_.until([this, &ticket] { return test(ticket); });
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,168 @@
+#include "lib/rank.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <exception>
+#include <limits>
+#include <thread>
+
+#include <weft/error.hpp>
+
+#include "lib/api/access.hpp"
+#include "lib/communicator.hpp"
+#include "lib/messages.hpp"
+
+namespace weft::detail {
+namespace {
+
+using namespace std::chrono_literals;
+
+thread_local Rank* current_rank = nullptr;
+
+// About 50 microseconds.
+constexpr std::uint64_t polls_before_yielding = 1024;
+// A rank that awaits nothing from another process polls its lane on one pass in this many.
+constexpr unsigned passes_per_idle_lane_poll = 128;
+constexpr std::size_t tasks_per_pass = 16;
+
+}  // namespace
+
+Rank::Rank(Process& process, ThreadIndex thread, int device)
+    : process_(process),
+      thread_(thread),
+      world_rank_(process.shape().rank_at(process.id(), thread)),
+      crowded_(process.crowded()),
+      has_remote_peers_(process.shape().processes() > 1),
+      spin_polls_(crowded_ ? 0 : polls_before_yielding),
+      completions_(settings().counter_start),
+      context_counter_(settings().counter_start),
+      matcher_(settings().counter_start),
+      threads_(*this),
+      processes_(*this),
+      devices_(*this, *this, device),
+      bulk_tags_(thread, process.threads(), process.transport().limits().max_bulk_tag),
+      world_(MessageAccess::make_comm(*this, process.world_group())),
+      private_world_(MessageAccess::make_comm(*this, process.private_group())) {}
+
+Rank::~Rank() {
+  // What is left was sent and never received.
+  while (!announced_sends_.empty()) destroy(announced_sends_.pop_front());
+  while (!matcher_.arrivals().empty()) {
+    Unmatched& message = matcher_.arrivals().front();
+    matcher_.remove(message);
+    destroy(*this, message);
+  }
+}
+
+Rank* Rank::current() { return current_rank; }
+
+void Rank::enter() {
+  if (current_rank != nullptr) {
+    throw UsageError(
+        fmt::format("this thread is already rank {}", number(current_rank->world_rank())));
+  }
+  // The acquire, with the release in `leave`, hands the rank from one thread to the next.
+  if (entered_.exchange(true, std::memory_order_acquire)) {
+    throw UsageError(fmt::format("thread {} of the team is already in use", number(thread_)));
+  }
+  current_rank = this;
+}
+
+void Rank::leave() noexcept {
+  current_rank = nullptr;
+  entered_.store(false, std::memory_order_release);
+}
+
+std::uint64_t Rank::next_context_counter() {
+  // The two worlds have 0 and 1. At a million communicators a second, the rest last for six days.
+  constexpr std::uint64_t values = std::uint64_t{1} << context_counter_bits;
+  while (context_counter_ % values < 2) ++context_counter_;
+  if (context_counter_ - settings().counter_start >= values)
+    fail("it has run out of communicators");
+  return context_counter_++ % values;
+}
+
+bool Rank::progress(Scan scan) noexcept {
+  try {
+    progressing_ = true;
+    bool moved = threads_.poll(scan);
+    if (has_remote_peers_) {
+      processes_.flush();
+      moved |= processes_.poll_inbox();
+      if (remote_expectations_ > 0 || processes_.tickets() > 0 || scan == Scan::all ||
+          ++passes_ % passes_per_idle_lane_poll == 0) {
+        moved |= processes_.poll_lane(processes_.lane());
+      }
+    }
+    if (waiting_tasks() > 0) {
+      moved |= resume_ready(scan == Scan::all ? std::numeric_limits<std::size_t>::max()
+                                              : tasks_per_pass);
+    }
+    progressing_ = false;
+    return moved;
+  } catch (...) {
+    fail_with_current_exception();
+  }
+}
+
+void Rank::poll(Scan scan) {
+  if (!progress(crowded_ ? Scan::all : scan) && crowded_) std::this_thread::yield();
+}
+
+bool Rank::rest(Idleness& idleness, FunctionRef<bool()> holds) {
+  const auto now = std::chrono::steady_clock::now();
+  if (idleness.polls == spin_polls_ + 1) idleness.since = now;
+  const auto idle = now - idleness.since;
+
+  // Nothing wakes a sleeper for MPI or a device. So it yields for a good while, longer while the
+  // transport may need its calls, and then sleeps for a small part of what it has already waited.
+  const bool transferring = processes_.tickets() > 0;
+  const bool sleeps = idle > (transferring ? 50ms : 2ms) && idleness.polls > spin_polls_ + 16;
+  Doorbell& doorbell = process_.mailbox(thread_).doorbell;
+  if (sleeps) {
+    process_.count_sleeper(1);
+    doorbell.arm();
+  }
+  const bool moved = progress(Scan::all);
+  const bool held = holds();
+  if (moved) {
+    idleness.polls = 0;
+  } else if (!held && sleeps) {
+    doorbell.sleep(std::min<std::chrono::nanoseconds>(idle / 32, transferring ? 100us : 1000us));
+  } else if (!held) {
+    std::this_thread::yield();
+  }
+  if (sleeps) {
+    doorbell.disarm();
+    process_.count_sleeper(-1);
+  }
+  return held;
+}
+
+void Rank::wait_for_device(bool (*done)(void*), void* argument) {
+  if (current_rank == this && !progressing_) {
+    progress();
+    wait_until([&] { return done(argument); });
+    return;
+  }
+  for (unsigned polls = 0; !done(argument); ++polls) {
+    polls < polls_before_yielding ? std::this_thread::yield() : std::this_thread::sleep_for(50us);
+  }
+}
+
+void Rank::fail(std::string_view cause) const noexcept {
+  process_.fail(fmt::format("rank {}: {}", number(world_rank_), cause));
+}
+
+void Rank::fail_with_current_exception() noexcept {
+  try {
+    throw;
+  } catch (const std::exception& error) {
+    fail(error.what());
+  } catch (...) {
+    fail("an exception that is not a std::exception");
+  }
+}
+
+}  // namespace weft::detail

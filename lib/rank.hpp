@@ -1,0 +1,131 @@
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <cstdint>
+#include <string_view>
+
+#include <weft/comm.hpp>
+
+#include "lib/devices.hpp"
+#include "lib/matcher.hpp"
+#include "lib/process.hpp"
+#include "lib/processes/bulk.hpp"
+#include "lib/processes/process_links.hpp"
+#include "lib/support/function_ref.hpp"
+#include "lib/support/task.hpp"
+#include "lib/threads/thread_links.hpp"
+
+namespace weft::detail {
+
+/// Everything that one rank has pending, and the loop that progresses it. One thread uses it at a
+/// time; the others reach it only through its `Mailbox`.
+class alignas(separation_bytes) Rank final : public Scheduler {
+ public:
+  Rank(Process& process, ThreadIndex thread, int device);
+  ~Rank();
+
+  /// The rank that the calling thread runs or is attached to, or null.
+  [[nodiscard]] static Rank* current();
+  /// Makes the calling thread this rank. Throws if either is taken.
+  void enter();
+  void leave() noexcept;
+  [[nodiscard]] bool entered() const { return entered_.load(std::memory_order_relaxed); }
+
+  [[nodiscard]] Process& process() const { return process_; }
+  [[nodiscard]] const Settings& settings() const { return process_.settings(); }
+  [[nodiscard]] ThreadIndex thread() const { return thread_; }
+  [[nodiscard]] WorldRank world_rank() const { return world_rank_; }
+  [[nodiscard]] bool crowded() const { return crowded_; }
+
+  [[nodiscard]] Matcher& matcher() { return matcher_; }
+  [[nodiscard]] ThreadLinks& threads() { return threads_; }
+  [[nodiscard]] ProcessLinks& processes() { return processes_; }
+  [[nodiscard]] Devices& devices() { return devices_; }
+  [[nodiscard]] BulkTags& bulk_tags() { return bulk_tags_; }
+  [[nodiscard]] List<Operation>& announced_sends() { return announced_sends_; }
+  [[nodiscard]] Comm& world() { return world_; }
+  /// The world again, for the library's own collectives.
+  [[nodiscard]] Comm& private_world() { return private_world_; }
+
+  /// Counts what this rank awaits from other processes. With none, it seldom polls its lane.
+  void expect_remote(int change) { remote_expectations_ += change; }
+  [[nodiscard]] int remote_expectations() const { return remote_expectations_; }
+  void count_completion() { ++completions_; }
+  /// Changes whenever an operation completes.
+  [[nodiscard]] std::uint64_t completions() const { return completions_; }
+  /// A number that this rank has not yet given to a communicator.
+  [[nodiscard]] std::uint64_t next_context_counter();
+
+  /// One pass over all that is pending. Returns whether anything happened. It is never nested.
+  bool progress(Scan scan = Scan::likely) noexcept;
+  /// Progress for a call that does not wait. Its caller is probably in a loop, so when nothing
+  /// happens and cores are short, this gives up the core.
+  void poll(Scan scan = Scan::likely);
+
+  /// For a blocking call that had no need to wait. A loop of those must not starve what else the
+  /// rank has pending.
+  void progress_if_busy() {
+    if (waiting_tasks() > 0 || matcher_.posted_receives() > 0 || !announced_sends_.empty())
+      progress();
+  }
+
+  /// Progresses until the condition holds: spinning, then yielding, then sleeping.
+  template <class Condition>
+  void wait_until(Condition holds) {
+    processes_.flush();
+    Idleness idleness;
+    while (!holds()) {
+      if (progress()) {
+        idleness.polls = 0;
+      } else if (++idleness.polls > spin_polls_) {
+        const auto erased = [&] { return static_cast<bool>(holds()); };
+        if (rest(idleness, &erased)) return;
+      } else if (idleness.polls > busy_polls) {
+        relax();
+      }
+    }
+  }
+  /// What the runtime's waits call, on any thread.
+  void wait_for_device(bool (*done)(void*), void* argument);
+
+  /// Prints the cause with this rank, and ends the job.
+  [[noreturn]] void fail(std::string_view cause) const noexcept;
+  [[noreturn]] void fail_with_current_exception() noexcept override;
+
+ private:
+  /// A pause takes as long as a line takes to arrive, so a wait begins without any.
+  static constexpr std::uint64_t busy_polls = 64;
+
+  struct Idleness {
+    std::uint64_t polls = 0;  ///< Since anything last happened.
+    std::chrono::steady_clock::time_point since;
+  };
+
+  /// Gives up the core once. Returns true if it has seen the condition hold.
+  bool rest(Idleness& idleness, FunctionRef<bool()> holds);
+
+  Process& process_;
+  ThreadIndex thread_;
+  WorldRank world_rank_;
+  bool crowded_;
+  bool has_remote_peers_;
+  bool progressing_ = false;
+  std::uint8_t passes_ = 0;
+  int remote_expectations_ = 0;
+  std::uint64_t spin_polls_;
+  std::uint64_t completions_;
+  std::uint64_t context_counter_;
+  std::atomic<bool> entered_{false};
+
+  Matcher matcher_;
+  ThreadLinks threads_;
+  ProcessLinks processes_;
+  Devices devices_;
+  BulkTags bulk_tags_;
+  List<Operation> announced_sends_;
+  Comm world_;
+  Comm private_world_;
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,126 @@
+#include "lib/threads/ring.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <new>
+
+namespace weft::detail {
+namespace {
+
+// A segment doubles in whichever way it was full, up to these sizes. Past them a backlog is a chain
+// of segments, which are freed as it drains.
+constexpr std::uint32_t first_cell_count = 32;
+constexpr std::uint32_t max_cell_count = 2048;
+constexpr std::uint32_t first_area_bytes = 16 << 10;
+constexpr std::uint32_t max_area_bytes = 512 << 10;
+
+constexpr std::uint32_t whole_lines(std::uint32_t bytes) {
+  return (bytes + cache_line_bytes - 1) & ~std::uint32_t{cache_line_bytes - 1};
+}
+
+}  // namespace
+
+Ring::Ring(std::uint32_t first_count)
+    : producer_(new_segment(first_cell_count, 0, first_count,
+                            first_count & ~std::uint32_t{cache_line_bytes - 1})) {
+  consumer_.cells_read = first_count;
+  enter(producer_.segment);
+}
+
+Ring::~Ring() {
+  while (pop([](const Header& /*header*/, const std::byte* /*payload*/) {})) {
+  }
+  ::operator delete(consumer_.segment, std::align_val_t{alignof(Segment)});
+}
+
+void Ring::push_long(const Header& header, const void* payload) {
+  const std::uint32_t bytes = whole_lines(header.payload_bytes);
+  if (producer_.cells_written == producer_.cells_limit || !area_has_room(bytes)) make_room(bytes);
+
+  const auto next_place = [&] {
+    return producer_.area +
+           ((producer_.area_written + padding_for(bytes)) & (producer_.area_bytes - 1));
+  };
+  std::byte* place = next_place();
+  producer_.area_written += padding_for(bytes) + bytes;
+  std::memcpy(place, payload, header.payload_bytes);
+  const Spill spill{place, producer_.area_written};
+  publish(header, &spill, sizeof(spill));
+
+  // The next message is probably as long. Taking its lines now, while this one travels, takes that
+  // wait out of its latency.
+  if (!area_has_room(bytes)) refresh_limits();
+  if (area_has_room(bytes)) prefetch_for_writing(next_place(), std::min(bytes, 4096U));
+}
+
+std::uint32_t Ring::padding_for(std::uint32_t bytes) const {
+  const std::uint32_t to_end =
+      producer_.area_bytes - (producer_.area_written & (producer_.area_bytes - 1));
+  return bytes > to_end ? to_end : 0;
+}
+
+bool Ring::area_has_room(std::uint32_t bytes) const {
+  return bytes == 0 ||
+         (bytes <= producer_.area_bytes &&
+          padding_for(bytes) + bytes <= producer_.area_limit - producer_.area_written);
+}
+
+void Ring::refresh_limits() {
+  const Segment& segment = *producer_.segment;
+  producer_.cells_limit = segment.cells_read.load(std::memory_order_acquire) + producer_.cell_mask;
+  producer_.area_limit = segment.area_read.load(std::memory_order_acquire) + producer_.area_bytes;
+}
+
+void Ring::make_room(std::uint32_t bytes) {
+  refresh_limits();
+  // A ring that is nearly full would look at the consumer's counts on almost every push.
+  const std::uint32_t cell_count = producer_.cell_mask + 1;
+  const std::uint32_t free_cells = producer_.cells_limit - producer_.cells_written;
+  const bool needs_cells = free_cells <= (cell_count < max_cell_count ? cell_count / 4 : 0);
+  const bool needs_area = !area_has_room(bytes);
+  if (!needs_cells && !needs_area) return;
+
+  const std::uint32_t doubled_area =
+      std::clamp(2 * producer_.area_bytes, first_area_bytes, max_area_bytes);
+  const Producer next = new_segment(
+      needs_cells ? std::min(2 * cell_count, max_cell_count) : cell_count,
+      needs_area ? std::max(doubled_area, 2 * std::bit_ceil(bytes))
+                 : std::max(producer_.area_bytes, bytes > 0 ? 2 * std::bit_ceil(bytes) : 0),
+      producer_.cells_written + 1, producer_.area_written);
+  const void* address = next.segment;
+  publish(make_header({}, Kind::jump, 0), static_cast<const void*>(&address), sizeof(address));
+  producer_ = next;
+}
+
+Ring::Producer Ring::new_segment(std::uint32_t cell_count, std::uint32_t area_bytes,
+                                 std::uint32_t cells_written, std::uint32_t area_written) {
+  void* memory = ::operator new(sizeof(Segment) + cell_count * sizeof(Cell) + area_bytes,
+                                std::align_val_t{alignof(Segment)});
+  auto* segment = new (memory) Segment{{cells_written}, {area_written}, cell_count};
+  Cell* cells = segment->cells();
+  for (std::uint32_t i = 0; i < cell_count; ++i) new (cells + i) Cell{{}, {}, {cells_written}};
+  return {.segment = segment,
+          .cells = cells,
+          .area = reinterpret_cast<std::byte*>(cells + cell_count),
+          .cell_mask = cell_count - 1,
+          .area_bytes = area_bytes,
+          .cells_written = cells_written,
+          .cells_limit = cells_written + cell_count - 1,
+          .area_written = area_written,
+          .area_limit = area_written + area_bytes};
+}
+
+void Ring::enter(Segment* segment) {
+  consumer_.segment = segment;
+  consumer_.cells = segment->cells();
+  consumer_.cell_mask = segment->cell_count - 1;
+}
+
+void Ring::follow_jump(const Cell& jump) {
+  Segment* finished = consumer_.segment;
+  enter(static_cast<Segment*>(read_unaligned<void*>(jump.payload.data())));
+  ++consumer_.cells_read;
+  ::operator delete(finished, std::align_val_t{alignof(Segment)});
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,133 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+
+#include "lib/header.hpp"
+#include "lib/support/memory.hpp"
+
+namespace weft::detail {
+
+/// A queue of messages from one producer to one consumer, with no lock and no read-modify-write.
+///
+/// A message takes one cell, which is one cache line. The producer publishes it by storing the
+/// cell's stamp last, with release; the consumer polls that stamp with acquire. A stamp is the
+/// count of cells written, so what is left from the lap before never looks new. Payloads that do
+/// not fit in the cell go in a circular area beside the cells.
+///
+/// The consumer gives space back by storing its own counts with release. The producer loads them,
+/// with acquire, only when the space that it knows of runs out. If there is still none, it starts a
+/// new segment and writes a jump to it in a cell kept for that. So a push never waits.
+class Ring {
+ public:
+  static constexpr std::uint32_t inline_bytes = 36;
+
+  /// The counters start at `first_count`.
+  explicit Ring(std::uint32_t first_count);
+  Ring(const Ring&) = delete;
+  Ring& operator=(const Ring&) = delete;
+  ~Ring();
+
+  /// For the producer.
+  void push(const Header& header, const void* payload) {
+    if (header.payload_bytes > inline_bytes) {
+      push_long(header, payload);
+      return;
+    }
+    if (producer_.cells_written == producer_.cells_limit) make_room(0);
+    publish(header, payload, header.payload_bytes);
+  }
+
+  /// For the consumer. Calls `handle(header, payload)` on the oldest message, if there is one.
+  template <class Handle>
+  bool pop(Handle handle) {
+    const Cell* cell = nullptr;
+    while (true) {
+      cell = &consumer_.cells[consumer_.cells_read & consumer_.cell_mask];
+      if (cell->stamp.load(std::memory_order_acquire) != consumer_.cells_read + 1) return false;
+      if (cell->header.kind != Kind::jump) break;
+      follow_jump(*cell);
+    }
+
+    Segment& segment = *consumer_.segment;
+    const bool is_long = cell->header.payload_bytes > inline_bytes;
+    const auto spill = read_unaligned<Spill>(cell->payload.data());
+    handle(cell->header, is_long ? spill.data : cell->payload.data());
+    if (is_long) segment.area_read.store(spill.end, std::memory_order_release);
+    segment.cells_read.store(++consumer_.cells_read, std::memory_order_release);
+    return true;
+  }
+
+  /// For the consumer.
+  [[nodiscard]] bool empty() const {
+    return consumer_.cells[consumer_.cells_read & consumer_.cell_mask].stamp.load(
+               std::memory_order_relaxed) != consumer_.cells_read + 1;
+  }
+
+ private:
+  struct alignas(cache_line_bytes) Cell {
+    Header header;
+    std::array<std::byte, inline_bytes> payload;
+    std::atomic<std::uint32_t> stamp;
+  };
+  static_assert(sizeof(Cell) == cache_line_bytes);
+
+  /// What the cell of a long message holds.
+  struct Spill {
+    const std::byte* data;
+    std::uint32_t end;
+  };
+
+  /// Its cells and its area follow it in one allocation. The consumer frees it.
+  struct alignas(separation_bytes) Segment {
+    std::atomic<std::uint32_t> cells_read;
+    std::atomic<std::uint32_t> area_read;
+    std::uint32_t cell_count;
+
+    [[nodiscard]] Cell* cells() { return reinterpret_cast<Cell*>(this + 1); }
+  };
+
+  struct alignas(separation_bytes) Producer {
+    Segment* segment = nullptr;
+    Cell* cells = nullptr;
+    std::byte* area = nullptr;
+    std::uint32_t cell_mask = 0;
+    std::uint32_t area_bytes = 0;
+    std::uint32_t cells_written = 0;
+    std::uint32_t cells_limit = 0;  ///< Only a jump may be written at this count.
+    std::uint32_t area_written = 0;
+    std::uint32_t area_limit = 0;
+  };
+
+  struct alignas(separation_bytes) Consumer {
+    Segment* segment = nullptr;
+    const Cell* cells = nullptr;
+    std::uint32_t cell_mask = 0;
+    std::uint32_t cells_read = 0;
+  };
+
+  void publish(const Header& header, const void* content, std::uint32_t bytes) {
+    Cell& cell = producer_.cells[producer_.cells_written & producer_.cell_mask];
+    cell.header = header;
+    copy_host(cell.payload.data(), content, bytes);
+    cell.stamp.store(++producer_.cells_written, std::memory_order_release);
+  }
+
+  void push_long(const Header& header, const void* payload);
+  /// The bytes to skip so that a payload does not straddle the end of the area.
+  [[nodiscard]] std::uint32_t padding_for(std::uint32_t bytes) const;
+  [[nodiscard]] bool area_has_room(std::uint32_t bytes) const;
+  void refresh_limits();
+  void make_room(std::uint32_t bytes);
+  static Producer new_segment(std::uint32_t cell_count, std::uint32_t area_bytes,
+                              std::uint32_t cells_written, std::uint32_t area_written);
+  void enter(Segment* segment);
+  void follow_jump(const Cell& jump);
+
+  Producer producer_;
+  Consumer consumer_;
+};
+
+}  // namespace weft::detail

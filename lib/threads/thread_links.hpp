@@ -1,0 +1,98 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "lib/operation.hpp"
+#include "lib/support/task.hpp"
+#include "lib/threads/mailbox.hpp"
+#include "lib/threads/shared_copy.hpp"
+
+namespace weft::detail {
+
+/// How thoroughly one pass of progress looks for work.
+enum class Scan : std::uint8_t {
+  likely,  ///< In constant time. Every source still has its turn within a bounded number of passes.
+  all,
+};
+
+/// What the notice of a send to another thread points to. The sender frees it on `Kind::done`.
+struct alignas(cache_line_bytes) Offer {
+  explicit Offer(Operation& sending)
+      : copy(sending.data),
+        device_source(sending.device != nullptr ? sending.data : nullptr),
+        device(sending.device),
+        send(&sending) {}
+
+  SharedCopy copy;
+  /// `device` describes the source only if the receiver claims this very address.
+  const std::byte* device_source;
+  /// The receiver reads `in_device_memory` and `ready`, and sets `finished`.
+  DeviceSide* device;
+  Operation* send;  ///< For the sender alone.
+};
+
+/// One rank's end of its channels to and from the threads of its process.
+class ThreadLinks {
+ public:
+  explicit ThreadLinks(Rank& rank);
+
+  [[nodiscard]] Rank& rank() const { return rank_; }
+
+  /// Returns false, and sends nothing, if the message is too long or the budget is spent.
+  bool send_eager(ThreadIndex to, const Envelope& envelope, const Buffer& data);
+  void announce(ThreadIndex to, const Envelope& envelope, Operation& send);
+  /// Gives the budget of a matched eager message back.
+  void release(ThreadIndex from, std::int64_t bytes);
+  /// Moves the data of a matched notice.
+  void fetch(ThreadIndex from, const Notice& notice, Operation& receive);
+  void handle_control(const Header& header, const std::byte* payload);
+
+  /// Has the next polls look at this sender first.
+  void watch(ThreadIndex sender) {
+    if (polled_.size() > hot_channels) promote(sender);
+  }
+  /// Returns whether anything arrived.
+  bool poll(Scan scan);
+
+ private:
+  /// This many channels are read on every poll, and one of the others in turn.
+  static constexpr std::size_t hot_channels = 3;
+
+  struct Outbound {
+    Channel* channel = nullptr;
+    Doorbell* doorbell = nullptr;
+    std::uint64_t charged_bytes = 0;
+    std::uint64_t released_bytes = 0;  ///< As last seen.
+  };
+  struct Inbound {
+    Channel* channel = nullptr;
+    std::size_t position = 0;  ///< In `polled_`.
+  };
+
+  Outbound& outbound(ThreadIndex to) {
+    Outbound& link = outbound_[number(to)];
+    if (link.channel == nullptr) open(to);
+    return link;
+  }
+  void open(ThreadIndex to);
+  void adopt_new_channels();
+  void promote(ThreadIndex sender);
+  void signal(ThreadIndex to, Kind kind, void* token);
+  void copy_with_help(ThreadIndex from, Offer& offer);
+  Task fetch_on_device(ThreadIndex from, Offer& offer, const std::byte* source, Operation& receive);
+
+  Rank& rank_;
+  Mailbox& mailbox_;
+  std::int64_t eager_limit_bytes_;
+  std::uint64_t budget_bytes_;
+  std::vector<Outbound> outbound_;
+  std::vector<Inbound> inbound_;
+  std::vector<Channel*> polled_;  ///< The hot ones come first.
+  Channel* newest_adopted_ = nullptr;
+  std::size_t next_cold_ = hot_channels;
+  std::size_t next_demoted_ = 0;
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,46 @@
+#include "mpi/lane.hpp"
+
+#include <utility>
+
+namespace weft::detail {
+
+Lane::Lane(MpiComm comm)
+    : comm_(std::move(comm)), buffers_(std::make_unique_for_overwrite<Buffers>()) {
+  for (std::size_t i = 0; i < depth; ++i) {
+    check_mpi(MPI_Recv_init((*buffers_)[i].data(), max_packet_bytes, MPI_BYTE, MPI_ANY_SOURCE,
+                            MPI_ANY_TAG, comm_.get(), &requests_[i]),
+              "MPI_Recv_init");
+    check_mpi(MPI_Start(&requests_[i]), "MPI_Start");
+  }
+}
+
+// Every packet has been received by now, so a failure here loses nothing.
+Lane::~Lane() {
+  for (std::size_t i = 0; i < depth; ++i) {
+    if (i != oldest_ || !lent_) {
+      MPI_Cancel(&requests_[i]);
+      MPI_Wait(&requests_[i], MPI_STATUS_IGNORE);
+    }
+    MPI_Request_free(&requests_[i]);
+  }
+}
+
+std::optional<Lane::Received> Lane::receive() {
+  if (lent_) {
+    check_mpi(MPI_Start(&requests_[oldest_]), "MPI_Start");
+    oldest_ = (oldest_ + 1) % depth;
+    lent_ = false;
+  }
+  int done = 0;
+  MPI_Status status;
+  check_mpi(MPI_Test(&requests_[oldest_], &done, &status), "MPI_Test");
+  if (done == 0) return std::nullopt;
+  lent_ = true;
+  int bytes = 0;
+  check_mpi(MPI_Get_count(&status, MPI_BYTE, &bytes), "MPI_Get_count");
+  return Received{status.MPI_SOURCE,
+                  status.MPI_TAG,
+                  {(*buffers_)[oldest_].data(), static_cast<std::size_t>(bytes)}};
+}
+
+}  // namespace weft::detail

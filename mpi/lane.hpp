@@ -1,0 +1,48 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <span>
+
+#include "lib/transport.hpp"
+#include "mpi/library.hpp"
+
+namespace weft::detail {
+
+/// A communicator with a ring of posted wildcard receives.
+///
+/// MPI matches them in the order posted, but may complete them in any. So only the oldest is ever
+/// tested, and it is posted again at the tail.
+class alignas(separation_bytes) Lane {
+ public:
+  struct Received {
+    int source;
+    int tag;
+    std::span<const std::byte> bytes;
+  };
+
+  explicit Lane(MpiComm comm);
+  Lane(const Lane&) = delete;
+  Lane& operator=(const Lane&) = delete;
+  ~Lane();
+
+  [[nodiscard]] MPI_Comm comm() const { return comm_.get(); }
+
+  /// The bytes last until the next call, which is also when their receive is posted again: after
+  /// the reply has gone, and not before.
+  std::optional<Received> receive();
+
+ private:
+  static constexpr std::size_t depth = 8;
+  using Buffers = std::array<std::array<std::byte, max_packet_bytes>, depth>;
+
+  MpiComm comm_;
+  std::unique_ptr<Buffers> buffers_;
+  std::array<MPI_Request, depth> requests_{};
+  std::size_t oldest_ = 0;
+  bool lent_ = false;  ///< The oldest has completed, and the caller has its bytes.
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,130 @@
+#include "mpi/library.hpp"
+
+#ifdef OPEN_MPI
+#include <mpi-ext.h>
+#endif
+
+#include <fmt/core.h>
+
+#include <array>
+#include <chrono>
+#include <cstdlib>
+#include <thread>
+#include <utility>
+
+#include <weft/error.hpp>
+
+#include "lib/process.hpp"
+
+namespace weft::detail {
+namespace {
+
+bool mpi_is_finalised() {
+  int finalised = 0;
+  check_mpi(MPI_Finalized(&finalised), "MPI_Finalized");
+  return finalised != 0;
+}
+
+void finalise_at_exit() {
+  // A rank that calls `exit` leaves its peers waiting, and `MPI_Finalize` would wait for them in
+  // turn. Without it, the launcher ends the job.
+  if (!Process::any_in_use() && !mpi_is_finalised()) MPI_Finalize();
+}
+
+}  // namespace
+
+void throw_mpi_error(int code, const char* call) {
+  std::array<char, MPI_MAX_ERROR_STRING> text{};
+  int length = 0;
+  MPI_Error_string(code, text.data(), &length);
+  throw TransportError(fmt::format("{} failed with code {}: {}", call, code, text.data()));
+}
+
+int start_mpi(int wanted_level) {
+  if (mpi_is_finalised()) throw UsageError("the program has already called MPI_Finalize");
+  int initialised = 0;
+  int level = MPI_THREAD_SINGLE;
+  check_mpi(MPI_Initialized(&initialised), "MPI_Initialized");
+  if (initialised != 0) {
+    check_mpi(MPI_Query_thread(&level), "MPI_Query_thread");
+  } else {
+    check_mpi(MPI_Init_thread(nullptr, nullptr, wanted_level, &level), "MPI_Init_thread");
+    std::atexit(finalise_at_exit);
+  }
+  return level;
+}
+
+const char* thread_level_name(int level) {
+  if (level >= MPI_THREAD_MULTIPLE) return "MPI_THREAD_MULTIPLE";
+  if (level >= MPI_THREAD_SERIALIZED) return "MPI_THREAD_SERIALIZED";
+  return level >= MPI_THREAD_FUNNELED ? "MPI_THREAD_FUNNELED" : "MPI_THREAD_SINGLE";
+}
+
+// Before Open MPI 5 the query is a constant of the build, and can be wrong either way.
+bool mpi_accepts_device_memory([[maybe_unused]] const std::string& backend) {
+#if defined(OPEN_MPI) && OMPI_MAJOR_VERSION >= 5
+#ifdef OMPI_HAVE_MPI_EXT_CUDA
+  if (backend == "cuda") return MPIX_Query_cuda_support() == 1;
+#endif
+#ifdef OMPI_HAVE_MPI_EXT_ROCM
+  if (backend == "hip") return MPIX_Query_rocm_support() == 1;
+#endif
+#elif defined(MPIX_GPU_SUPPORT_CUDA) && defined(MPIX_GPU_SUPPORT_HIP)
+  if (backend == "cuda" || backend == "hip") {
+    int supported = 0;
+    check_mpi(MPIX_GPU_query_support(
+                  backend == "cuda" ? MPIX_GPU_SUPPORT_CUDA : MPIX_GPU_SUPPORT_HIP, &supported),
+              "MPIX_GPU_query_support");
+    return supported != 0;
+  }
+#endif
+  return false;
+}
+
+MpiLock& MpiLock::instance() {
+  static MpiLock lock;
+  return lock;
+}
+
+void MpiLock::wait() {
+  waiting_.fetch_add(1, std::memory_order_relaxed);
+  // A poller holds it briefly, unless it has lost its core. `with_mpi` holds it for long.
+  for (unsigned tries = 0; !take(); ++tries) {
+    if (tries < 64) {
+      relax();
+    } else if (tries < 4096) {
+      std::this_thread::yield();
+    } else {
+      std::this_thread::sleep_for(std::chrono::microseconds(200));
+    }
+  }
+  waiting_.fetch_sub(1, std::memory_order_relaxed);
+}
+
+MpiComm MpiComm::duplicate(MPI_Comm original) {
+  MPI_Comm handle = MPI_COMM_NULL;
+  check_mpi(MPI_Comm_dup(original, &handle), "MPI_Comm_dup");
+  MpiComm copy(handle);
+  check_mpi(MPI_Comm_set_errhandler(handle, MPI_ERRORS_RETURN), "MPI_Comm_set_errhandler");
+  return copy;
+}
+
+MpiComm::MpiComm(MpiComm&& other) noexcept : handle_(std::exchange(other.handle_, MPI_COMM_NULL)) {}
+
+MpiComm::~MpiComm() {
+  if (handle_ != MPI_COMM_NULL) MPI_Comm_free(&handle_);
+}
+
+int MpiComm::rank() const {
+  int rank = 0;
+  check_mpi(MPI_Comm_rank(handle_, &rank), "MPI_Comm_rank");
+  return rank;
+}
+
+int MpiComm::size() const {
+  int size = 0;
+  check_mpi(MPI_Comm_size(handle_, &size), "MPI_Comm_size");
+  return size;
+}
+
+}  // namespace weft::detail

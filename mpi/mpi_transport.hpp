@@ -1,0 +1,61 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "lib/transport.hpp"
+#include "mpi/lane.hpp"
+#include "mpi/library.hpp"
+#include "mpi/tag_codec.hpp"
+
+namespace weft::detail {
+
+class MpiTransport final : public Transport {
+ public:
+  struct Config {
+    int lanes;
+    int tag_ub;
+    int most_threads;
+    bool accepts_device_memory;
+    bool needs_lock;  ///< Several threads may call, and MPI takes only one at a time.
+  };
+
+  /// Collective. `processes` then carries the bulk transfers.
+  MpiTransport(MpiComm processes, const Config& config);
+
+  [[nodiscard]] TransportLimits limits() const override { return limits_; }
+  std::optional<Ticket> send(ProcessId to, int lane, Label label,
+                             std::span<const std::byte> bytes) override;
+  std::optional<Packet> receive(int lane) override;
+  Ticket send_bulk(ProcessId to, int tag, std::span<const std::byte> bytes) override;
+  Ticket receive_bulk(ProcessId from, int tag, std::span<std::byte> bytes) override;
+  bool test(Ticket ticket) override;
+  bool close() override;
+  [[noreturn]] void abort(int code) noexcept override;
+
+  /// The team's processes, for making communicators from. It carries no messages of Weft's.
+  [[nodiscard]] MPI_Comm spare_comm() const { return spare_.get(); }
+
+ private:
+  /// Holds the lock where one is needed.
+  class Turn;
+
+  void say_goodbye();
+
+  TagCodec codec_;
+  TransportLimits limits_;
+  MpiLock* lock_;
+  MpiComm bulk_;
+  MpiComm spare_;
+  std::vector<std::unique_ptr<Lane>> lanes_;
+  /// Whether anything has been sent to each process. `close` reads it after the threads have ended.
+  std::vector<std::atomic<bool>> has_sent_to_;
+
+  enum class Phase : std::uint8_t { open, saying_goodbye, in_barrier, closed };
+  Phase phase_ = Phase::open;
+  std::vector<MPI_Request> closing_;
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,192 @@
+// Starts a team: agrees on the settings, places the ranks, and connects them to MPI.
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <weft/backends.hpp>
+#include <weft/error.hpp>
+#include <weft/mpi.hpp>
+#include <weft/runner.hpp>
+
+#include "lib/launch.hpp"
+#include "lib/placement.hpp"
+#include "mpi/mpi_transport.hpp"
+
+namespace weft {
+namespace detail {
+namespace {
+
+/// What each process tells all the others.
+struct Introduction {
+  int threads;
+  int node;  ///< The lowest process there.
+  int lanes;
+  int tag_ub;
+};
+
+/// Runs a step that may fail in some processes only. Then all throw, so that none is left waiting.
+template <class Step>
+void together(const MpiComm& processes, Step step) {
+  std::exception_ptr failure;
+  std::string cause;
+  try {
+    step();
+  } catch (const std::exception& error) {
+    failure = std::current_exception();
+    cause = error.what();
+  }
+  int first = failure ? processes.rank() : processes.size();
+  check_mpi(MPI_Allreduce(MPI_IN_PLACE, &first, 1, MPI_INT, MPI_MIN, processes.get()),
+            "MPI_Allreduce");
+  if (first == processes.size()) return;
+
+  int length = static_cast<int>(cause.size());
+  check_mpi(MPI_Bcast(&length, 1, MPI_INT, first, processes.get()), "MPI_Bcast");
+  cause.resize(length);
+  check_mpi(MPI_Bcast(cause.data(), length, MPI_CHAR, first, processes.get()), "MPI_Bcast");
+  if (failure) std::rethrow_exception(failure);
+  throw UsageError(fmt::format("process {} cannot start: {}", first, cause));
+}
+
+MpiComm processes_of_node(const MpiComm& processes) {
+  MPI_Comm node = MPI_COMM_NULL;
+  check_mpi(MPI_Comm_split_type(processes.get(), MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node),
+            "MPI_Comm_split_type");
+  return MpiComm(node);
+}
+
+std::vector<NodeProcess> gather_wishes(const MpiComm& node, const Settings& settings) {
+  std::vector<int> mine = allowed_cpus();
+  mine.push_back(settings.threads.value_or(0));
+  mine.push_back(settings.cores_per_rank);
+  const int length = static_cast<int>(mine.size());
+  std::vector<int> lengths(node.size());
+  check_mpi(MPI_Allgather(&length, 1, MPI_INT, lengths.data(), 1, MPI_INT, node.get()),
+            "MPI_Allgather");
+  std::vector<int> starts{0};
+  for (const int each : lengths) starts.push_back(starts.back() + each);
+  std::vector<int> all(starts.back());
+  check_mpi(MPI_Allgatherv(mine.data(), length, MPI_INT, all.data(), lengths.data(), starts.data(),
+                           MPI_INT, node.get()),
+            "MPI_Allgatherv");
+
+  std::vector<NodeProcess> wishes;
+  for (int process = 0; process < node.size(); ++process) {
+    const auto end = all.begin() + starts[process + 1];
+    wishes.push_back({{all.begin() + starts[process], end - 2},
+                      end[-2] > 0 ? std::optional(end[-2]) : std::nullopt,
+                      end[-1]});
+  }
+  return wishes;
+}
+
+Placement place_ranks(const Settings& settings, const std::vector<NodeProcess>& wishes, int me) {
+  // This fails with the back end's own reason if it has no such device.
+  const Runner first(settings.backend, settings.device.value_or(0));
+  std::vector<std::string> pci_ids;
+  for (const DeviceInfo& device : backend_info(settings.backend).devices)
+    pci_ids.push_back(device.pci_bus_id);
+  Placement placement = place(wishes, me, settings.bind, pci_ids);
+  for (Seat& seat : placement.seats) seat.device = settings.device.value_or(seat.device);
+  return placement;
+}
+
+int largest_tag() {
+  void* value = nullptr;
+  int found = 0;
+  check_mpi(MPI_Comm_get_attr(MPI_COMM_WORLD, MPI_TAG_UB, static_cast<void*>(&value), &found),
+            "MPI_Comm_get_attr");
+  return found != 0 ? *static_cast<int*>(value) : 32767;
+}
+
+void warn_once(const MpiComm& processes, const std::string& warning) {
+  static bool warned = false;
+  int first = warning.empty() ? processes.size() : processes.rank();
+  check_mpi(MPI_Allreduce(MPI_IN_PLACE, &first, 1, MPI_INT, MPI_MIN, processes.get()),
+            "MPI_Allreduce");
+  if (first == processes.rank() && !std::exchange(warned, true))
+    fmt::print(stderr, "weft: warning: {}\n", warning);
+}
+
+/// Several lanes are of use only if several threads may be inside MPI.
+int wanted_thread_level(const Options& options) {
+  try {
+    return resolve_lanes(options) > 1 ? MPI_THREAD_MULTIPLE : MPI_THREAD_SERIALIZED;
+  } catch (const UsageError&) {
+    return MPI_THREAD_SERIALIZED;  // It is reported later, by all processes together.
+  }
+}
+
+}  // namespace
+}  // namespace detail
+
+Team make_team(MPI_Comm given, const Options& options) {
+  using namespace detail;
+  if (Process::is_rank_thread()) throw UsageError("a rank cannot start another team");
+  const int level = start_mpi(wanted_thread_level(options));
+  if (given == MPI_COMM_NULL) throw UsageError("the communicator for the team is MPI_COMM_NULL");
+  int is_inter = 0;
+  check_mpi(MPI_Comm_test_inter(given, &is_inter), "MPI_Comm_test_inter");
+  if (is_inter != 0) throw UsageError("the communicator for the team is an inter-communicator");
+
+  MpiComm processes = MpiComm::duplicate(given);
+  const MpiComm node = processes_of_node(processes);
+  Settings settings;
+  together(processes, [&] { settings = resolve_settings(options); });
+  const std::vector<NodeProcess> wishes = gather_wishes(node, settings);
+  Placement placement;
+  bool accepts_device_memory = false;
+  together(processes, [&] {
+    placement = place_ranks(settings, wishes, node.rank());
+    accepts_device_memory = settings.gpu_aware_mpi ? *settings.gpu_aware_mpi
+                                                   : mpi_accepts_device_memory(settings.backend);
+    if (placement.seats.size() > 1 && processes.size() > 1 && level < MPI_THREAD_SERIALIZED) {
+      throw UsageError(
+          fmt::format("{} threads in each of several processes need MPI_THREAD_SERIALIZED, but MPI "
+                      "has {}: ask for it in MPI_Init_thread",
+                      placement.seats.size(), thread_level_name(level)));
+    }
+  });
+  warn_once(processes, placement.warning);
+
+  Introduction me{static_cast<int>(placement.seats.size()), processes.rank(), settings.lanes,
+                  std::min(largest_tag(), settings.tag_ub.value_or(largest_tag()))};
+  check_mpi(MPI_Bcast(&me.node, 1, MPI_INT, 0, node.get()), "MPI_Bcast");
+  std::vector<Introduction> everyone(processes.size());
+  check_mpi(MPI_Allgather(&me, sizeof(me), MPI_BYTE, everyone.data(), sizeof(me), MPI_BYTE,
+                          processes.get()),
+            "MPI_Allgather");
+  std::vector<int> threads;
+  std::vector<int> nodes;
+  for (const Introduction& other : everyone) {
+    const auto agree = [&](const char* name, int Introduction::* setting) {
+      if (other.*setting == everyone.front().*setting) return;
+      throw UsageError(
+          fmt::format("{} must be the same everywhere, but is {} in process 0 and {} in process {}",
+                      name, everyone.front().*setting, other.*setting, threads.size()));
+    };
+    agree("WEFT_LANES", &Introduction::lanes);
+    agree("WEFT_TAG_UB", &Introduction::tag_ub);
+    threads.push_back(other.threads);
+    nodes.push_back(other.node);
+  }
+
+  Shape shape(threads, std::move(nodes));
+  const ProcessId process{processes.rank()};
+  settings.threads = me.threads;
+  const MpiTransport::Config config{std::min(me.lanes, shape.most_threads()), me.tag_ub,
+                                    shape.most_threads(), accepts_device_memory,
+                                    me.threads > 1 && level < MPI_THREAD_MULTIPLE};
+  return launch_team({std::move(settings), std::move(shape), process, std::move(placement.seats),
+                      placement.crowded,
+                      std::make_unique<MpiTransport>(std::move(processes), config)});
+}
+
+Team::Team(const Options& options) : Team(make_team(MPI_COMM_WORLD, options)) {}
+
+}  // namespace weft
