@@ -44,12 +44,15 @@ class Communicator {
   [[nodiscard]] Crew& by_run() { return by_run_ ? *by_run_ : by_process_; }
   /// Nonblocking collectives run one at a time, in the order of their calls. The first is running.
   [[nodiscard]] List<QueuedCollective>& queued() { return queued_; }
+  /// Alternates from one sparse exchange to the next.
+  bool flip_sparse_phase() { return sparse_phase_ = !sparse_phase_; }
 
  private:
   Rank& rank_;
   std::shared_ptr<Membership> membership_;
   std::int64_t owners_ = 1;
   int me_;
+  bool sparse_phase_ = false;
   Crew by_process_;
   std::unique_ptr<Crew> by_run_;
   List<QueuedCollective> queued_;

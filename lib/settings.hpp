@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -30,6 +31,8 @@ struct Settings {
   std::int64_t staging_chunk_bytes = std::int64_t{2} << 20;
   /// Collectives work through this much at a time, which bounds their scratch memory.
   std::int64_t collective_chunk_bytes = std::int64_t{1} << 20;
+  /// How long a halo plan holds small legs for siblings. Unset, it depends on crowding.
+  std::optional<std::chrono::nanoseconds> bundle_patience;
   /// Every counter starts here, cut to its width, so that a test can start just below the wrap.
   std::uint64_t counter_start = 0;
 };

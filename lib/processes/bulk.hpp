@@ -28,10 +28,22 @@ class BulkTags {
   }
   void give_back(int tag) { free_.push_back(tag); }
 
+  /// A tag to keep for long. At most half are leased, so that messages can always get one.
+  [[nodiscard]] std::optional<int> lease() {
+    const std::optional<int> tag = leased_ < (max_ / stride_) / 2 ? take() : std::nullopt;
+    if (tag) ++leased_;
+    return tag;
+  }
+  void end_lease(int tag) {
+    --leased_;
+    give_back(tag);
+  }
+
  private:
   std::int64_t next_;
   int stride_;
   int max_;
+  int leased_ = 0;
   std::vector<int> free_;
 };
 

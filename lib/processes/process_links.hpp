@@ -46,6 +46,8 @@ class ProcessLinks {
 
   /// `co_await sent(ticket)` continues when the transport has finished with the buffer.
   [[nodiscard]] auto sent(std::optional<Ticket>& ticket);
+  /// The same without waiting. It clears a ticket that is finished.
+  bool test(std::optional<Ticket>& ticket);
   /// The transport may need this rank's calls to move these along.
   [[nodiscard]] int tickets() const { return tickets_; }
   /// Counts a ticket that `sent` will be given.
@@ -87,7 +89,6 @@ class ProcessLinks {
   void flush_batches();
   void hand_out(const Packet& packet);
   void hand_to(ThreadIndex thread, const Header& header, const std::byte* payload);
-  bool test(std::optional<Ticket>& ticket);
 
   Rank& rank_;
   Scheduler& scheduler_;

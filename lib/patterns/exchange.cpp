@@ -1,0 +1,37 @@
+#include <weft/error.hpp>
+#include <weft/exchange.hpp>
+
+#include "lib/patterns/directory.hpp"
+#include "lib/patterns/plan.hpp"
+
+namespace weft {
+
+Exchange::Exchange() = default;
+Exchange::Exchange(Exchange&&) noexcept = default;
+Exchange& Exchange::operator=(Exchange&&) noexcept = default;
+Exchange::~Exchange() = default;
+
+Exchange::Exchange(const Comm& comm, const std::vector<Neighbour>& neighbours, CallSite site)
+    : plan_(std::make_unique<detail::halo::Plan>(comm, neighbours, site)) {}
+
+Exchange Exchange::from_ids(const Comm& comm, std::span<const std::int64_t> owned,
+                            std::span<const std::int64_t> needed, CallSite site) {
+  return {comm, detail::halo::find_owners(comm, owned, needed, site), site};
+}
+
+Exchange Exchange::from_shared_ids(const Comm& comm, std::span<const std::int64_t> ids,
+                                   CallSite site) {
+  return {comm, detail::halo::find_sharers(comm, ids, site), site};
+}
+
+void Exchange::start(Mode mode, RunQueue* queue, std::initializer_list<detail::Field> fields) {
+  if (!plan_) throw UsageError("Exchange::begin: the plan is empty");
+  plan_->begin(mode, queue, fields);
+}
+
+void Exchange::end(CallSite site) {
+  if (!plan_) throw UsageError("Exchange::end: the plan is empty");
+  plan_->end(site);
+}
+
+}  // namespace weft

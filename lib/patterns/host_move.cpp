@@ -1,0 +1,119 @@
+#include "lib/patterns/host_move.hpp"
+
+#include <cstring>
+#include <type_traits>
+
+namespace weft::detail::halo {
+namespace {
+
+template <std::int64_t bytes>
+using FixedSize = std::integral_constant<std::int64_t, bytes>;
+
+std::int64_t index_at(const std::int64_t* indices, std::int64_t i) {
+  return indices != nullptr ? indices[i] : i;
+}
+
+}  // namespace
+
+HostMove::HostMove(const std::int64_t* to_indices, const std::int64_t* from_indices,
+                   std::int64_t count)
+    : to_indices_(to_indices), from_indices_(from_indices), count_(count) {
+  for (std::int64_t i = 0; i < count; ++i) {
+    const std::int64_t to = index_at(to_indices, i);
+    const std::int64_t from = index_at(from_indices, i);
+    if (i > 0) {
+      const std::int64_t to_step = to - index_at(to_indices, i - 1);
+      const std::int64_t from_step = from - index_at(from_indices, i - 1);
+      if (to_step != 1 || from_step != 1) ++stretches_;
+      Run& run = runs_.back();
+      if (run.count == 1 || (run.to_step == to_step && run.from_step == from_step)) {
+        run = {run.to, run.from, run.count + 1, to_step, from_step};
+        continue;
+      }
+    }
+    runs_.push_back({to, from, 1, 1, 1});
+  }
+  constexpr std::int64_t shortest_useful_run = 6;
+  if (std::ssize(runs_) * shortest_useful_run > count) runs_ = std::vector<Run>();
+}
+
+template <class Size, class Move>
+void HostMove::visit(std::byte* to, const std::byte* from, Size entry_bytes, Move move) const {
+  // Members are copied first, since a store through a byte pointer might have changed them.
+  if (runs_.empty()) {
+    const std::int64_t* to_indices = to_indices_;
+    const std::int64_t* from_indices = from_indices_;
+    for (std::int64_t i = 0, count = count_; i < count; ++i) {
+      move(to + index_at(to_indices, i) * entry_bytes,
+           from + index_at(from_indices, i) * entry_bytes, entry_bytes);
+    }
+  }
+  for (const Run run : runs_) {
+    std::byte* target = to + run.to * entry_bytes;
+    const std::byte* source = from + run.from * entry_bytes;
+    if (run.to_step == 1 && run.from_step == 1) {
+      move(target, source, run.count * entry_bytes);
+      continue;
+    }
+    for (std::int64_t i = 0; i < run.count; ++i) {
+      move(target + i * run.to_step * entry_bytes, source + i * run.from_step * entry_bytes,
+           entry_bytes);
+    }
+  }
+}
+
+void HostMove::copy(std::byte* to, const std::byte* from, std::int64_t entry_bytes) const {
+  const auto move = [](std::byte* target, const std::byte* source, std::int64_t bytes) {
+    std::memcpy(target, source, static_cast<std::size_t>(bytes));
+  };
+  switch (entry_bytes) {
+    case 4:
+      return visit(to, from, FixedSize<4>{}, move);
+    case 8:
+      return visit(to, from, FixedSize<8>{}, move);
+    case 16:
+      return visit(to, from, FixedSize<16>{}, move);
+    case 24:
+      return visit(to, from, FixedSize<24>{}, move);
+    default:
+      return visit(to, from, entry_bytes, move);
+  }
+}
+
+template <class T>
+void HostMove::add_as(std::byte* to, const std::byte* from, std::int64_t entry_bytes) const {
+  visit(to, from, entry_bytes, [](std::byte* target, const std::byte* source, std::int64_t bytes) {
+    for (std::int64_t at = 0; at < bytes; at += std::int64_t{sizeof(T)}) {
+      T total;
+      T term;
+      std::memcpy(&total, target + at, sizeof(T));
+      std::memcpy(&term, source + at, sizeof(T));
+      total = static_cast<T>(total + term);
+      std::memcpy(target + at, &total, sizeof(T));
+    }
+  });
+}
+
+void HostMove::add(std::byte* to, const std::byte* from, std::int64_t entry_bytes,
+                   ScalarType type) const {
+  // Signed integers are added as unsigned ones, so that overflow wraps.
+  switch (type) {
+    case ScalarType::float32:
+      return add_as<float>(to, from, entry_bytes);
+    case ScalarType::float64:
+      return add_as<double>(to, from, entry_bytes);
+    case ScalarType::int8:
+    case ScalarType::uint8:
+      return add_as<std::uint8_t>(to, from, entry_bytes);
+    case ScalarType::int16:
+    case ScalarType::uint16:
+      return add_as<std::uint16_t>(to, from, entry_bytes);
+    case ScalarType::int32:
+    case ScalarType::uint32:
+      return add_as<std::uint32_t>(to, from, entry_bytes);
+    default:
+      return add_as<std::uint64_t>(to, from, entry_bytes);
+  }
+}
+
+}  // namespace weft::detail::halo

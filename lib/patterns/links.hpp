@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include <weft/exchange.hpp>
+
+namespace weft::detail::halo {
+
+using Indices = std::vector<std::int64_t>;
+
+/// All of a rank's lists for one neighbour, joined, beside the neighbour's that they pair with.
+struct Link {
+  int rank = no_rank;
+  Indices send;
+  Indices receive;
+  Indices their_receive;
+  Indices their_send;
+};
+
+struct Links {
+  std::vector<Link> links;       ///< In order of rank.
+  std::int64_t entries = 0;      ///< The least that a field must hold.
+  bool sends_received = false;   ///< Some entry is in both a send list and a receive list.
+  int receives_twice = no_rank;  ///< The lowest rank, if any, that receives into one entry twice.
+};
+
+/// Collective. Checks every rank's lists against its neighbours', and throws in all if any differ.
+Links agree_links(const Comm& comm, std::span<const Neighbour> neighbours, CallSite site);
+
+}  // namespace weft::detail::halo

@@ -1,0 +1,134 @@
+#include "lib/patterns/plan.hpp"
+
+#include <cstdint>
+#include <string>
+
+#include "lib/api/access.hpp"
+#include "lib/communicator.hpp"
+#include "lib/patterns/agreement.hpp"
+#include "lib/rank.hpp"
+#include "runtime/messaging.hpp"
+
+namespace weft::detail::halo {
+namespace {
+
+/// What neighbours tell each other once.
+struct Greeting {
+  std::uintptr_t channel = 0;  ///< In one process: the address of the sender's `shared_ptr`.
+  int device = 0;
+  int bulk_tag = -1;
+};
+
+const char* name_of_begin(ExchangeMode mode) {
+  constexpr std::array names{"Exchange::begin", "Exchange::begin_accumulate",
+                             "Exchange::begin_sum"};
+  return names[static_cast<std::size_t>(mode)];
+}
+
+}  // namespace
+
+Plan::Plan(const Comm& comm, std::span<const Neighbour> neighbours, CallSite site)
+    : comm_(comm.dup(site)),
+      communicator_(MessageAccess::open(comm_, {"Exchange", site})),
+      rank_(communicator_.rank()),
+      links_(agree_links(comm_, neighbours, site)),
+      mover_(comm_.runner(), round_),
+      local_(mover_, round_, links_.links.size()),
+      remote_(rank_, communicator_.context(), mover_, round_, links_.links.size()) {
+  connect(site);
+}
+
+void Plan::connect(CallSite site) {
+  const std::vector<Link>& links = links_.links;
+  const Process& process = rank_.process();
+  const Membership& members = communicator_.membership();
+  std::vector<std::shared_ptr<OfferChannel>> channels(links.size());
+  std::vector<Greeting> mine(links.size());
+  std::vector<Greeting> theirs(links.size());
+  std::vector<Request> requests;
+  for (std::size_t i = 0; i < links.size(); ++i) {
+    const WorldRank peer = members.world_rank(links[i].rank);
+    if (process.thread_of(peer)) {
+      channels[i] = std::make_shared<OfferChannel>();
+      mine[i] = {reinterpret_cast<std::uintptr_t>(&channels[i]), comm_.runner().device()};
+    } else {
+      mine[i].bulk_tag = remote_.open(i, peer).value_or(-1);
+    }
+    requests.push_back(comm_.irecv(theirs[i], links[i].rank, {}, site));
+    requests.push_back(comm_.isend(mine[i], links[i].rank, {}, site));
+  }
+  wait_all(requests, site);
+
+  for (std::size_t i = 0; i < links.size(); ++i) {
+    const Greeting& greeting = theirs[i];
+    if (const auto thread = process.thread_of(members.world_rank(links[i].rank))) {
+      // NOLINTNEXTLINE(performance-no-int-to-ptr): the ranks share an address space.
+      const auto& in = *reinterpret_cast<const std::shared_ptr<OfferChannel>*>(greeting.channel);
+      local_.connect(i, channels[i], in, process.mailbox(*thread).doorbell);
+      reaches_.push_back(greeting.device == mine[i].device ? Reach::same_device
+                                                           : Reach::other_device);
+    } else {
+      if (greeting.bulk_tag >= 0) remote_.connect(i, greeting.bulk_tag);
+      reaches_.push_back(Reach::other_process);
+    }
+  }
+
+  const Comm siblings = comm_.process_local(site);
+  const auto bundles = make_once(siblings, [] { return std::make_shared<Bundles>(); }, site);
+  remote_.join_bundles(links_, reaches_, std::static_pointer_cast<Bundles>(bundles));
+  siblings.barrier(site);
+}
+
+Plan::~Plan() {
+  if (route_ != nullptr) rank_.wait_until([&] { return task_.done(); });
+}
+
+void Plan::begin(ExchangeMode mode, RunQueue* queue, std::span<const Field> fields) {
+  const Call call{name_of_begin(mode)};
+  if (route_ != nullptr) misuse(communicator_, call, "the previous exchange has not ended");
+  if (queue != nullptr) check_queue(communicator_, call, *queue);
+  const std::string fault = round_.describe(mode, fields, links_, mover_.asynchronous_runner());
+  if (!fault.empty()) misuse(communicator_, call, "{}", fault);
+
+  std::unique_ptr<Route>& route = routes_[static_cast<std::size_t>(mode)];
+  if (!route) route = std::make_unique<Route>(links_, reaches_, comm_.rank(), mode);
+  mover_.start(*route, queue);
+  if (round_.on_device && queue != nullptr) queue_ = share(*queue);
+  ++round_.number;
+  route_ = route.get();
+  offered_ = false;
+  task_ = drive();
+}
+
+Task Plan::drive() {
+  remote_.start(*route_);
+  co_await rank_.until([this] { return advance(); });
+  co_await rank_.until([this] { return mover_.finish(); });
+}
+
+bool Plan::advance() {
+  if (!round_.on_device && !mover_.host_is_ready()) return false;
+  if (!offered_) local_.offer(*route_);
+  offered_ = true;
+  const bool remote_done = remote_.poll(*route_);
+  return local_.poll(*route_) && remote_done;
+}
+
+void Plan::end(CallSite site) {
+  const Call call{"Exchange::end", site};
+  if (route_ == nullptr) misuse(communicator_, call, "no exchange has begun");
+  if (task_.done()) rank_.progress_if_busy();
+  rank_.wait_until([&] { return task_.done(); });
+  route_ = nullptr;
+  if (queue_) {
+    RunQueue(std::move(queue_)).wait(mover_.finished());
+  } else if (round_.on_device) {
+    rank_.wait_until([&] { return mover_.finished().test(); });
+  }
+  if (round_.disagreeing_rank != no_rank) {
+    misuse(communicator_, call, "rank {} began it in another mode, or with other types or widths",
+           round_.disagreeing_rank);
+  }
+}
+
+}  // namespace weft::detail::halo

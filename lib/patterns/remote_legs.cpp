@@ -1,0 +1,264 @@
+#include "lib/patterns/remote_legs.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <map>
+#include <numeric>
+#include <utility>
+
+#include "lib/messages.hpp"
+#include "lib/rank.hpp"
+
+namespace weft::detail::halo {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::int64_t longest_short_leg_bytes = 4000;
+constexpr std::int64_t longest_bundled_leg_bytes = 2048;
+constexpr auto header_bytes = static_cast<std::int64_t>(sizeof(Header));
+constexpr std::int64_t size_list_bytes = max_fields * std::int64_t{sizeof(std::int64_t)};
+constexpr Ordering already_ordered{nullptr, false};
+
+void grow_to(std::vector<std::byte>& buffer, std::int64_t bytes) {
+  if (std::ssize(buffer) < bytes) buffer.resize(static_cast<std::size_t>(bytes));
+}
+
+bool is_remote(const Leg& leg) { return leg.reach == Reach::other_process; }
+
+}  // namespace
+
+RemoteLegs::RemoteLegs(Rank& rank, Context context, Mover& mover, Round& round, std::size_t links)
+    : rank_(rank),
+      context_(context),
+      mover_(mover),
+      round_(round),
+      peers_(links),
+      // With too few cores, a sibling may need several time slices to get its turn.
+      patience_(rank.settings().bundle_patience.value_or(rank.crowded() ? 10ms : 50us)) {}
+
+RemoteLegs::~RemoteLegs() {
+  for (const Peer& peer : peers_) {
+    if (peer.receive_tag) rank_.bulk_tags().end_lease(*peer.receive_tag);
+  }
+}
+
+std::optional<int> RemoteLegs::open(std::size_t link, WorldRank peer_rank) {
+  const Shape& shape = rank_.process().shape();
+  Peer& peer = peers_[link];
+  peer.rank = peer_rank;
+  peer.process = shape.process_of(peer_rank);
+  peer.thread = shape.thread_of(peer_rank);
+  peer.lane = number(peer.thread) % rank_.process().transport().limits().lanes;
+  peer.receive_tag = rank_.bulk_tags().lease();
+  return peer.receive_tag;
+}
+
+void RemoteLegs::join_bundles(const Links& links, std::span<const Reach> reaches,
+                              std::shared_ptr<Bundles> bundles) {
+  bundles_ = std::move(bundles);
+  std::map<std::pair<ProcessId, int>, std::vector<std::size_t>> by_lane;
+  for (std::size_t link = 0; link < peers_.size(); ++link) {
+    if (reaches[link] != Reach::other_process) continue;
+    by_lane[{peers_[link].process, peers_[link].lane}].push_back(link);
+  }
+  for (const auto& [place, its_links] : by_lane) {
+    std::array<int, 2> legs{};
+    for (const std::size_t link : its_links) {
+      peers_[link].share = shares_.size();
+      legs[0] += links.links[link].send.empty() ? 0 : 1;
+      legs[1] += links.links[link].receive.empty() ? 0 : 1;
+    }
+    Bundle& bundle = bundles_->to(place.first, place.second);
+    shares_.push_back({&bundle, &bundle.join(legs), place.first, place.second, {}, {}});
+    shares_.back().frames.reserve(Bundle::capacity_bytes);
+  }
+  sends_.reserve(peers_.size() + shares_.size());
+}
+
+bool RemoteLegs::is_short(const Leg& leg) const {
+  return leg.count * round_.entry_bytes <= longest_short_leg_bytes;
+}
+
+void RemoteLegs::start(Route& route) {
+  sent_ = false;
+  held_since_.reset();
+  if (mover_.host_is_ready()) send_all(route);
+  for (const Leg& leg : route.in) {
+    if (!is_remote(leg)) break;
+    Peer& peer = peers_[leg.link];
+    const std::int64_t entries_bytes = is_short(leg) ? leg.count * round_.entry_bytes : 0;
+    grow_to(peer.message, std::int64_t{sizeof(Lead)} + std::max(entries_bytes, size_list_bytes));
+    peer.lead = &start_receive(rank_, {context_, peer.rank, lead_tag()},
+                               {peer.message.data(), std::ssize(peer.message)}, already_ordered);
+  }
+}
+
+void RemoteLegs::send_all(Route& route) {
+  for (const Leg& leg : route.out) {
+    if (!is_remote(leg)) break;
+    send_leg(leg);
+  }
+  for (Share& share : shares_) share.member->round.store(round_.number, std::memory_order_relaxed);
+  sent_ = true;
+}
+
+void RemoteLegs::send_leg(const Leg& leg) {
+  Peer& peer = peers_[leg.link];
+  const bool whole = is_short(leg);
+  const Lead lead{round_.signature, whole ? 0 : static_cast<std::int64_t>(round_.count)};
+  const std::int64_t body_bytes = whole ? leg.count * round_.entry_bytes
+                                        : lead.bulk_fields * std::int64_t{sizeof(std::int64_t)};
+  const std::int64_t payload_bytes = std::int64_t{sizeof(Lead)} + body_bytes;
+  grow_to(peer.frame, header_bytes + payload_bytes);
+  std::memcpy(&peer.frame[header_bytes], &lead, sizeof(lead));
+  std::byte* body = peer.frame.data() + header_bytes + sizeof(lead);
+  if (whole) {
+    mover_.pack(leg, body);
+    send_lead(peer, payload_bytes, body_bytes <= longest_bundled_leg_bytes);
+    return;
+  }
+
+  for (const RoundField& field : round_.fields()) {
+    const std::int64_t bytes = leg.count * field.entry_bytes;
+    body = std::copy_n(reinterpret_cast<const std::byte*>(&bytes), sizeof(bytes), body);
+  }
+  send_lead(peer, payload_bytes, false);
+  for (const RoundField& field : round_.fields()) {
+    const std::byte* data = mover_.packed(leg, field);
+    const std::int64_t bytes = leg.count * field.entry_bytes;
+    if (peer.send_tag && bytes <= max_piece_bytes) {
+      sends_.push_back({rank_.processes().hold(rank_.process().transport().send_bulk(
+          peer.process, *peer.send_tag, {data, static_cast<std::size_t>(bytes)}))});
+    } else {
+      send_message(peer, bulk_tag(), data, bytes);
+    }
+  }
+}
+
+// A lead's tag is its round's, so it does not matter which thread's packet carries it.
+void RemoteLegs::send_lead(Peer& peer, std::int64_t payload_bytes, bool may_wait) {
+  if (!rank_.processes().reserve(peer.rank, payload_bytes)) {
+    send_message(peer, lead_tag(), &peer.frame[header_bytes], payload_bytes);
+    return;
+  }
+  Header header =
+      make_header({context_, rank_.world_rank(), lead_tag()}, Kind::eager, payload_bytes);
+  header.destination_thread = static_cast<std::uint16_t>(peer.thread);
+  std::memcpy(peer.frame.data(), &header, sizeof(header));
+  const Bytes frame = bytes_at(peer.frame.data(), header_bytes + payload_bytes);
+
+  Share& share = shares_[peer.share];
+  std::uint64_t packet = 0;
+  if (may_wait && share.bundle->is_useful(direction()) && share.bundle->add(frame, packet)) {
+    share.held = packet;
+  } else {
+    send_packet(peer.process, peer.lane, frame);
+  }
+}
+
+void RemoteLegs::send_message(const Peer& peer, int tag, const std::byte* data,
+                              std::int64_t bytes) {
+  const Buffer buffer{const_cast<std::byte*>(data), bytes};
+  Operation* send = start_send(
+      rank_, {context_, peer.rank, tag, buffer, already_ordered, SendMode::standard, true});
+  if (send != nullptr) sends_.push_back({{}, send});
+}
+
+void RemoteLegs::send_packet(ProcessId process, int lane, std::span<const std::byte> frames) {
+  if (const auto ticket = rank_.process().transport().send(process, lane, {}, frames)) {
+    sends_.push_back({rank_.processes().hold(*ticket)});
+  }
+}
+
+bool RemoteLegs::release(Share& share) {
+  if (!share.held) return true;
+  if (share.bundle->packets() == *share.held &&
+      !share.bundle->has_everyone(direction(), round_.number)) {
+    const auto now = std::chrono::steady_clock::now();
+    if (!held_since_) held_since_ = now;
+    if (now - *held_since_ < patience_) return false;
+  }
+  if (share.bundle->take(*share.held, share.frames)) {
+    send_packet(share.process, share.lane, share.frames);
+  }
+  share.held.reset();
+  return true;
+}
+
+bool RemoteLegs::receive_leg(Leg& leg) {
+  Peer& peer = peers_[leg.link];
+  if (peer.lead != nullptr) {
+    if (!peer.lead->done) return false;
+    destroy(*std::exchange(peer.lead, nullptr));
+    read_lead(leg, peer);
+  }
+  if (!settle(peer.bulk)) return false;
+  if (leg.arrival == Arrival::awaited) mover_.landed(leg);
+  return true;
+}
+
+void RemoteLegs::read_lead(Leg& leg, Peer& peer) {
+  const auto lead = read_unaligned<Lead>(peer.message.data());
+  const std::byte* body = peer.message.data() + sizeof(lead);
+  if (lead.signature != round_.signature) {
+    round_.disagreeing_rank = leg.rank;
+    leg.arrival = Arrival::settled;
+    std::array<std::int64_t, max_fields> sizes{};
+    copy_host(sizes.data(), body, lead.bulk_fields * std::int64_t{sizeof(std::int64_t)});
+    grow_to(peer.discarded, std::accumulate(sizes.begin(), sizes.end(), std::int64_t{0}));
+    std::byte* next = peer.discarded.data();
+    for (std::int64_t f = 0; f < lead.bulk_fields; next += sizes[f++]) {
+      receive_bulk(peer, next, sizes[f]);
+    }
+  } else if (lead.bulk_fields == 0) {
+    FieldAddresses blocks;
+    for (std::size_t f = 0; f < round_.count; ++f) {
+      blocks[f] = body + leg.count * round_.storage[f].bytes_before;
+    }
+    mover_.take(leg, Offer::packed, blocks);
+  } else {
+    for (const RoundField& field : round_.fields()) {
+      receive_bulk(peer, mover_.landing(leg, field), leg.count * field.entry_bytes);
+    }
+  }
+}
+
+void RemoteLegs::receive_bulk(Peer& peer, std::byte* data, std::int64_t bytes) {
+  if (peer.receive_tag && bytes <= max_piece_bytes) {
+    peer.bulk.push_back({rank_.processes().hold(rank_.process().transport().receive_bulk(
+        peer.process, *peer.receive_tag, bytes_at(data, bytes)))});
+  } else {
+    peer.bulk.push_back(
+        {{},
+         &start_receive(rank_, {context_, peer.rank, bulk_tag()}, {data, bytes}, already_ordered)});
+  }
+}
+
+bool RemoteLegs::settle(std::vector<Transfer>& transfers) {
+  for (; !transfers.empty(); transfers.pop_back()) {
+    Transfer& last = transfers.back();
+    if (last.operation != nullptr ? !last.operation->done : !rank_.processes().test(last.ticket)) {
+      return false;
+    }
+    if (last.operation != nullptr) destroy(*last.operation);
+  }
+  return true;
+}
+
+bool RemoteLegs::poll(Route& route) {
+  if (shares_.empty()) return true;
+  if (!sent_) {
+    if (!mover_.host_is_ready()) return false;
+    send_all(route);
+  }
+  bool done = true;
+  for (Share& share : shares_) done = release(share) && done;
+  for (Leg& leg : route.in) {
+    if (!is_remote(leg)) break;
+    done = receive_leg(leg) && done;
+  }
+  return done && settle(sends_);
+}
+
+}  // namespace weft::detail::halo

@@ -1,0 +1,108 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "lib/operation.hpp"
+#include "lib/patterns/bundle.hpp"
+#include "lib/patterns/mover.hpp"
+#include "lib/transport.hpp"
+
+namespace weft::detail::halo {
+
+/// The legs of a round that cross to other processes.
+///
+/// Each is one eager message, which starts with a `Lead`. A short leg's entries follow in it. A
+/// long leg's follow at once in bulk, field by field, on a tag agreed when the plan was built. The
+/// receiver asks for those only when the lead has told it their sizes, so neighbours that disagree
+/// about the fields get an error, and the transport is never asked to truncate.
+class RemoteLegs {
+ public:
+  RemoteLegs(Rank& rank, Context context, Mover& mover, Round& round, std::size_t links);
+  RemoteLegs(const RemoteLegs&) = delete;
+  RemoteLegs& operator=(const RemoteLegs&) = delete;
+  ~RemoteLegs();
+
+  /// Returns the tag on which this rank receives that link's bulk, if it can spare one.
+  std::optional<int> open(std::size_t link, WorldRank peer);
+  void connect(std::size_t link, int peers_tag) { peers_[link].send_tag = peers_tag; }
+  /// After every link is connected. No round may start until the siblings have done this too.
+  void join_bundles(const Links& links, std::span<const Reach> reaches,
+                    std::shared_ptr<Bundles> bundles);
+
+  void start(Route& route);
+  /// True once everything has been received and sent.
+  [[nodiscard]] bool poll(Route& route);
+
+ private:
+  struct Lead {
+    std::uint64_t signature;
+    std::int64_t bulk_fields;  ///< Unless zero, the size of each follows.
+  };
+
+  /// An unfinished send or receive, in either of its forms.
+  struct Transfer {
+    std::optional<Ticket> ticket;
+    Operation* operation = nullptr;
+  };
+
+  /// This rank's part in one bundle.
+  struct Share {
+    Bundle* bundle = nullptr;
+    Bundle::Member* member = nullptr;
+    ProcessId process{};
+    int lane = 0;
+    std::optional<std::uint64_t> held;  ///< The packet that its frames wait in.
+    std::vector<std::byte> frames;      ///< A packet that it has taken.
+  };
+
+  struct Peer {
+    WorldRank rank{};
+    ProcessId process{};
+    ThreadIndex thread{};
+    int lane = 0;
+    std::size_t share = 0;
+    std::optional<int> receive_tag;
+    std::optional<int> send_tag;
+    std::vector<std::byte> frame;    ///< Outgoing.
+    std::vector<std::byte> message;  ///< Incoming.
+    std::vector<std::byte> discarded;
+    Operation* lead = nullptr;
+    std::vector<Transfer> bulk;  ///< Incoming.
+  };
+
+  [[nodiscard]] bool is_short(const Leg& leg) const;
+  [[nodiscard]] int direction() const { return round_.mode == ExchangeMode::accumulate ? 1 : 0; }
+  [[nodiscard]] int lead_tag() const { return static_cast<int>(round_.number % (1U << 30U) * 2); }
+  [[nodiscard]] int bulk_tag() const { return lead_tag() + 1; }
+
+  void send_all(Route& route);
+  void send_leg(const Leg& leg);
+  void send_lead(Peer& peer, std::int64_t payload_bytes, bool may_wait);
+  void send_message(const Peer& peer, int tag, const std::byte* data, std::int64_t bytes);
+  void send_packet(ProcessId process, int lane, std::span<const std::byte> frames);
+  [[nodiscard]] bool release(Share& share);
+
+  [[nodiscard]] bool receive_leg(Leg& leg);
+  void read_lead(Leg& leg, Peer& peer);
+  void receive_bulk(Peer& peer, std::byte* data, std::int64_t bytes);
+  [[nodiscard]] bool settle(std::vector<Transfer>& transfers);
+
+  Rank& rank_;
+  Context context_;
+  Mover& mover_;
+  Round& round_;
+  std::vector<Peer> peers_;  ///< By link.
+  std::shared_ptr<Bundles> bundles_;
+  std::vector<Share> shares_;
+  std::vector<Transfer> sends_;
+  bool sent_ = false;
+  std::chrono::nanoseconds patience_;
+  std::optional<std::chrono::steady_clock::time_point> held_since_;
+};
+
+}  // namespace weft::detail::halo
