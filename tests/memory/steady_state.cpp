@@ -2,6 +2,8 @@
 #include <functional>
 #include <vector>
 
+#include <weft/grid.hpp>
+
 #include "tests/device/workspace.hpp"
 #include "tests/memory/heap.hpp"
 #include "tests/support/simulation.hpp"
@@ -74,6 +76,28 @@ TEST_CASE("A steady loop of launches, reductions and exchanges allocates nothing
           work.expect_filled_later(halo, left_of(world));
           comm.allreduce(total, total, sum);
           work.queue.wait();
+        });
+      });
+    }
+  }
+}
+
+TEST_CASE("A repeated halo exchange allocates nothing", "[memory]") {
+  for (const char* backend : {"host", "emulated"}) {
+    for (const Job& job : {even_job(1, 4, backend), even_job(2, 2, backend)}) {
+      Simulation(job).run([](Comm& world) {
+        const Grid grid(world, {40, 40, 20}, {true, true, true});
+        const Int3 size = grid.padded_size(1);
+        Exchange halo = grid.halo(1, Corners::yes);
+        RunQueue queue = world.runner().make_queue();
+        Array<double> reals(queue, size[0] * size[1] * size[2]);
+        Array<int> counts(queue, reals.size());
+        expect_steady(world, 5, [&] {
+          halo.begin(queue, reals, counts);
+          halo.end();
+          halo.begin_accumulate(queue, counts);
+          halo.end();
+          queue.wait();
         });
       });
     }

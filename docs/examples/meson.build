@@ -1,0 +1,26 @@
+examples = {
+  'heat': executable('heat', 'heat.cpp', dependencies: weft_dep),
+  'particles': executable('particles', 'particles.cpp', dependencies: weft_dep),
+}
+example_openmp_dep = dependency('openmp', required: get_option('threads'))
+if example_openmp_dep.found()
+  examples += {'openmp': executable('openmp', 'openmp.cpp', dependencies: [weft_dep, example_openmp_dep])}
+endif
+
+foreach name, program : examples
+  # Processes, threads, and the back end of the example that has kernels.
+  foreach shape : [['1', '1', 'host'], ['1', '4', 'emulated'], ['3', '1', 'host'], ['2', '3', 'emulated']]
+    test(
+      'example @0@ at @1@x@2@'.format(name, shape[0], shape[1]),
+      mpiexec,
+      args: ['-n', shape[0], program],
+      env: mpi_environment + {
+        'WEFT_THREADS': shape[1],
+        'OMP_NUM_THREADS': shape[1],
+        'WEFT_BACKEND': name == 'heat' ? shape[2] : 'host',
+      },
+      suite: 'mpi',
+      timeout: 120,
+    )
+  endforeach
+endforeach

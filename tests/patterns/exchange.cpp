@@ -1,0 +1,218 @@
+#include <array>
+#include <chrono>
+#include <complex>
+#include <numeric>
+#include <thread>
+#include <vector>
+
+#include <weft/weft.hpp>
+
+#include "tests/support/harness.hpp"
+
+namespace weft::test {
+namespace {
+
+std::vector<std::int64_t> consecutive(std::int64_t first, std::int64_t count) {
+  std::vector<std::int64_t> indices(count);
+  std::iota(indices.begin(), indices.end(), first);
+  return indices;
+}
+
+/// Sends entries [0, count) to the right, into [count, 2 * count).
+Exchange shift_right(const Comm& comm, std::int64_t count) {
+  return {comm,
+          {{right_of(comm), consecutive(0, count), {}},
+           {left_of(comm), {}, consecutive(count, count)}}};
+}
+
+/// Packed or bundled, lent or alone, and in bulk.
+constexpr std::array<std::int64_t, 3> leg_lengths{3, 400, 3000};
+
+template <class F>
+concept CanBegin = requires(Exchange& plan, F&& field) { plan.begin(std::forward<F>(field)); };
+template <class F>
+concept CanSum = requires(Exchange& plan, F& field) { plan.begin_sum(field); };
+struct Colour {
+  char name[5];
+};
+static_assert(CanBegin<std::vector<Colour>&> && CanBegin<View<int>>);
+static_assert(!CanBegin<std::vector<int>> && !CanBegin<const std::vector<int>&>);
+static_assert(!CanBegin<double*&> && !CanBegin<double&>);
+static_assert(!CanSum<std::vector<Colour>> && CanSum<std::vector<std::complex<float>>>);
+
+}  // namespace
+
+TEST_CASE("Fields of structs, arrays and complex numbers travel", "[patterns][exchange]") {
+  at_every_shape([](Comm& world) {
+    Exchange plan = shift_right(world, 1);
+    const auto mine = static_cast<float>(world.rank());
+    const auto left = static_cast<float>(left_of(world));
+    std::vector<Colour> colours{{"teal"}, {"grey"}};
+    std::vector<std::array<float, 3>> points{{mine, 1, 2}, {}};
+    std::vector<std::complex<double>> waves{{mine, 5}, {}};
+    plan.begin(colours, points, waves);
+    plan.end();
+    EXPECT(std::string(colours[1].name) == "teal");
+    EXPECT(points[1] == std::array<float, 3>{left, 1, 2});
+
+    plan.begin_accumulate(points, waves);
+    plan.end();
+    EXPECT(points[0] == std::array<float, 3>{2 * mine, 2, 4});
+    EXPECT(waves[0] == std::complex<double>(2 * mine, 10));
+    EXPECT(waves[1] == std::complex<double>(left, 5));
+  });
+}
+
+TEST_CASE("A sender may run ahead, reuse its field and drop its plan", "[patterns][exchange]") {
+  const auto body = [](Comm& world) {
+    RunQueue queue = world.runner().make_queue();
+    for (const std::int64_t count : leg_lengths) {
+      std::vector<Neighbour> chain;
+      if (!is_last(world)) chain.push_back({world.rank() + 1, consecutive(0, count), {}});
+      if (world.rank() > 0) chain.push_back({world.rank() - 1, {}, consecutive(count, count)});
+      Exchange plan(world, chain);
+      constexpr int rounds = 12;
+      Array<std::int64_t> field(queue, 2 * count);
+      Array<std::int64_t> seen(queue, rounds * count);
+      if (is_last(world)) std::this_thread::sleep_for(std::chrono::milliseconds(2));
+      for (int round = 0; round < rounds; ++round) {
+        queue.fill(field, 100 * round + world.rank());
+        plan.begin(queue, field);
+        plan.end();
+        queue.copy(field.view().subview(count, count), seen.view().subview(round * count, count));
+      }
+      queue.fill(field, -1);
+      plan = Exchange();
+      std::vector<std::int64_t> expected;
+      for (int round = 0; round < rounds; ++round) {
+        expected.insert(expected.end(), count, 100 * round + std::max(world.rank() - 1, 0));
+      }
+      EXPECT(seen.to_vector() == expected);
+    }
+  };
+  at_every_shape(body, GENERATE("host", "emulated"));
+}
+
+TEST_CASE("An exchange advances inside other waits", "[patterns][exchange]") {
+  at_every_shape([](Comm& world) {
+    for (const std::int64_t count : leg_lengths) {
+      Exchange first = shift_right(world, count);
+      Exchange second = shift_right(world, count);
+      std::vector<double> a(2 * count, world.rank());
+      std::vector<double> b(2 * count, -world.rank());
+      first.begin(a);
+      second.begin(b);
+      // Ranks end one after another, and not all in the order in which they began.
+      if (world.rank() > 0) await_notice(world, world.rank() - 1);
+      (world.rank() % 2 == 0 ? first : second).end();
+      (world.rank() % 2 == 0 ? second : first).end();
+      if (!is_last(world)) notify(world, world.rank() + 1);
+      EXPECT_EQ(a.back(), left_of(world));
+      EXPECT_EQ(b.back(), -left_of(world));
+    }
+  });
+}
+
+TEST_CASE("An exchange ends without the ranks that are not neighbours", "[patterns][exchange]") {
+  at_every_shape([](Comm& world) {
+    // Rank r trades with its mirror image, and a pair begins only when the pair before has ended.
+    const int partner = world.size() - 1 - world.rank();
+    const int step = world.rank() <= partner ? 1 : -1;
+    Exchange plan(world, {{partner, {0}, {1}}});
+    std::vector<int> field{world.rank(), -1};
+    if (world.rank() > 0 && partner > 0) await_notice(world, world.rank() - step);
+    plan.begin(field);
+    plan.end();
+    const int next = world.rank() + step;
+    const int its_partner = partner - step;
+    if (step > 0 ? next <= its_partner : next > its_partner) notify(world, next);
+    EXPECT_EQ(field[1], partner);
+  });
+}
+
+TEST_CASE("Destroying a plan completes its exchange", "[patterns][exchange]") {
+  const auto body = [](Comm& world) {
+    RunQueue queue = world.runner().make_queue();
+    Array<double> field(queue, 6000);
+    queue.fill(field, world.rank());
+    shift_right(world, 3000).begin(queue, field);
+    EXPECT_EQ(field.to_vector().back(), left_of(world));
+  };
+  at_every_shape(body, GENERATE("host", "emulated"));
+}
+
+TEST_CASE("A fault in one rank's lists throws in every rank", "[patterns][exchange]") {
+  at_every_shape([](Comm& world) {
+    const auto build = [&](const Neighbour& extra) {
+      std::vector<Neighbour> lists{{right_of(world), {0}, {}}, {left_of(world), {}, {1}}};
+      if (is_last(world)) lists.push_back(extra);
+      return Exchange(world, lists);
+    };
+    const std::string last = "rank " + std::to_string(world.size() - 1);
+    EXPECT_THROWS(UsageError, build({-1, {0}, {}}), "Exchange", last, "neighbour -1");
+    EXPECT_THROWS(UsageError, build({0, {-5}, {}}), last, "index -5");
+    EXPECT_THROWS(UsageError, build({0, {0}, {}, any_tag}), last, "tag");
+    EXPECT_THROWS(UsageError, build({0, {2, 3}, {}}), "receives 0 entries from " + last, "sends 2");
+    EXPECT_THROWS(UsageError, build({0, {}, {2}, {}, Tag{9}}), last, "tag 9", "sends 0");
+
+    std::vector<int> field{world.rank(), -1};
+    Exchange plan = build({no_rank, {7}, {8}});
+    plan.begin(field);
+    plan.end();
+    EXPECT_EQ(field[1], left_of(world));
+
+    std::vector<std::int64_t> owned{world.rank()};
+    const std::vector<std::int64_t> needed{is_last(world) ? 99 : 0};
+    EXPECT_THROWS(UsageError, Exchange::from_ids(world, owned, needed), last, "needs id 99");
+    if (is_last(world)) owned.push_back(0);
+    EXPECT_THROWS(UsageError, Exchange::from_ids(world, owned, {}), "id 0 is owned twice");
+  });
+}
+
+TEST_CASE("Misuse of a plan throws and leaves it usable", "[patterns][exchange]") {
+  const auto body = [](Comm& world) {
+    RunQueue queue = world.runner().make_queue();
+    Exchange plan = shift_right(world, 2);
+    std::vector<int> field(4, world.rank());
+    std::vector<int> too_short(3);
+    Array<int> on_device(queue, 4);
+    EXPECT_THROWS(UsageError, plan.end(), "Exchange::end", rank_name(world), "no exchange");
+    EXPECT_THROWS(UsageError, plan.begin(field, too_short), "field 1 has 3 entries", "index 3");
+    EXPECT_THROWS(UsageError, plan.begin_sum(interleaved(field, 2)), "begin_sum", "2 entries");
+    EXPECT_THROWS(UsageError, plan.begin(interleaved(field, 0)), "width 0");
+    EXPECT_THROWS(UsageError, plan.begin(field, field), "overlap");
+    EXPECT_THROWS(UsageError, plan.begin(queue), "not 0");
+    EXPECT_THROWS(UsageError, plan.begin(field, on_device), "host memory");
+    EXPECT_THROWS(UsageError, Exchange().begin(field), "empty");
+    plan.begin(field);
+    EXPECT_THROWS(UsageError, plan.begin(field), "has not ended");
+    plan.end();
+    EXPECT_EQ(field.back(), left_of(world));
+
+    Exchange twice(world, {{world.rank(), {0, 1}, {2, is_last(world) ? 2 : 3}}});
+    EXPECT_THROWS(UsageError, twice.begin(field), "receives twice");
+  };
+  at_every_shape(body, "emulated");
+}
+
+TEST_CASE("Neighbours that disagree about the fields get an error", "[patterns][exchange]") {
+  at_every_shape([](Comm& world) {
+    for (const std::int64_t count : leg_lengths) {
+      Exchange plan = shift_right(world, count);
+      std::vector<double> field(2 * count, world.rank());
+      std::vector<float> other(2 * count, 1);
+      is_last(world) ? plan.begin(other) : plan.begin(field);
+      if (world.size() > 1 && (is_last(world) || world.rank() == 0)) {
+        EXPECT_THROWS(UsageError, plan.end(), "rank " + std::to_string(left_of(world)) + " began");
+        EXPECT_EQ(field.back(), world.rank());
+      } else {
+        plan.end();
+      }
+      plan.begin(field);
+      plan.end();
+      EXPECT_EQ(field.back(), left_of(world));
+    }
+  });
+}
+
+}  // namespace weft::test
