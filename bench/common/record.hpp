@@ -21,4 +21,7 @@ struct Table {
 /// One object, with the fields of `head` and an array for each table.
 std::string to_json(const Record& head, const std::vector<Table>& tables = {});
 
+/// A line of field names and a line for each record, of which there is at least one.
+std::string to_csv(const std::vector<Record>& records);
+
 }  // namespace bench

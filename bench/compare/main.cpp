@@ -19,10 +19,17 @@ namespace {
 
 std::vector<Row> all_rows(const Options& options, int ranks) {
   Catalogue catalogue{options, ranks};
+  if (options.backend != "host") {
+    add_device_rows(catalogue);
+    return std::move(catalogue.rows);
+  }
   add_floor_rows(catalogue);
+  add_runtime_rows(catalogue);
   for (const Shape shape : {Shape::threads, Shape::processes}) {
     add_message_rows(catalogue, shape);
     add_collective_rows(catalogue, shape);
+    add_halo_rows(catalogue, shape);
+    add_solver_rows(catalogue, shape);
   }
   return std::move(catalogue.rows);
 }
@@ -55,6 +62,7 @@ int run_benchmark(const Options& options) {
   };
 
   std::vector<Row> rows = all_rows(options, std::max(2, processes.size()));
+  if (rows.empty()) return refuse("the device rows need two processes or four");
   if (const auto unknown = keep_selected(rows, options.patterns)) {
     return refuse(fmt::format("no row matches '{}'; --list names them", *unknown));
   }

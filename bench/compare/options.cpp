@@ -38,6 +38,7 @@ Options parse_options(int argc, char** argv) {
       ->capture_default_str();
   app.add_option("--backend", options.backend, "With a device back end, runs the device rows")
       ->capture_default_str();
+  app.add_flag("--gpu-aware-mpi", options.gpu_aware_mpi, "Give the baseline's MPI device pointers");
   try {
     app.parse(argc, argv);
     for (const std::int64_t bytes : options.sizes) {
@@ -46,7 +47,7 @@ Options parse_options(int argc, char** argv) {
       }
     }
   } catch (const CLI::ParseError& error) {
-    std::exit(app.exit(error));
+    std::exit(app.exit(error) == 0 ? 0 : 2);
   }
   options.schedule.round_seconds = round_ms / 1e3;
   return options;

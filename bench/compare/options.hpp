@@ -15,6 +15,7 @@ struct Options {
   std::string matrix;
   int poisson = 100;
   std::string backend = "host";
+  bool gpu_aware_mpi = false;
   bool list = false;
   bool json = false;
 };

@@ -66,6 +66,10 @@ struct Catalogue {
 void add_floor_rows(Catalogue& catalogue);
 void add_message_rows(Catalogue& catalogue, Shape shape);
 void add_collective_rows(Catalogue& catalogue, Shape shape);
+void add_halo_rows(Catalogue& catalogue, Shape shape);
+void add_solver_rows(Catalogue& catalogue, Shape shape);
+void add_runtime_rows(Catalogue& catalogue);
+void add_device_rows(Catalogue& catalogue);
 
 /// Makes a loop of an object that need not be copyable.
 template <class Loop, class... Arguments>

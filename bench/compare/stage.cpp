@@ -110,9 +110,13 @@ void run_rows(Shape shape, const std::vector<Row>& rows, const Machine& machine,
       if (seat.conducts()) on_measured(row, seconds);
     }
   };
-  // The device rows are about ranks that share one GPU.
-  weft::Options team{
-      .threads = 1, .backend = options.backend, .cores_per_rank = 1, .device = 0, .bind = true};
+  // The device rows are about ranks that share one GPU, and about staging between processes.
+  weft::Options team{.threads = 1,
+                     .backend = options.backend,
+                     .cores_per_rank = 1,
+                     .device = 0,
+                     .bind = true,
+                     .gpu_aware_mpi = false};
 
   machine.bind_to_own_core();
   if (shape == Shape::processes) {

@@ -1,0 +1,172 @@
+#include "bench/cg/matrix_market.hpp"
+
+#include <cctype>
+#include <cmath>
+#include <ostream>
+#include <string>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include "bench/cg/assemble.hpp"
+
+namespace cg {
+namespace {
+
+struct Header {
+  bool coordinate = false;
+  bool symmetric = false;
+  std::int64_t size_line = 0;
+  std::int64_t rows = 0;
+  std::int64_t columns = 0;
+  std::int64_t entries = 0;
+};
+
+std::string lower_case(std::string_view word) {
+  std::string text(word);
+  for (char& c : text) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  return text;
+}
+
+bool next_data_line(WordReader& reader) {
+  while (reader.next_line()) {
+    if (!reader.words().front().starts_with('%')) return true;
+  }
+  return false;
+}
+
+void expect_words(const WordReader& reader, std::size_t count, std::string_view form) {
+  if (reader.words().size() == count) return;
+  throw InputError(reader.line(),
+                   fmt::format("expected '{}', but the line has {} word{}", form,
+                               reader.words().size(), reader.words().size() == 1 ? "" : "s"));
+}
+
+Header read_banner(WordReader& reader) {
+  if (!reader.next_line()) throw InputError("the file is empty");
+  const auto word = [&reader](std::size_t i) { return lower_case(reader.words()[i]); };
+  const auto refuse = [&reader](std::size_t i, std::string_view what, std::string_view wanted) {
+    return InputError(reader.line(), fmt::format("the {} is {}, but must be {}", what,
+                                                 quoted_word(reader.words()[i]), wanted));
+  };
+  // Files that printf has written often have lost one percent sign.
+  if (word(0) != "%%matrixmarket" && word(0) != "%matrixmarket") {
+    throw refuse(0, "first word", "'%%MatrixMarket'");
+  }
+  expect_words(reader, 5, "%%MatrixMarket matrix FORMAT FIELD SYMMETRY");
+  if (word(1) != "matrix") throw refuse(1, "object", "'matrix'");
+  if (word(2) != "coordinate" && word(2) != "array") {
+    throw refuse(2, "format", "'coordinate' or 'array'");
+  }
+  if (word(3) != "real" && word(3) != "double" && word(3) != "integer") {
+    throw refuse(3, "field", "'real' or 'integer'");
+  }
+  if (word(4) != "general" && word(4) != "symmetric") {
+    throw refuse(4, "symmetry", "'symmetric' or 'general'");
+  }
+  return {.coordinate = word(2) == "coordinate", .symmetric = word(4) == "symmetric"};
+}
+
+Header read_header(WordReader& reader) {
+  Header header = read_banner(reader);
+  if (!next_data_line(reader)) {
+    throw InputError(reader.line(), "the file is truncated: it ends before its size line");
+  }
+  expect_words(reader, header.coordinate ? 3 : 2,
+               header.coordinate ? "ROWS COLUMNS ENTRIES" : "ROWS COLUMNS");
+  header.size_line = reader.line();
+  header.rows = reader.whole_number(0, "number of rows");
+  header.columns = reader.whole_number(1, "number of columns");
+  if (header.rows > max_rows || header.columns > max_rows) {
+    throw InputError(reader.line(), fmt::format("the size {} x {} is past the limit of {} rows",
+                                                header.rows, header.columns, max_rows));
+  }
+  header.entries = header.coordinate ? reader.whole_number(2, "number of entries")
+                                     : header.rows * header.columns;
+  return header;
+}
+
+Index read_index(const WordReader& reader, std::size_t word, std::string_view what,
+                 std::int64_t size) {
+  const std::int64_t index = reader.whole_number(word, what);
+  if (index < 1 || index > size) {
+    throw InputError(reader.line(), fmt::format("the {} {} is out of range: it must be 1 to {}",
+                                                what, index, size));
+  }
+  return static_cast<Index>(index - 1);
+}
+
+std::vector<Entry> read_entries(WordReader& reader, const Header& header) {
+  std::vector<Entry> entries;
+  for (std::int64_t i = 0; i < header.entries; ++i) {
+    if (!next_data_line(reader)) {
+      throw InputError(reader.line(),
+                       fmt::format("the file is truncated: it ends after {} entries, but the size "
+                                   "line (line {}) promises {}",
+                                   i, header.size_line, header.entries));
+    }
+    if (header.coordinate) {
+      expect_words(reader, 3, "ROW COLUMN VALUE");
+      entries.push_back({read_index(reader, 0, "row", header.rows),
+                         read_index(reader, 1, "column", header.columns), reader.real_number(2),
+                         reader.line()});
+    } else {
+      expect_words(reader, 1, "VALUE");
+      entries.push_back({static_cast<Index>(i % header.rows), static_cast<Index>(i / header.rows),
+                         reader.real_number(0), reader.line()});
+    }
+  }
+  if (next_data_line(reader)) {
+    throw InputError(reader.line(),
+                     fmt::format("there are more entries than the {} that the size line (line {}) "
+                                 "promises",
+                                 header.entries, header.size_line));
+  }
+  return entries;
+}
+
+}  // namespace
+
+SparseRows read_matrix(std::istream& input) {
+  WordReader reader(input);
+  const Header header = read_header(reader);
+  if (!header.coordinate) {
+    throw InputError(header.size_line,
+                     "this is a dense array; a matrix must be in coordinate format");
+  }
+  if (header.rows != header.columns) {
+    throw InputError(header.size_line, fmt::format("the matrix is {} x {}, which is not square",
+                                                   header.rows, header.columns));
+  }
+  if (header.rows == 0) throw InputError(header.size_line, "the matrix has no rows");
+  if (header.entries < header.rows) {
+    throw InputError(header.size_line,
+                     fmt::format("{} entries cannot fill the diagonal of {} rows, so the matrix is "
+                                 "not positive definite",
+                                 header.entries, header.rows));
+  }
+  return assemble(read_entries(reader, header), header.rows, header.symmetric);
+}
+
+std::vector<double> read_vector(std::istream& input, std::int64_t size) {
+  WordReader reader(input);
+  const Header header = read_header(reader);
+  if (header.rows * header.columns != size || (header.rows != 1 && header.columns != 1)) {
+    throw InputError(header.size_line, fmt::format("the vector is {} x {}, but must be {} x 1",
+                                                   header.rows, header.columns, size));
+  }
+  std::vector<double> values(size);
+  for (const Entry& entry : read_entries(reader, header)) {
+    double& value = values[entry.row + entry.column];
+    value += entry.value;
+    if (!std::isfinite(value)) throw InputError(entry.line, "the duplicates' sum overflows");
+  }
+  return values;
+}
+
+void write_vector(std::ostream& output, std::span<const double> values) {
+  output << fmt::format("%%MatrixMarket matrix array real general\n{} 1\n", values.size());
+  for (const double value : values) output << fmt::format("{}\n", value);
+}
+
+}  // namespace cg
