@@ -16,8 +16,8 @@ namespace weft::detail {
 
 template <class T, class Op, class Term>
 WEFT_FUNCTION void accumulate(T& total, const Op& op, const Term& term) {
-  if constexpr (std::is_same_v<T, ExactSum> && std::is_same_v<Op, Sum>) {
-    total += term;  // A double touches three digits, not all of them.
+  if constexpr (std::is_class_v<T> && std::is_same_v<Op, Sum> && requires { total += term; }) {
+    total += term;  // A double touches three digits of an `ExactSum`, not all of them.
   } else if constexpr (std::is_same_v<T, Term>) {
     total = op(total, term);
   } else {
