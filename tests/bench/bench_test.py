@@ -1,0 +1,63 @@
+"""Runs every row of weft-bench briefly. It checks its own data; no time is asserted here."""
+
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+from programs import HERE, ProgramTest, launch, main, run
+
+BRIEFLY = ["--rounds", "2", "--round-ms", "0.01", "--poisson", "6", "--json"]
+
+
+class Rows(ProgramTest):
+    def rows(self, processes: int, *arguments: str | Path) -> dict[str, Any]:
+        command = [os.environ["PROGRAM"], *arguments, *BRIEFLY]
+        report = json.loads(self.output_of(launch([1] * processes, command)))
+        for row in report["rows"]:
+            self.assertGreater(row["seconds"], 0, row)
+            if row["group"] != "floor":
+                self.assertLessEqual(row["lower_quartile"], row["speed_up"])
+                self.assertLessEqual(row["speed_up"], row["upper_quartile"])
+            if row["first_target"] is not None:
+                met = row["speed_up"] >= row["first_target"]
+                self.assertEqual(row["first_met"], met)
+        return {row["name"]: row for row in report["rows"]}
+
+    def test_every_host_row(self) -> None:
+        options = ["--sizes", "8,72KiB", "--matrix", str(HERE / "samples/springs.mtx")]
+        listed = self.output_of(run([os.environ["PROGRAM"], "--list", *options, *BRIEFLY]))
+        rows = self.rows(2, *options)
+        self.assertEqual(list(rows), listed.split())
+        for name in ("threads/alltoallv/72KiB", "processes/solver/springs", "runtime/dot/8B"):
+            self.assertIn(name, rows)
+
+    def test_device_rows_meet_no_target_on_an_emulator(self) -> None:
+        options = ["--backend", "emulated", "--sizes", "8KiB"]
+        rows = self.rows(2, *options) | self.rows(4, *options)
+        self.assertEqual(
+            {row["benchmark"] for row in rows.values()},
+            {"launch", "reduce", "send", "staged-send", "allreduce", "step"},
+        )
+        self.assertEqual({row["first_target"] for row in rows.values()}, {None})
+
+    def test_a_pattern_selects_rows(self) -> None:
+        listed = run([os.environ["PROGRAM"], "--list", "*/barrier", "threads/rate"])
+        self.assertEqual(
+            self.output_of(listed).split(),
+            ["threads/rate/8B", "threads/barrier", "processes/barrier"],
+        )
+
+    def test_mistakes_are_explained(self) -> None:
+        for arguments, message in (
+            (["threads/pingpong"], "no row matches 'threads/pingpong'"),
+            (["--sizes", "12"], "12 is not a multiple of 8"),
+            ([], "mpirun -np 2"),
+        ):
+            result = run([os.environ["PROGRAM"], *arguments])
+            self.assertEqual(result.returncode, 2)
+            self.assertIn(message, result.stderr)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,60 @@
+"""What the tests of the programs share. Meson names the programs in the environment."""
+
+import os
+import subprocess
+import sys
+import unittest
+from collections.abc import Sequence
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+SOURCE_ROOT = HERE.parent.parent
+SKIPPED = 77
+
+Result = subprocess.CompletedProcess[str]
+
+# Open MPI 4 and 5 each read their own. Any other MPI ignores them.
+LAUNCHER_SETTINGS = {
+    "OMPI_ALLOW_RUN_AS_ROOT": "1",
+    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+    "OMPI_MCA_rmaps_base_oversubscribe": "1",
+    "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
+    "OMPI_MCA_odls_base_sigkill_timeout": "0",
+    "OMPI_MCA_pml": "ob1",
+}
+
+
+def run(command: Sequence[str | Path], **variables: str) -> Result:
+    """A hang ends in the exit code 124. `timeout` lets mpirun end its processes first."""
+    return subprocess.run(
+        ["timeout", "--kill-after=5", "100", *command],
+        env={**LAUNCHER_SETTINGS, **os.environ, **variables},
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+
+
+def launch(
+    threads: Sequence[int], command: Sequence[str | Path], **variables: str
+) -> Result:
+    """Runs one process for each entry of `threads`, with that many ranks."""
+    line: list[str | Path] = [os.environ["MPIRUN"], "--bind-to", "none"]
+    for count in threads:
+        line += ["-np", "1", "env", f"WEFT_THREADS={count}", *command, ":"]
+    return run(line[:-1], **variables)
+
+
+class ProgramTest(unittest.TestCase):
+    def output_of(self, result: Result) -> str:
+        self.assertEqual(result.returncode, 0, result.stdout + result.stderr)
+        return result.stdout
+
+
+def main() -> None:
+    """Runs the classes that the command line names, and tells Meson if all were skipped."""
+    result = unittest.main(exit=False, verbosity=2).result
+    if not result.wasSuccessful():
+        sys.exit(1)
+    sys.exit(SKIPPED if len(result.skipped) >= result.testsRun else 0)
