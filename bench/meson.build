@@ -1,52 +1,99 @@
+# The files that include CLI11 or nlohmann-json take most of the compile time and none of the run time.
+bench_plumbing = static_library(
+  'bench-plumbing',
+  'cg/options.cpp',
+  'common/csv.cpp',
+  'common/json.cpp',
+  'compare/options.cpp',
+  'tags/options.cpp',
+  include_directories: internal_includes,
+  dependencies: [dependency('CLI11', include_type: 'system'), json_dep, fmt_dep],
+  override_options: ['optimization=0'],
+)
+
+# What needs neither Weft nor MPI.
+matrix_sources = files(
+  'cg/assemble.cpp',
+  'cg/local_system.cpp',
+  'cg/matrix_market.cpp',
+  'cg/sparse_rows.cpp',
+  'cg/word_reader.cpp',
+)
+bench_base_dep = declare_dependency(
+  link_with: [
+    bench_plumbing,
+    static_library(
+      'bench-base',
+      matrix_sources,
+      'common/mpi_library.cpp',
+      'common/rounds.cpp',
+      include_directories: internal_includes,
+      dependencies: [fmt_dep, mpi_dep],
+    ),
+  ],
+  include_directories: internal_includes,
+  dependencies: fmt_dep,
+)
+
+# The library does not export its codec, so programs compile the same file.
+tag_codec_source = files('../mpi/tag_codec.cpp')
+
 if not is_variable('weft_dep')
   subdir_done()
 endif
 
-cli11_dep = dependency('CLI11', include_type: 'system')
+# Each program is a library of plain C++, and one file of kernels for each compiler.
 
-# The files that include CLI11 or nlohmann-json take most of the compile time, and none of the run time.
-bench_plumbing = static_library(
-  'bench-plumbing',
-  'common/json.cpp',
-  'compare/options.cpp',
-  include_directories: internal_includes,
-  dependencies: [cli11_dep, json_dep],
-  override_options: ['optimization=0'],
+cg_dep = declare_dependency(
+  link_whole: static_library(
+    'cg',
+    'cg/main.cpp',
+    'cg/problem.cpp',
+    dependencies: [bench_base_dep, weft_dep],
+  ),
+  dependencies: [bench_base_dep, weft_dep],
 )
+weft_cg = executable('weft-cg', 'cg/solve.cpp', dependencies: cg_dep, install: true)
 
-bench_common_dep = declare_dependency(
-  link_with: [
-    bench_plumbing,
-    static_library(
-      'bench-common',
-      'common/links.cpp',
-      'common/rounds.cpp',
-      include_directories: internal_includes,
-      dependencies: [weft_dep, mpi_dep],
-    ),
-  ],
-  include_directories: internal_includes,
-  dependencies: [weft_dep, mpi_dep, fmt_dep],
+have_threadcomm = cpp.has_function('MPIX_Threadcomm_init', dependencies: mpi_dep)
+compare_deps = [bench_base_dep, weft_dep, mpi_dep, hwloc_dep, threads_dep]
+compare_dep = declare_dependency(
+  link_whole: static_library(
+    'compare',
+    'compare/collective_plan.cpp',
+    'compare/collective_rows.cpp',
+    'compare/device_rows.cpp',
+    'compare/floor_rows.cpp',
+    'compare/halo_rows.cpp',
+    'compare/machine.cpp',
+    'compare/main.cpp',
+    'compare/message_rows.cpp',
+    'compare/plain_mpi_cg.cpp',
+    'compare/report.cpp',
+    'compare/row.cpp',
+    'compare/runtime_rows.cpp',
+    'compare/solver_rows.cpp',
+    'compare/stage.cpp',
+    have_threadcomm ? 'compare/threadcomm_mpich.cpp' : 'compare/threadcomm_absent.cpp',
+    dependencies: compare_deps,
+  ),
+  dependencies: compare_deps,
 )
-
-if cpp.has_function('MPIX_Threadcomm_init', dependencies: mpi_dep)
-  threadcomm_source = files('compare/threadcomm_mpich.cpp')
-else
-  threadcomm_source = files('compare/threadcomm_absent.cpp')
-endif
-
 weft_bench = executable(
   'weft-bench',
-  'compare/collective_plan.cpp',
-  'compare/collective_rows.cpp',
-  'compare/floor_rows.cpp',
-  'compare/machine.cpp',
-  'compare/main.cpp',
-  'compare/message_rows.cpp',
-  'compare/report.cpp',
-  'compare/row.cpp',
-  'compare/stage.cpp',
-  threadcomm_source,
-  dependencies: [bench_common_dep, hwloc_dep, threads_dep],
+  'compare/device_kernels.cpp',
+  'compare/vendor_absent.cpp',
+  dependencies: compare_dep,
+  install: true,
+)
+
+weft_tagbench = executable(
+  'weft-tagbench',
+  'tags/main.cpp',
+  'tags/report.cpp',
+  'tags/schemes.cpp',
+  'tags/traffic.cpp',
+  tag_codec_source,
+  dependencies: [bench_base_dep, weft_dep, mpi_dep],
   install: true,
 )

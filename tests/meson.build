@@ -17,3 +17,5 @@ catch_main_dep = declare_dependency(
     override_options: test_options,
   ),
 )
+
+subdir('bench')

@@ -5,7 +5,6 @@
 #include <cstdint>
 #include <span>
 #include <stdexcept>
-#include <string>
 
 #include <weft/comm.hpp>
 
@@ -113,8 +112,5 @@ inline bool is_ramp(Data data, double first, double step = 1) {
 inline void expect_right_data(bool right) {
   if (!right) throw std::runtime_error("the wrong data arrived");
 }
-
-/// The first line of what the MPI library says it is.
-std::string mpi_library();
 
 }  // namespace bench

@@ -5,6 +5,8 @@
 
 #include <fmt/core.h>
 
+#include "bench/common/mpi_library.hpp"
+
 namespace bench {
 namespace {
 

@@ -12,6 +12,7 @@
 #include <fmt/core.h>
 
 #include "bench/common/links.hpp"
+#include "bench/common/mpi_library.hpp"
 #include "bench/tags/report.hpp"
 
 namespace tags {

@@ -1,4 +1,6 @@
-#include "bench/common/links.hpp"
+#include "bench/common/mpi_library.hpp"
+
+#include <mpi.h>
 
 #include <algorithm>
 #include <array>

@@ -1,0 +1,62 @@
+test(
+  'programs-units',
+  executable(
+    'programs-units',
+    'local_system_test.cpp',
+    'matrix_market_test.cpp',
+    'measuring_test.cpp',
+    'tag_codec_test.cpp',
+    tag_codec_source,
+    dependencies: [catch_main_dep, bench_base_dep],
+    override_options: test_options,
+  ),
+)
+
+if cpp.get_id() == 'clang'
+  executable(
+    'fuzz-matrix-market',
+    'matrix_market_fuzz.cpp',
+    matrix_sources,
+    include_directories: internal_includes,
+    dependencies: fmt_dep,
+    cpp_args: '-fsanitize=fuzzer,address,undefined',
+    link_args: '-fsanitize=fuzzer,address,undefined',
+    build_by_default: false,
+  )
+endif
+
+if not is_variable('weft_cg')
+  subdir_done()
+endif
+
+# Name, script, class of tests, program, back end, suites.
+program_tests = [
+  ['cg-inputs', 'cg_test.py', 'Inputs', weft_cg, 'host', ['mpi']],
+  ['cg-reproducible', 'cg_test.py', 'Reproducible', weft_cg, 'host', ['mpi']],
+  ['bench-rows', 'bench_test.py', 'Rows', weft_bench, 'host', ['mpi']],
+  ['tagbench-offline', 'tagbench_test.py', 'Offline', weft_tagbench, 'host', []],
+  ['tagbench-traffic', 'tagbench_test.py', 'BetweenProcesses', weft_tagbench, 'host', ['mpi']],
+]
+foreach backend : ['host', 'emulated']
+  program_tests += [
+    ['cg-generated-' + backend, 'cg_test.py', 'Generated', weft_cg, backend, ['mpi']],
+    ['cg-real-matrices-' + backend, 'cg_test.py', 'RealMatrices', weft_cg, backend, ['mpi']],
+  ]
+endforeach
+
+foreach entry : program_tests
+  test(
+    entry[0],
+    find_program('python3'),
+    args: ['-B', files(entry[1]), entry[2]],
+    env: {
+      'PROGRAM': entry[3].full_path(),
+      'MPIRUN': find_program('mpirun').full_path(),
+      'WEFT_BACKEND': entry[4],
+    },
+    depends: entry[3],
+    suite: entry[5],
+    is_parallel: false,
+    timeout: 300,
+  )
+endforeach
