@@ -8,7 +8,7 @@
 #include <fstream>
 #include <system_error>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "bench/cg/matrix_market.hpp"
 

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <istream>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace cg {
 namespace {

@@ -1,6 +1,6 @@
 #include <type_traits>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "bench/common/record.hpp"
 

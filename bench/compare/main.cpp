@@ -9,7 +9,7 @@
 #include <optional>
 #include <string>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "bench/compare/report.hpp"
 #include "bench/compare/stage.hpp"

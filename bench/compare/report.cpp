@@ -3,7 +3,7 @@
 #include <cstdio>
 #include <optional>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "bench/common/mpi_library.hpp"
 

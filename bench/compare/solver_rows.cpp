@@ -2,7 +2,7 @@
 #include <filesystem>
 #include <fstream>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "bench/cg/conjugate_gradient.hpp"
 #include "bench/cg/matrix_market.hpp"

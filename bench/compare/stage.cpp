@@ -8,7 +8,7 @@
 #include <stdexcept>
 #include <system_error>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <weft/mpi.hpp>
 
 #include "bench/compare/threadcomm.hpp"

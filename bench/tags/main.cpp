@@ -9,7 +9,7 @@
 #include <limits>
 #include <stdexcept>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "bench/common/links.hpp"
 #include "bench/common/mpi_library.hpp"

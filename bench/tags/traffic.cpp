@@ -9,7 +9,7 @@
 #include <map>
 #include <utility>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <weft/mpi.hpp>
 
 #include "bench/common/message_loops.hpp"
