@@ -42,6 +42,8 @@ class CollectiveLoop {
       for (std::int64_t i = 0; i < iterations; ++i) {
         write_next_input();
         seconds += time_together(link_, [&] { plans_[root_].run(link_, input_, output_); });
+        // Reading the result, as a program would, also takes it out of the writer's cache.
+        check();
       }
     } else {
       seconds = time_together(link_, [&] {
@@ -50,12 +52,13 @@ class CollectiveLoop {
           plans_[root_].run(link_, input_, output_);
         }
       });
+      check();
     }
-    expect_right_data(plans_[root_].is_right(output_, stamp_));
     return seconds;
   }
 
  private:
+  void check() const { expect_right_data(plans_[root_].is_right(output_, stamp_)); }
   void write_next_input() {
     if (++root_ == plans_.size()) root_ = 0;
     plans_[root_].write_input(input_, ++stamp_);

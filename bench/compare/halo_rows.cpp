@@ -40,7 +40,7 @@ class Slab {
     return all;
   }
 
-  /// Times each exchange alone, after writing new faces.
+  /// Times each exchange alone, between writing new faces and reading the ghosts.
   template <class Link, class Work>
   double time(const Link& link, std::int64_t iterations, const Work& exchange) {
     double seconds = 0;
@@ -50,10 +50,10 @@ class Slab {
         for (const int y : {low_face, high_face}) write_ramp(row(y, z), first_value(rank_, y, z));
       }
       seconds += time_together(link, exchange);
-    }
-    for (std::int64_t z = 0; z < side_; ++z) {
-      expect_right_data(is_ramp(row(low_ghost, z), first_value(below_, high_face, z)) &&
-                        is_ramp(row(high_ghost, z), first_value(above_, low_face, z)));
+      for (std::int64_t z = 0; z < side_; ++z) {
+        expect_right_data(is_ramp(row(low_ghost, z), first_value(below_, high_face, z)) &&
+                          is_ramp(row(high_ghost, z), first_value(above_, low_face, z)));
+      }
     }
     return seconds;
   }

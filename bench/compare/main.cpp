@@ -1,6 +1,7 @@
 // weft-bench: times Weft beside plain MPI.
 
 #include <fnmatch.h>
+#include <malloc.h>
 #include <mpi.h>
 
 #include <algorithm>
@@ -100,6 +101,10 @@ int run_benchmark(const Options& options) {
 
 int main(int argc, char** argv) {
   const bench::Options options = bench::parse_options(argc, argv);
+  // MPI's collectives allocate scratch memory at each call. Keep it mapped, so that they do not pay
+  // for page faults.
+  mallopt(M_MMAP_MAX, 0);
+  mallopt(M_TRIM_THRESHOLD, -1);
   // The baseline is fastest at MPI_THREAD_SINGLE, and Weft needs no more at these shapes.
   MPI_Init(&argc, &argv);
   int code = 1;

@@ -30,7 +30,7 @@ void print_layout(const TagCodec& codec) {
   }
   fmt::print("  bit 30{:>29}\n      {:.>31}\n\n", 0, layout_of(codec));
   const auto legend = [](char letter, int bits, const char* meaning) {
-    fmt::print("  {}  {:>2} bit{}  {}\n", letter, bits, bits == 1 ? ' ' : 's', meaning);
+    fmt::print("  {}  {:>2} {}  {}\n", letter, bits, bits == 1 ? "bit " : "bits", meaning);
   };
   legend('t', codec.user_tag_bits(), "the user's tag");
   legend('s', codec.thread_bits(), "source thread");

@@ -1,9 +1,7 @@
 #include "bench/tags/traffic.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
-#include <cstdio>
+#include <fstream>
 #include <functional>
 #include <limits>
 #include <map>
@@ -160,9 +158,9 @@ std::vector<int> lane_counts(const Options& options, int threads) {
 
 void show_progress(const std::string& text) {
   if (MpiLink(MPI_COMM_WORLD).rank() != 0) return;
-  // Open MPI gives a process a terminal for its output, and a pipe for its errors.
-  if (isatty(STDERR_FILENO) == 0 && isatty(STDOUT_FILENO) == 0) return;
-  fmt::print(stderr, "{:<60}\r", text);
+  // A launcher stands between the standard streams and the user, so they cannot tell whether there
+  // is a terminal. Without one, this writes nothing.
+  std::ofstream("/dev/tty", std::ios::in) << fmt::format("{:<60}\r", text);
 }
 
 }  // namespace
