@@ -38,10 +38,6 @@ bench_base_dep = declare_dependency(
 # The library does not export its codec, so programs compile the same file.
 tag_codec_source = files('../mpi/tag_codec.cpp')
 
-if not is_variable('weft_dep')
-  subdir_done()
-endif
-
 # Each program is a library of plain C++, and one file of kernels for each compiler.
 
 cg_dep = declare_dependency(
@@ -75,6 +71,8 @@ compare_dep = declare_dependency(
     'compare/solver_rows.cpp',
     'compare/stage.cpp',
     have_threadcomm ? 'compare/threadcomm_mpich.cpp' : 'compare/threadcomm_absent.cpp',
+    # Otherwise two copies of one short loop differ in speed, by where each happens to start.
+    cpp_args: '-falign-loops=64',
     dependencies: compare_deps,
   ),
   dependencies: compare_deps,

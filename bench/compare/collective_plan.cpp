@@ -144,7 +144,8 @@ void CollectivePlan::run(const MpiLink& link, Data input, Data output) const {
       MPI_Reduce(in, out, n, type, MPI_SUM, root_, comm);
       break;
     case reduce_scatter:
-      MPI_Reduce_scatter_block(in, out, n, type, MPI_SUM, comm);
+      // Open MPI is faster at this than at MPI_Reduce_scatter_block, for large blocks.
+      MPI_Reduce_scatter(in, out, counts, type, MPI_SUM, comm);
       break;
     case scan:
       MPI_Scan(in, out, n, type, MPI_SUM, comm);

@@ -25,10 +25,6 @@ if cpp.get_id() == 'clang'
   )
 endif
 
-if not is_variable('weft_cg')
-  subdir_done()
-endif
-
 # Name, script, class of tests, program, back end, suites.
 program_tests = [
   ['cg-inputs', 'cg_test.py', 'Inputs', weft_cg, 'host', ['mpi']],
