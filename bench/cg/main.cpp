@@ -8,7 +8,6 @@
 #include <vector>
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 #include <weft/runner.hpp>
 #include <weft/team.hpp>
 
@@ -26,10 +25,12 @@ constexpr int exit_bad_input = 2;
 std::string shape_of(const weft::Comm& world) {
   std::vector<int> threads(world.process_of(world.size() - 1) + 1);
   for (int rank = 0; rank < world.size(); ++rank) ++threads[world.process_of(rank)];
-  if (std::ranges::min(threads) != std::ranges::max(threads)) {
-    return fmt::format("{}", fmt::join(threads, "+"));
+  if (std::ranges::min(threads) == std::ranges::max(threads)) {
+    return fmt::format("{}x{}", threads.size(), threads.front());
   }
-  return fmt::format("{}x{}", threads.size(), threads.front());
+  std::string shape;
+  for (const int count : threads) shape += fmt::format("+{}", count);
+  return shape.substr(1);
 }
 
 /// Prints a line every two seconds, so a short run prints none.

@@ -6,7 +6,7 @@ import tempfile
 import unittest
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from programs import HERE, SOURCE_ROOT, ProgramTest, Result, launch, main
 
@@ -19,6 +19,8 @@ SHAPES = {"1x1": [1], "1x4": [4], "4x1": [1, 1, 1, 1], "2x2": [2, 2], "3+1": [3,
 
 
 class SolverTest(ProgramTest):
+    variables: ClassVar[dict[str, str]] = {}
+
     def setUp(self) -> None:
         folder = tempfile.TemporaryDirectory()
         self.addCleanup(folder.cleanup)
@@ -31,7 +33,7 @@ class SolverTest(ProgramTest):
         return path
 
     def attempt(self, threads: Sequence[int], *arguments: str | Path) -> Result:
-        return launch(threads, [os.environ["PROGRAM"], *arguments])
+        return launch(threads, [os.environ["PROGRAM"], *arguments], **self.variables)
 
     def solve(self, threads: Sequence[int], *arguments: str | Path) -> Any:
         result = self.attempt(threads, *arguments, "--json", "--output", self.output)
@@ -129,6 +131,9 @@ class Inputs(SolverTest):
 
 @unittest.skipUnless(REAL_MATRICES.is_dir(), f"there is no {REAL_MATRICES}")
 class RealMatrices(SolverTest):
+    # Random delays would dominate thousands of iterations. The short runs above keep them.
+    variables: ClassVar[dict[str, str]] = {"WEFT_EMULATED_DELAY_US": "0"}
+
     def assert_converges(self, name: str, iterations: int) -> None:
         """`iterations` is the count of the same method in SciPy."""
         for shape, threads in SHAPES.items():
