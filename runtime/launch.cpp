@@ -61,7 +61,13 @@ void Launch::finish() {
 ReductionPolicy Launch::policy() const { return queue_->options.reduction; }
 
 void Launch::run_on_cpu(const CpuKernel& kernel, const void* task, std::int64_t count) {
-  if (count > 0) queue_->device.backend.run(queue_->stream, kernel, task, count);
+  if (count == 0) return;
+  try {
+    queue_->device.backend.run(queue_->stream, kernel, task, count);
+  } catch (...) {
+    queue_->drop_scratch();  // A reduction that stopped half way has not zeroed it.
+    throw;
+  }
 }
 
 int Launch::parts(std::int64_t count, int group_size) const {

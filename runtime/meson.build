@@ -47,4 +47,41 @@ plugin_settings = {
   'install_dir': get_option('libdir') / 'weft',
 }
 
+
+# Each vendor that is found adds an entry, under its back end's name, for building a file of kernels:
+#
+#   foreach name, compiler : kernel_compilers
+#     executable(
+#       'program-' + name,
+#       'main.cpp',
+#       compiler['generator'].process('kernels.cpp', extra_args: ['-O2']),
+#       dependencies: [weft_dep, compiler['dependency']],
+#       install_rpath: compiler['rpath'],
+#     )
+#   endforeach
+#
+# Such a file sees include/, the root and the system's headers; `extra_args` may add -I and -D. It
+# should be small, since vendors' compilers are slow. Its kernels also run on the CPU back ends.
+# Its symbols are hidden, and `compiler['dependency']` only links the vendor's runtime.
+kernel_compilers = {}
+kernel_args = [
+  '-std=c++20',
+  '-I' + meson.project_source_root() / 'include',
+  '-I' + meson.project_source_root(),
+  '@EXTRA_ARGS@',
+  '-MD',
+  '-MF', '@DEPFILE@',
+  '@INPUT@',
+  '-o', '@OUTPUT@',
+]
+kernel_host_args = ['-fPIC', '-fvisibility=hidden', '-Wall', '-Wextra']
+if get_option('werror')
+  kernel_host_args += '-Werror'
+endif
+builtin_kernels = files('kernels/kernel_backend.cpp')
+fs = import('fs')
+
 subdir('threads')
+subdir('cuda')
+subdir('hip')
+subdir('sycl')

@@ -83,7 +83,7 @@ void Queue::close() noexcept {
     const std::lock_guard lock(lifetime_);
     open_ = false;
   }
-  if (scratch_ != nullptr) free(std::exchange(scratch_, nullptr));
+  drop_scratch();
   if (kind != Kind::wrapped) device.give_back_stream(stream.native, options.priority);
 }
 
@@ -142,13 +142,18 @@ bool Queue::reaches(const void* pointer) const {
 ReductionScratch Queue::scratch(std::int64_t bytes) {
   if (scratch_ == nullptr || scratch_->bytes < scratch_header_bytes + bytes) {
     Block* larger = allocate(Memory::device, scratch_header_bytes + bytes);
-    if (scratch_ != nullptr) free(scratch_);
+    drop_scratch();
     scratch_ = larger;
     scratch_bytes_.store(larger->bytes, std::memory_order_relaxed);
     device.backend.fill(stream, {larger->data, scratch_header_bytes, 1, 1, {}});
   }
   return {static_cast<ReductionScratch::Header*>(scratch_->data),
           static_cast<char*>(scratch_->data) + scratch_header_bytes};
+}
+
+void Queue::drop_scratch() noexcept {
+  if (scratch_ != nullptr) free(std::exchange(scratch_, nullptr));
+  scratch_bytes_.store(0, std::memory_order_relaxed);
 }
 
 QueueStats Queue::stats() {

@@ -68,6 +68,7 @@ class Queue {
 
   /// Only during a launch.
   [[nodiscard]] ReductionScratch scratch(std::int64_t bytes);
+  void drop_scratch() noexcept;
   [[nodiscard]] QueueStats stats();
 
   /// Keeps a timed launch until it has finished, for the runner's observer.

@@ -1,0 +1,53 @@
+hipcc = find_program('hipcc', '/opt/rocm/bin/hipcc', required: get_option('hip'))
+if not hipcc.found()
+  subdir_done()
+endif
+
+hip_root = fs.parent(fs.parent(hipcc.full_path()))
+hip_is_in_system = hip_root in ['/', '/usr']
+hip_include_args = hip_is_in_system ? [] : ['-isystem' + hip_root / 'include']
+amdhip = cpp.find_library(
+  'amdhip64',
+  dirs: hip_is_in_system ? [] : [hip_root / 'lib'],
+  has_headers: ['hip/hip_version.h', 'rocprim/rocprim_version.hpp'],
+  header_args: hip_include_args,
+  required: get_option('hip'),
+)
+if not amdhip.found()
+  subdir_done()
+endif
+
+kernel_compilers += {
+  'hip': {
+    'generator': generator(
+      hipcc,
+      arguments: [
+        '-c',
+        '-x', 'hip',
+        '--offload-arch=' + get_option('hipcc_arch'),
+        kernel_host_args,
+        kernel_args,
+      ],
+      output: '@PLAINNAME@.hip.o',
+      depfile: '@PLAINNAME@.hip.d',
+    ),
+    'dependency': declare_dependency(
+      compile_args: hip_include_args + ['-D__HIP_PLATFORM_AMD__'],
+      dependencies: amdhip,
+    ),
+    'rpath': hip_is_in_system ? '' : hip_root / 'lib',
+  },
+}
+
+weft_plugins += shared_module(
+  'weft-hip',
+  'hip_backend.cpp',
+  kernel_compilers['hip']['generator'].process(
+    builtin_kernels,
+    'hip_sort.cpp',
+    extra_args: ['-O2', '-ffp-contract=off'],
+  ),
+  dependencies: [weft_runtime_dep, kernel_compilers['hip']['dependency']],
+  install_rpath: kernel_compilers['hip']['rpath'],
+  kwargs: plugin_settings,
+)
