@@ -27,8 +27,9 @@ class TeamWork {
     const std::int64_t share = count_ / members;
     const std::int64_t extra = count_ % members;
     const std::int64_t begin = member * share + std::min(member, extra);
+    const std::int64_t end = begin + share + (member < extra ? 1 : 0);
     try {
-      kernel_.run(task_, begin, begin + share + (member < extra ? 1 : 0));
+      if (begin < end) kernel_.run(task_, begin, end);
     } catch (...) {
       if (!failed_.exchange(true)) failure_ = std::current_exception();
     }
