@@ -18,4 +18,15 @@ catch_main_dep = declare_dependency(
   ),
 )
 
+# One translation unit a target, since most of each would be Catch2's header.
+unity_options = ['unity=on', 'unity_size=100']
+expect_output = find_program('support/expect_output.py')
+
+subdir('support')
+subdir('messages')
+subdir('collectives')
+subdir('device')
+subdir('simulated')
+subdir('memory')
+subdir('mpi')
 subdir('bench')

@@ -29,6 +29,7 @@ foreach backend : ['host', 'threads', 'emulated']
     simulated_tests,
     args: '[device]',
     env: {'WEFT_TEST_BACKEND': backend},
+    depends: weft_plugins,
     timeout: 600,
   )
 endforeach
