@@ -66,7 +66,7 @@ Process::~Process() {
 
 int Process::run(Body body) {
   Rank& first = rank(ThreadIndex{0});
-  first.enter();
+  first.enter("run");
   if (!workers_) workers_ = std::make_unique<Workers>(*this);
   const int code = workers_->run(body);
   first.leave();

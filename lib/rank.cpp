@@ -57,14 +57,15 @@ Rank::~Rank() {
 
 Rank* Rank::current() { return current_rank; }
 
-void Rank::enter() {
+void Rank::enter(const char* call) {
   if (current_rank != nullptr) {
-    throw UsageError(
-        fmt::format("this thread is already rank {}", number(current_rank->world_rank())));
+    throw UsageError(fmt::format("{}: this thread is already rank {}", call,
+                                 number(current_rank->world_rank())));
   }
   // The acquire, with the release in `leave`, hands the rank from one thread to the next.
   if (entered_.exchange(true, std::memory_order_acquire)) {
-    throw UsageError(fmt::format("thread {} of the team is already in use", number(thread_)));
+    throw UsageError(
+        fmt::format("{}: thread {} of the team is already in use", call, number(thread_)));
   }
   current_rank = this;
 }

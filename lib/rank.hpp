@@ -27,8 +27,8 @@ class alignas(separation_bytes) Rank final : public Scheduler {
 
   /// The rank that the calling thread runs or is attached to, or null.
   [[nodiscard]] static Rank* current();
-  /// Makes the calling thread this rank. Throws if either is taken.
-  void enter();
+  /// Makes the calling thread this rank. Throws, naming the call, if either is taken.
+  void enter(const char* call);
   void leave() noexcept;
   [[nodiscard]] bool entered() const { return entered_.load(std::memory_order_relaxed); }
 

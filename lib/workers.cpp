@@ -86,7 +86,7 @@ void Workers::serve(ThreadIndex thread) {
     round = wait_for_change(round_, round, process_.crowded());
     if (body_ == nullptr) return;
     try {
-      rank.enter();
+      rank.enter("run");
     } catch (...) {
       rank.fail_with_current_exception();
     }

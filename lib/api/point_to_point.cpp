@@ -9,6 +9,7 @@ namespace {
 
 void check_destination(const Communicator& communicator, const Call& call, int destination,
                        Tag tag) {
+  if (destination == any_source) misuse(communicator, call, "any_source is only for receiving");
   if (destination != no_rank) check_rank(communicator, call, "destination", destination);
   if (tag.value < 0) {
     if (tag == any_tag) misuse(communicator, call, "any_tag is only for receiving");

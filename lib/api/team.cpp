@@ -37,7 +37,7 @@ Attachment Team::attach(int thread) {
   return Attachment(process_->rank(detail::ThreadIndex{thread}));
 }
 
-Attachment::Attachment(detail::Rank& rank) : rank_(&rank) { rank.enter(); }
+Attachment::Attachment(detail::Rank& rank) : rank_(&rank) { rank.enter("attach"); }
 
 Attachment::~Attachment() { rank_->leave(); }
 
