@@ -22,6 +22,18 @@ bool order_is_free(const CollectiveCall& call) {
          call.kind != CollectiveKind::exscan;
 }
 
+/// It covers the whole size, since ranks that disagree about that may still agree about each of the
+/// first chunks.
+std::uint16_t signature_of(const CollectiveCall& call) {
+  const bool is_even = call.kind <= CollectiveKind::alltoall;
+  const Buffer& same_in_all = call.kind == CollectiveKind::scatter ? call.output : call.input;
+  const std::uint64_t bytes = is_even ? same_in_all.bytes : 0;
+  const auto of_size = static_cast<unsigned>(bytes * 0x9e3779b97f4a7c15 >> 48);
+  return static_cast<std::uint16_t>(of_size ^ (static_cast<unsigned>(call.kind) |
+                                               static_cast<unsigned>(call.reduction.op) << 4 |
+                                               static_cast<unsigned>(call.root) << 8));
+}
+
 Crew& crew_for(Communicator& communicator, const CollectiveCall& call) {
   return communicator.membership().by_run() != nullptr && is_reduction(call.kind) &&
                  !order_is_free(call)
@@ -41,9 +53,7 @@ Collective::Collective(Communicator& on, const CollectiveCall& described, Call o
       reduction(described.reduction),
       mover(on.rank()),
       rank_(on.rank()),
-      signature_(static_cast<std::uint16_t>(static_cast<unsigned>(kind) |
-                                            static_cast<unsigned>(reduction.op) << 4 |
-                                            static_cast<unsigned>(root) << 8)),
+      signature_(signature_of(described)),
       blocking_(blocking) {
   if (kind != CollectiveKind::barrier)
     read_arguments(on, described, origin, input, output, extents_);
@@ -89,6 +99,12 @@ Task Collective::meet_others(bool exposing) {
   co_await room();
   if (mover.ordered()) mover.queue().record(crew.event(crew.me()));
   exposing ? post_exposed() : post(Note::Form::signal);
+  // If the others have a smaller size, they may be running an algorithm in which only the speaker
+  // posts.
+  if (exposing && !speaks()) {
+    co_await note_of(speaker());
+    crew.peers[speaker()] = &exposed_by(speaker());
+  }
   co_await all_notes();
   for (int member = 0; member < crew.size(); ++member) {
     if (member == crew.me()) continue;
@@ -132,7 +148,7 @@ bool Transfer::finish() const {
        operation_->message_bytes != operation_->bytes)) {
     const int other = collective_->communicator.membership().rank_of(operation_->envelope.source);
     if (operation_->message_type != operation_->element_type) {
-      collective_->disagree(other, "the collective, its root or its operator");
+      collective_->disagree(other, Collective::signature_parts);
     }
     collective_->disagree(other, operation_->bytes, operation_->message_bytes);
   }

@@ -101,8 +101,7 @@ class Collective {
   /// A member's note, once it is known to be about the same collective.
   [[nodiscard]] const Note& note(int member) const {
     const Note& posted = crew.note(member);
-    if (posted.signature != signature_)
-      disagree(crew.rank_of(member), "the collective, its root or its operator");
+    if (posted.signature != signature_) disagree(crew.rank_of(member), signature_parts);
     return posted;
   }
   /// The data in a member's note, which must be this long.
@@ -150,6 +149,8 @@ class Collective {
  private:
   friend class Transfer;
 
+  static constexpr std::string_view signature_parts =
+      "the collective, its size, its root or its operator";
   static constexpr int busy_spins = 128;
   static constexpr int max_spins = busy_spins + 128;
 
