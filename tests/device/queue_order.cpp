@@ -64,6 +64,17 @@ TEST_CASE("Host memory that the queue is still writing is sent afterwards", "[de
   });
 }
 
+TEST_CASE("A queued barrier starts after the work in the queue", "[device]") {
+  on_devices([](Comm& world) {
+    Workspace work(world);
+    Event busy;
+    kernels::stall(work.queue);
+    work.queue.record(busy);
+    world.on(work.queue).barrier();
+    EXPECT(busy.test());
+  });
+}
+
 TEST_CASE("Without a queue, a call follows all queues and lands before it completes", "[device]") {
   on_devices([](Comm& world) {
     Workspace first(world);
@@ -130,7 +141,6 @@ TEST_CASE("Ranks of one process never wait for the device", "[device]") {
       comm.reduce(mine, theirs, sum, 0);
       comm.scan(mine, theirs, sum);
       comm.exscan(mine, theirs, sum);
-      comm.barrier();
       comm.broadcast(mine, local.size() - 1);
       comm.iallreduce(mine, theirs, max).wait();
       work.expect_filled_later(theirs, local.size() - 1);

@@ -88,6 +88,8 @@ TEST_CASE("A collective's scratch memory is bounded by the chunk, not the buffer
   constexpr std::int64_t words = 1 << 18;
   Job job{{2, 1, 2}};
   job.settings.collective_chunk_bytes = 16'384;
+  // A process that only sends may run this far ahead.
+  job.settings.remote_budget_bytes = 65'536;
   Simulation(job).run([&](Comm& world) {
     for (const Kind kind : data_collectives()) {
       const bool one_block =

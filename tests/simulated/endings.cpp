@@ -57,7 +57,7 @@ Ending ending_of(const Job& job, const Body& body) {
   int status = 0;
   REQUIRE(waitpid(child, &status, 0) == child);
   INFO(output);
-  REQUIRE(WIFEXITED(status));
+  CHECK(WIFEXITED(status));
   return {WEXITSTATUS(status), output};
 }
 
@@ -127,12 +127,14 @@ TEST_CASE("abort ends the job from any thread, and never as a success", "[.endin
 }
 
 TEST_CASE("Ranks that disagree about a collective's size end the job", "[.endings]") {
-  const std::array<std::array<std::int64_t, 2>, 4> counts{
-      {{2, 3}, {2, 40'000}, {40'000, 2}, {40'000, 40'001}}};
-  for (const Job& job : {even_job(1, 3), even_job(3, 1)}) {
+  // Across the switch between algorithms, and by whole chunks.
+  const std::array<std::array<std::int64_t, 2>, 5> counts{
+      {{2, 3}, {2, 40'000}, {40'000, 2}, {4096, 8192}, {8192, 4096}}};
+  for (Job job : {even_job(1, 3), even_job(3, 1)}) {
+    job.settings.collective_chunk_bytes = 16'384;
     for (const Kind kind : data_collectives()) {
       for (const auto& count : counts) {
-        const CollectiveCase usual{.kind = kind, .count = count[0], .seed = 5};
+        const CollectiveCase usual{.kind = kind, .count = count[0], .varied = false};
         CollectiveCase odd = usual;
         odd.count = count[1];
         INFO(usual.describe() << ", but " << odd.count << " in the last of 3 ranks in "
@@ -143,7 +145,7 @@ TEST_CASE("Ranks that disagree about a collective's size end the job", "[.ending
           part.start(world, memory).wait();
         });
         const std::string name = usual.describe();
-        check_ended(ending, {name.substr(0, name.find(' ')), "rank"});
+        check_ended(ending, {name.substr(0, name.find(' ')), "disagree", "size"});
       }
     }
   }

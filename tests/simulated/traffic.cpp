@@ -3,7 +3,6 @@
 #include <atomic>
 #include <bit>
 #include <span>
-#include <thread>
 #include <vector>
 
 #include "tests/support/simulation.hpp"
@@ -127,7 +126,7 @@ TEST_CASE("A batch holds small messages back, and sends one packet a process", "
       EXPECT_EQ(sent() - before, 4 + 4 * count);
       counted = true;
     }
-    while (!counted) std::this_thread::yield();
+    while (!counted) EXPECT(!world.iprobe(0, Tag{1}));
     for (int i = 0; world.rank() >= 2 && i < 3 * count; ++i) {
       EXPECT_EQ(world.recv_vector<int>(0), std::vector{i % count});
     }

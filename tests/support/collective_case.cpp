@@ -103,7 +103,7 @@ CollectivePart::CollectivePart(const CollectiveCase& call, int rank, int ranks)
 }
 
 std::int64_t CollectivePart::block_count(int from, int to) const {
-  if (!is_uneven(call_.kind)) return call_.count;
+  if (!is_uneven(call_.kind) || !call_.varied) return call_.count;
   const Word choice = mix(mix(call_.seed, from), scatters(call_.kind) ? to : 0);
   return choice % 4 == 0 ? 0 : static_cast<std::int64_t>(choice / 4 % (2 * call_.count + 1));
 }

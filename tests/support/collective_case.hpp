@@ -33,6 +33,7 @@ struct CollectiveCase {
   bool nonblocking = false;
   bool with_offsets = false;  ///< Uneven blocks lie in reverse order, with gaps.
   std::uint64_t seed = 0;
+  bool varied = true;  ///< If not, uneven blocks all have `count` words.
 
   [[nodiscard]] std::string describe() const;
 };
