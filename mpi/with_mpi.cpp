@@ -20,6 +20,8 @@ std::atomic<bool> process_reserved{false};
 /// Reserves all of the communicator's processes or none. Two communicators that took them one by
 /// one, in different orders, would each hold MPI while waiting for the other.
 void reserve_processes(const Comm& comm, Rank& rank, bool calls, CallSite site) {
+  // A member that is still in another communicator's call may need the reservation to leave it.
+  comm.barrier(site);
   for (std::uint64_t attempt = 1;; ++attempt) {
     const bool taken = calls && !process_reserved.exchange(true, std::memory_order_acquire);
     if (comm.allreduce(taken || !calls, logical_and, site)) return;
