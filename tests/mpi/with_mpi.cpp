@@ -52,6 +52,16 @@ TEST_CASE("with_mpi runs on several communicators at once", "[with_mpi]") {
   });
 }
 
+TEST_CASE("A rank that is early for with_mpi does not hold up its siblings' own", "[with_mpi]") {
+  at_every_shape([](Comm& world) {
+    const Comm alone = world.split(world.rank());
+    for (int round = 0; round < 10; ++round) {
+      if (is_last(world)) check_with_mpi(alone);
+      check_with_mpi(world);
+    }
+  });
+}
+
 TEST_CASE("Messages are pending across with_mpi, and other ranks keep talking", "[with_mpi]") {
   at_every_shape([](Comm& world) {
     const Comm half = world.split(world.thread_of(world.rank()) == 0 ? 0 : 1);
