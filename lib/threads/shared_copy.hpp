@@ -29,11 +29,11 @@ class SharedCopy {
                                               std::memory_order_relaxed);
   }
   [[nodiscard]] bool claimed() const {
-    return unclaimed_.load(std::memory_order_relaxed) == nullptr;
+    return unclaimed_.load(std::memory_order_relaxed) == claim_mark();
   }
 
   /// For the receiver, once. Exactly one of this and `replace_source` comes first.
-  const std::byte* claim() { return unclaimed_.exchange(nullptr, std::memory_order_acquire); }
+  const std::byte* claim() { return unclaimed_.exchange(claim_mark(), std::memory_order_acquire); }
 
   /// For the receiver. Its `help` message publishes these fields.
   void plan(std::byte* to, const std::byte* from, std::int64_t bytes) {
@@ -65,6 +65,10 @@ class SharedCopy {
   }
 
  private:
+  /// No source is here. Null would not do, since an empty message may have that.
+  [[nodiscard]] const std::byte* claim_mark() const {
+    return reinterpret_cast<const std::byte*>(this);
+  }
   [[nodiscard]] std::int64_t chunk_bytes() const {
     constexpr std::int64_t line = cache_line_bytes;
     return std::min<std::int64_t>((bytes_ / 2 + line) / line * line, 128 << 10);

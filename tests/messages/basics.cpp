@@ -88,6 +88,16 @@ TEST_CASE("A rank sends itself any size, with either side first", "[messages]") 
   });
 }
 
+TEST_CASE("A rank sends itself empty messages past its budget", "[messages]") {
+  at_every_shape([](Comm& world) {
+    constexpr int messages = 2100;
+    for (int i = 0; i < messages; ++i) world.send(std::span<int>(), world.rank(), Tag{i});
+    for (int i = 0; i < messages; ++i) {
+      expect_status(world.recv(std::span<int>(), world.rank(), any_tag), world.rank(), Tag{i}, 0);
+    }
+  });
+}
+
 TEST_CASE("Values, arrays, spans, strings and structures are buffers", "[messages]") {
   struct Particle {
     std::array<double, 3> position;
