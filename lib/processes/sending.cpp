@@ -157,7 +157,13 @@ void ProcessLinks::add_to_batch(const Route& route, Header header, const void* p
 void ProcessLinks::send_batch(OpenBatch& batch) {
   if (batch.bytes == 0) return;
   const std::byte* bytes = batch.packet.data();
-  transmit(batch.route, {}, bytes, std::exchange(batch.bytes, 0), std::move(batch.packet)).detach();
+  try {
+    transmit(batch.route, {}, bytes, std::exchange(batch.bytes, 0), std::move(batch.packet))
+        .detach();
+  } catch (...) {
+    // Its sends have been reported complete, and the call that flushes may have begun to wait.
+    rank_.fail_with_current_exception();
+  }
 }
 
 void ProcessLinks::flush_batch_to(const Route& route) {
