@@ -1,9 +1,10 @@
 #include "lib/process.hpp"
 
-#include <fmt/core.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <chrono>
+#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <exception>
@@ -30,6 +31,15 @@ LiveTeams& live_teams() {
   // Never destroyed, since a team may be a global.
   static auto* const teams = new LiveTeams;
   return *teams;
+}
+
+/// Flushing waits for a thread that is reading its input, and MPI may be stuck. A launcher ends a
+/// job whose process has died, so that is the last resort.
+void exit_soon_at_the_latest(int code) {
+  static std::atomic<int> exit_code;
+  if (int none = 0; !exit_code.compare_exchange_strong(none, code)) return;
+  std::signal(SIGALRM, [](int /*signal*/) { std::_Exit(exit_code); });
+  alarm(2);
 }
 
 }  // namespace
@@ -103,6 +113,11 @@ void Process::close() {
 
 bool Process::is_rank_thread() { return Rank::current() != nullptr; }
 
+bool Process::any_alive() {
+  const std::scoped_lock lock(live_teams().mutex);
+  return !live_teams().processes.empty();
+}
+
 bool Process::any_in_use() {
   const std::scoped_lock lock(live_teams().mutex);
   for (const Process* process : live_teams().processes) {
@@ -114,15 +129,19 @@ bool Process::any_in_use() {
 }
 
 void Process::fail(std::string_view cause) const noexcept {
+  exit_soon_at_the_latest(1);
+  std::fflush(stdout);
+  // The cause may be that there is no memory left.
+  std::fprintf(stderr, "weft: %.*s\n", static_cast<int>(cause.size()), cause.data());
   std::fflush(nullptr);
-  std::fputs(fmt::format("weft: {}\n", cause).c_str(), stderr);
   transport().abort(1);
   std::_Exit(1);
 }
 
 void Process::abort(int code) noexcept {
-  std::fflush(nullptr);
   if (code % 256 == 0) code = 1;
+  exit_soon_at_the_latest(code);
+  std::fflush(nullptr);
   const std::scoped_lock lock(live_teams().mutex);
   if (!live_teams().processes.empty()) live_teams().processes.back()->transport().abort(code);
   std::_Exit(code);

@@ -69,6 +69,8 @@ class Process {
   int run(Body body);
 
   [[nodiscard]] static bool is_rank_thread();
+  /// Whether this program has a team now.
+  [[nodiscard]] static bool any_alive();
   /// Whether any rank of any team has a thread now.
   [[nodiscard]] static bool any_in_use();
 

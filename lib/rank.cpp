@@ -1,9 +1,10 @@
 #include "lib/rank.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <exception>
+#include <iterator>
 #include <limits>
 #include <thread>
 
@@ -153,7 +154,9 @@ void Rank::wait_for_device(bool (*done)(void*), void* argument) {
 }
 
 void Rank::fail(std::string_view cause) const noexcept {
-  process_.fail(fmt::format("rank {}: {}", number(world_rank_), cause));
+  fmt::memory_buffer text;  // A short cause needs no allocation, which may be what has failed.
+  fmt::format_to(std::back_inserter(text), "rank {}: {}", number(world_rank_), cause);
+  process_.fail({text.data(), text.size()});
 }
 
 void Rank::fail_with_current_exception() noexcept {

@@ -4,7 +4,6 @@
 
 #include <exception>
 #include <mutex>
-#include <system_error>
 
 #include "lib/placement.hpp"
 #include "lib/rank.hpp"
@@ -48,7 +47,7 @@ Workers::Workers(Process& process)
   for (int thread = 1; thread < process.threads(); ++thread) {
     try {
       threads_.emplace_back(&Workers::serve, this, ThreadIndex{thread});
-    } catch (const std::system_error& error) {
+    } catch (const std::exception& error) {
       process.fail(fmt::format("process {} cannot start thread {} of {}: {}", number(process.id()),
                                thread, process.threads(), error.what()));
     }

@@ -25,10 +25,12 @@ bool mpi_is_finalised() {
   return finalised != 0;
 }
 
-void finalise_at_exit() {
-  // A rank that calls `exit` leaves its peers waiting, and `MPI_Finalize` would wait for them in
-  // turn. Without it, the launcher ends the job.
-  if (!Process::any_in_use() && !mpi_is_finalised()) MPI_Finalize();
+void finalise_at_exit(int status, void* /*unused*/) {
+  // A rank that calls `exit`, or a process that fails between two runs of its team, leaves its
+  // peers waiting, and `MPI_Finalize` would wait for them in turn. Without it, the launcher ends
+  // the job.
+  const bool leaves_peers = status != 0 ? Process::any_alive() : Process::any_in_use();
+  if (!leaves_peers && !mpi_is_finalised()) MPI_Finalize();
 }
 
 }  // namespace
@@ -49,7 +51,7 @@ int start_mpi(int wanted_level) {
     check_mpi(MPI_Query_thread(&level), "MPI_Query_thread");
   } else {
     check_mpi(MPI_Init_thread(nullptr, nullptr, wanted_level, &level), "MPI_Init_thread");
-    std::atexit(finalise_at_exit);
+    on_exit(finalise_at_exit, nullptr);
   }
   return level;
 }

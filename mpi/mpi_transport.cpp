@@ -1,9 +1,6 @@
 #include "mpi/mpi_transport.hpp"
 
-#include <unistd.h>
-
 #include <chrono>
-#include <csignal>
 #include <cstdlib>
 #include <cstring>
 #include <thread>
@@ -54,8 +51,9 @@ MpiTransport::MpiTransport(MpiComm processes, const Config& config)
       lock_(config.needs_lock ? &MpiLock::instance() : nullptr),
       bulk_(std::move(processes)),
       spare_(MpiComm::duplicate(bulk_.get())),
-      has_sent_to_(bulk_.size()) {
-  for (int lane = 0; lane < config.lanes && has_sent_to_.size() > 1; ++lane) {
+      processes_(bulk_.size()),
+      has_sent_(static_cast<std::size_t>(processes_) * config.lanes) {
+  for (int lane = 0; lane < config.lanes && processes_ > 1; ++lane) {
     lanes_.push_back(std::make_unique<Lane>(MpiComm::duplicate(bulk_.get())));
   }
 }
@@ -67,7 +65,7 @@ std::optional<Ticket> MpiTransport::send(ProcessId to, int lane, Label label,
   check_mpi(MPI_Isend(bytes.data(), static_cast<int>(bytes.size()), MPI_BYTE, number(to),
                       codec_.encode(label), lanes_[lane]->comm(), &request),
             "MPI_Isend");
-  std::atomic<bool>& has_sent = has_sent_to_[number(to)];
+  std::atomic<bool>& has_sent = has_sent_[number(to) * lanes_.size() + lane];
   if (!has_sent.load(std::memory_order_relaxed)) has_sent.store(true, std::memory_order_relaxed);
   if (is_complete(request)) return std::nullopt;
   return as_ticket(request);
@@ -106,11 +104,12 @@ bool MpiTransport::test(Ticket ticket) {
 }
 
 // An empty framed packet, sent synchronously. Once it is matched, so is all that went before it.
+// It goes only where others have: a process with few threads does not poll every lane.
 void MpiTransport::say_goodbye() {
-  for (int process = 0; process < bulk_.size(); ++process) {
-    if (!has_sent_to_[process].load(std::memory_order_relaxed)) continue;
-    for (const auto& lane : lanes_) {
-      check_mpi(MPI_Issend(nullptr, 0, MPI_BYTE, process, codec_.encode({}), lane->comm(),
+  for (int process = 0; process < processes_; ++process) {
+    for (std::size_t lane = 0; lane < lanes_.size(); ++lane) {
+      if (!has_sent_[process * lanes_.size() + lane].load(std::memory_order_relaxed)) continue;
+      check_mpi(MPI_Issend(nullptr, 0, MPI_BYTE, process, codec_.encode({}), lanes_[lane]->comm(),
                            &closing_.emplace_back()),
                 "MPI_Issend");
     }
@@ -139,12 +138,7 @@ bool MpiTransport::close() {
 
 void MpiTransport::abort(int code) noexcept {
   using namespace std::chrono_literals;
-  // A launcher ends a job whose process has died, so that is the last resort if MPI is stuck.
-  static std::atomic<int> exit_code;
-  exit_code = code;
-  std::signal(SIGALRM, [](int /*signal*/) { std::_Exit(exit_code); });
-  alarm(2);
-  if (has_sent_to_.size() > 1) {
+  if (processes_ > 1) {
     // The holder of the lock may be this very thread, inside `with_mpi`.
     for (int tries = 0; lock_ != nullptr && tries < 500 && !lock_->try_lock(); ++tries)
       std::this_thread::sleep_for(1ms);

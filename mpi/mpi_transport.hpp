@@ -50,8 +50,10 @@ class MpiTransport final : public Transport {
   MpiComm bulk_;
   MpiComm spare_;
   std::vector<std::unique_ptr<Lane>> lanes_;
-  /// Whether anything has been sent to each process. `close` reads it after the threads have ended.
-  std::vector<std::atomic<bool>> has_sent_to_;
+  int processes_;
+  /// Whether anything has been sent, by process and then by lane. `close` reads it after the
+  /// threads have ended.
+  std::vector<std::atomic<bool>> has_sent_;
 
   enum class Phase : std::uint8_t { open, saying_goodbye, in_barrier, closed };
   Phase phase_ = Phase::open;
