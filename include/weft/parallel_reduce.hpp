@@ -49,6 +49,17 @@ void launch_reduction(RunQueue& queue, const char* name, std::int64_t count, con
   launch.finish();
 }
 
+template <class T, class Op, class Body>
+T reduce_and_wait(RunQueue& queue, const char* name, std::int64_t count, const Op& op,
+                  const Body& body) {
+  static_assert(HasIdentity<Op, T>, "pass weft::with_identity(callable, identity) as the operator");
+  T result = op.template identity<T>();
+  ResultSlot slot(queue, &result, sizeof(T));
+  launch_reduction(queue, name, count, op, body, static_cast<T*>(slot.data()));
+  slot.collect();
+  return result;
+}
+
 }  // namespace WEFT_COMPILER
 }  // namespace detail
 
@@ -68,14 +79,7 @@ template <class T = void, class Op, class Body>
 [[nodiscard]] detail::ReducedType<T, Body> parallel_reduce(RunQueue& queue, const char* name,
                                                            std::int64_t count, const Op& op,
                                                            const Body& body) {
-  using Result = detail::ReducedType<T, Body>;
-  static_assert(detail::HasIdentity<Op, Result>,
-                "pass weft::with_identity(callable, identity) as the operator");
-  Result result = op.template identity<Result>();
-  detail::ResultSlot slot(queue, &result, sizeof(Result));
-  detail::launch_reduction(queue, name, count, op, body, static_cast<Result*>(slot.data()));
-  slot.collect();
-  return result;
+  return detail::reduce_and_wait<detail::ReducedType<T, Body>>(queue, name, count, op, body);
 }
 
 template <class T, class Op, class Body>
@@ -87,7 +91,7 @@ void parallel_reduce(RunQueue& queue, std::int64_t count, const Op& op, const Bo
 template <class T = void, class Op, class Body>
 [[nodiscard]] detail::ReducedType<T, Body> parallel_reduce(RunQueue& queue, std::int64_t count,
                                                            const Op& op, const Body& body) {
-  return parallel_reduce<T>(queue, nullptr, count, op, body);
+  return detail::reduce_and_wait<detail::ReducedType<T, Body>>(queue, nullptr, count, op, body);
 }
 
 }  // namespace WEFT_COMPILER

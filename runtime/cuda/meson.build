@@ -36,6 +36,8 @@ kernel_compilers += {
         '--extended-lambda',
         '--expt-relaxed-constexpr',
         '-Xcompiler=' + ','.join(kernel_host_args),
+        # GCC raises it, wrongly, inside CUB.
+        '-Xcompiler=-Wno-maybe-uninitialized',
         get_option('werror') ? ['-Werror', 'all-warnings'] : [],
         kernel_args,
       ],

@@ -11,6 +11,7 @@
 #if defined(WEFT_COMPILER_CUDA)
 #include <cub/device/device_scan.cuh>
 #elif defined(WEFT_COMPILER_HIP)
+#include <iostream>  // rocPRIM 5 uses it without including it.
 #include <rocprim/device/device_scan.hpp>
 #endif
 

@@ -1,0 +1,152 @@
+#include "tests/runtime/conformance/kernels.hpp"
+
+#include <weft/algorithms.hpp>
+#include <weft/runtime.hpp>
+
+namespace conformance {
+
+void affine(RunQueue& queue, View<const Index> from, View<Index> to, Index factor, int delay) {
+  weft::parallel_for(
+      queue, "affine", to.size(), WEFT_LAMBDA(Index i) {
+        std::uint64_t noise = 1;
+        for (int step = 0; step < delay; ++step) noise = noise * noise * 3 + 2;
+        // The noise is never zero, but the compiler cannot tell.
+        const Index source = noise == 0 ? 0 : i;
+        to[i] = factor * from[source] + i;
+      });
+}
+
+void mark_box(RunQueue& queue, View<Index> box, Index rows, Index columns) {
+  weft::parallel_for(
+      queue, {rows, columns},
+      WEFT_LAMBDA(Index i, Index j) { box[i * columns + j] += 1 + 1000 * i + j; });
+}
+
+void mark_box(RunQueue& queue, View<Index> box, Index planes, Index rows, Index columns) {
+  weft::parallel_for(
+      queue, {planes, rows, columns}, WEFT_LAMBDA(Index i, Index j, Index k) {
+        box[(i * rows + j) * columns + k] += 1 + 1000000 * i + 1000 * j + k;
+      });
+}
+
+void note_last_indices(RunQueue& queue, Index count, View<Index> tail) {
+  const Index first = count - tail.size();
+  weft::parallel_for(
+      queue, count, WEFT_LAMBDA(Index i) {
+        if (i >= first) tail[i - first] = i;
+      });
+}
+
+void reverse_in_groups(RunQueue& queue, View<Index> values, View<Index> sums, int group_size) {
+  const weft::Groups groups{sums.size(), group_size, (group_size + 1) * Index{sizeof(Index)}};
+  weft::parallel_for_groups(
+      queue, groups, WEFT_LAMBDA(const weft::Group& group) {
+        const View<Index> part = values.subview(group.index() * group.size(), group.size());
+        auto* const shared = group.local<Index>();
+        Index& total = shared[group.size()];
+        for (const int item : group.items()) {
+          shared[item] = part[item];
+          if (item == 0) total = 0;
+        }
+        group.barrier();
+        for (const int item : group.items()) {
+          part[item] = shared[group.size() - 1 - item];
+          weft::atomic_add(total, shared[item]);
+        }
+        group.barrier();
+        for (const int item : group.items()) {
+          if (item == 0) sums[group.index()] = total;
+        }
+      });
+}
+
+void tally(RunQueue& queue, Index count, View<Tally> result) {
+  weft::parallel_for(
+      queue, count, WEFT_LAMBDA(Index index) {
+        const auto i = static_cast<std::int32_t>(index + 1);
+        Tally& all = result[0];
+        weft::atomic_add(all.count, 1);
+        if (weft::atomic_compare_exchange(all.owner, 0, i) == 0) weft::atomic_add(all.claims, 1);
+        weft::atomic_min(all.least, static_cast<float>(-i));
+        weft::atomic_add(all.total, i);
+        weft::atomic_max(all.most, i);
+        weft::atomic_add(all.swapped_total, weft::atomic_exchange(all.last, i));
+      });
+}
+
+namespace {
+
+struct ValueAt {
+  View<const double> values;
+  WEFT_FUNCTION double operator()(Index i) const { return values[i]; }
+};
+
+struct IsTriple {
+  WEFT_FUNCTION bool operator()(Index value) const { return value % 3 == 0; }
+};
+
+}  // namespace
+
+double sum(RunQueue& queue, View<const double> values) {
+  return weft::parallel_reduce(queue, values.size(), weft::sum, ValueAt{values});
+}
+
+void sum_into(RunQueue& queue, View<const double> values, View<double> result) {
+  weft::parallel_reduce(queue, values.size(), weft::sum, ValueAt{values}, result);
+}
+
+weft::Located<double> find_least(RunQueue& queue, View<const double> values) {
+  return weft::parallel_reduce(
+      queue, values.size(), weft::min_loc,
+      WEFT_LAMBDA(Index i) { return weft::Located<double>{values[i], i}; });
+}
+
+weft::ExactSum exact_sum(RunQueue& queue, View<const double> values) {
+  return weft::parallel_reduce<weft::ExactSum>(queue, values.size(), weft::sum, ValueAt{values});
+}
+
+std::complex<double> complex_sum(RunQueue& queue, View<const double> values) {
+  return weft::parallel_reduce(
+      queue, values.size(), weft::sum,
+      WEFT_LAMBDA(Index i) { return std::complex<double>(values[i], static_cast<double>(i)); });
+}
+
+Summary summarise(RunQueue& queue, View<const double> values) {
+  const auto join = WEFT_LAMBDA(const Summary& a, const Summary& b) {
+    return Summary{weft::min(a.least, b.least), weft::max(a.most, b.most), a.count + b.count};
+  };
+  return weft::parallel_reduce(
+      queue, "summarise", values.size(), weft::with_identity(join, Summary{1e300, -1e300, 0}),
+      WEFT_LAMBDA(Index i) { return Summary{values[i], values[i], 1}; });
+}
+
+std::uint16_t common_bits(RunQueue& queue, View<const Index> values) {
+  const auto both = WEFT_LAMBDA(std::uint16_t a, std::uint16_t b) { return weft::bit_and(a, b); };
+  return weft::parallel_reduce<std::uint16_t>(
+      queue, values.size(), weft::with_identity(both, 0xffff),
+      WEFT_LAMBDA(Index i) { return values[i]; });
+}
+
+void compose_before(RunQueue& queue, View<const Map> maps, View<Map> result) {
+  weft::exclusive_scan(queue, maps, result, weft::with_identity(Compose{}, Map{1, 0}));
+}
+
+void running_sum(RunQueue& queue, View<const Index> values, View<Index> result) {
+  weft::inclusive_scan(queue, values, result);
+}
+
+Index select_triples(RunQueue& queue, View<const Index> values, View<Index> result,
+                     bool keep_rest) {
+  return keep_rest ? weft::partition(queue, values, result, IsTriple{})
+                   : weft::copy_if(queue, values, result, IsTriple{});
+}
+
+void sort_pairs(RunQueue& queue, View<Index> keys, View<Index> values) {
+  weft::sort_by_key(queue, keys, values);
+}
+
+void sort_pairs(RunQueue& queue, View<float> keys, View<Index> values) {
+  weft::sort_by_key(queue, keys, values);
+}
+
+}  // namespace conformance

@@ -1,0 +1,78 @@
+#pragma once
+
+// Every kernel of the conformance suite. kernels.cpp is built once by each compiler, and the tests
+// that call it are built once for all.
+
+#include <complex>
+#include <cstdint>
+
+#include <weft/exact_sum.hpp>
+#include <weft/operators.hpp>
+#include <weft/run_queue.hpp>
+#include <weft/view.hpp>
+
+namespace conformance {
+
+using weft::RunQueue;
+using weft::View;
+using Index = std::int64_t;
+
+/// `to[i] = factor * from[i] + i`, after `delay` steps of useless work in each call.
+void affine(RunQueue& queue, View<const Index> from, View<Index> to, Index factor, int delay = 0);
+
+/// Adds a number made of its indices to the element of each point.
+void mark_box(RunQueue& queue, View<Index> box, Index rows, Index columns);
+void mark_box(RunQueue& queue, View<Index> box, Index planes, Index rows, Index columns);
+
+/// Writes the last `tail.size()` indices of a launch of `count`.
+void note_last_indices(RunQueue& queue, Index count, View<Index> tail);
+
+/// Reverses each group's part through local memory, and has the group's sum counted there.
+void reverse_in_groups(RunQueue& queue, View<Index> values, View<Index> sums, int group_size);
+
+struct Tally {
+  std::int32_t count;
+  std::int32_t claims;
+  std::int32_t owner;
+  float least;
+  double total;
+  std::int64_t most;
+  std::uint64_t last;
+  std::uint64_t swapped_total;
+};
+/// Updates every field atomically, with each index from 1 to `count`.
+void tally(RunQueue& queue, Index count, View<Tally> result);
+
+double sum(RunQueue& queue, View<const double> values);
+void sum_into(RunQueue& queue, View<const double> values, View<double> result);
+weft::Located<double> find_least(RunQueue& queue, View<const double> values);
+weft::ExactSum exact_sum(RunQueue& queue, View<const double> values);
+/// The sum of `values[i] + i` times the imaginary unit.
+std::complex<double> complex_sum(RunQueue& queue, View<const double> values);
+
+struct Summary {
+  double least, most;
+  Index count;
+};
+Summary summarise(RunQueue& queue, View<const double> values);
+/// An operator of the user's, on a type that the atomic policy takes, whose identity is not zero.
+std::uint16_t common_bits(RunQueue& queue, View<const Index> values);
+
+/// `x -> scale * x + shift`. Composing them is associative, and does not commute.
+struct Map {
+  std::uint32_t scale, shift;
+  friend bool operator==(const Map&, const Map&) = default;
+};
+struct Compose {
+  WEFT_FUNCTION Map operator()(Map first, Map second) const {
+    return {second.scale * first.scale, second.scale * first.shift + second.shift};
+  }
+};
+void compose_before(RunQueue& queue, View<const Map> maps, View<Map> result);
+void running_sum(RunQueue& queue, View<const Index> values, View<Index> result);
+/// `copy_if` or `partition`, for the multiples of three.
+Index select_triples(RunQueue& queue, View<const Index> values, View<Index> result, bool keep_rest);
+void sort_pairs(RunQueue& queue, View<Index> keys, View<Index> values);
+void sort_pairs(RunQueue& queue, View<float> keys, View<Index> values);
+
+}  // namespace conformance

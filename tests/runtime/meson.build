@@ -1,0 +1,89 @@
+# One suite for every back end. Only its kernels are compiled again by each vendor's compiler.
+conformance_dep = declare_dependency(
+  link_whole: static_library(
+    'conformance',
+    'conformance/builtin_test.cpp',
+    'conformance/fixture.cpp',
+    'conformance/kernel_test.cpp',
+    'conformance/memory_test.cpp',
+    'conformance/queue_test.cpp',
+    dependencies: [weft_runtime_dep, catch_dep],
+    override_options: test_options,
+  ),
+  dependencies: [weft_runtime_dep, catch_main_dep],
+)
+
+cpu_conformance = executable(
+  'conformance',
+  'conformance/kernels.cpp',
+  dependencies: conformance_dep,
+)
+conformance_programs = {'host': cpu_conformance, 'emulated': cpu_conformance}
+if openmp_dep.found()
+  conformance_programs += {'threads': cpu_conformance}
+endif
+foreach name, compiler : kernel_compilers
+  conformance_programs += {
+    name: executable(
+      'conformance-' + name,
+      compiler['generator'].process('conformance/kernels.cpp', extra_args: ['-O1']),
+      dependencies: [conformance_dep, compiler['dependency']],
+    ),
+  }
+endforeach
+
+foreach name, program : conformance_programs
+  # Four billion calls take too long under a sanitizer, and one CPU back end is enough for them.
+  with_long = get_option('b_sanitize') == 'none' and name not in ['threads', 'emulated']
+  test(
+    'conformance-' + name,
+    program,
+    args: with_long ? ['*'] : [],
+    env: {'TEST_BACKEND': name},
+    depends: weft_plugins,
+    suite: ['runtime', name],
+    timeout: 180,
+  )
+endforeach
+
+fake_plugins = [fs.copyfile('fake_plugin.cpp', 'libweft-text.so')]
+foreach name, flaw : {
+  'hip': ['-DVERSION_SKEW=0', '-DHAS_CREATE=1'],
+  'newer': ['-DVERSION_SKEW=1', '-DHAS_CREATE=1'],
+  'partial': ['-DVERSION_SKEW=0', '-DHAS_CREATE=0'],
+}
+  fake_plugins += shared_module(
+    'weft-' + name,
+    'fake_plugin.cpp',
+    cpp_args: flaw,
+    dependencies: weft_runtime_dep,
+    override_options: test_options,
+  )
+endforeach
+
+runtime_test = executable(
+  'runtime-test',
+  'emulated_test.cpp',
+  'exact_sum_test.cpp',
+  'loader_test.cpp',
+  'operators_test.cpp',
+  'steady_loop_test.cpp',
+  cpp_args: [
+    '-DFAKE_PLUGIN_FOLDER="@0@"'.format(meson.current_build_dir()),
+    '-DHAS_THREADS_BACKEND=@0@'.format(openmp_dep.found()),
+  ],
+  dependencies: [weft_runtime_dep, catch_main_dep],
+  override_options: test_options,
+)
+test('runtime', runtime_test, depends: weft_plugins + fake_plugins, suite: 'runtime', timeout: 120)
+
+if kernel_compilers.keys().length() > 0
+  test(
+    'vendor-choice',
+    runtime_test,
+    args: '[vendors]',
+    env: {'LD_LIBRARY_PATH': kernel_compilers.get('sycl', {'rpath': ''})['rpath']},
+    depends: weft_plugins,
+    suite: 'runtime',
+  )
+endif
