@@ -152,7 +152,7 @@ TEST_CASE("Ranks of one process never wait for the device", "[device]") {
   });
 }
 
-TEST_CASE("A rank runs many exchanges ahead of its neighbour's device", "[device]") {
+TEST_CASE("A rank runs many exchanges ahead of its neighbour's device", "[device][ring]") {
   constexpr int rounds = 24;
   on_devices([](Comm& world) {
     Workspace work(world);

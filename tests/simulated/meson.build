@@ -23,7 +23,7 @@ foreach name, filter : {
   test(name, simulated_tests, args: filter, timeout: 600)
 endforeach
 
-foreach backend : ['host', 'threads', 'emulated']
+foreach backend : ['host', 'emulated'] + (openmp_dep.found() ? ['threads'] : [])
   test(
     'device messages on ' + backend,
     simulated_tests,
