@@ -3,7 +3,12 @@ project(
   'cpp',
   version: '0.1.0',
   meson_version: '>=1.0.0',
-  default_options: ['cpp_std=c++20', 'buildtype=release', 'warning_level=2'],
+  default_options: [
+    'cpp_std=c++20',
+    'buildtype=release',
+    'warning_level=2',
+    'pkgconfig.relocatable=true',
+  ],
 )
 
 cpp = meson.get_compiler('cpp')
@@ -28,22 +33,37 @@ if get_option('mpi') == 'auto'
 else
   site_mpi_dep = dependency(get_option('mpi'), method: 'pkg-config', include_type: 'system')
 endif
-mpi_dep = declare_dependency(
-  dependencies: site_mpi_dep,
-  compile_args: ['-DOMPI_SKIP_MPICXX', '-DMPICH_SKIP_MPICXX'],
-)
+mpi_args = ['-DOMPI_SKIP_MPICXX', '-DMPICH_SKIP_MPICXX']
+mpi_dep = declare_dependency(dependencies: site_mpi_dep, compile_args: mpi_args)
 
-# Installed programs find the libraries from their own place, so that the tree can be moved.
-up_from_bindir = []
-foreach part : get_option('bindir').split('/')
-  up_from_bindir += '..'
+# Installed files find each other by relative paths, so that the tree can be moved.
+prefix_from = {}
+foreach folder : ['bindir', 'libdir']
+  steps = []
+  foreach part : get_option(folder).split('/')
+    steps += '..'
+  endforeach
+  prefix_from += {folder: get_option(folder).startswith('/') ? get_option('prefix') : '/'.join(steps)}
 endforeach
-program_rpath = '$ORIGIN' / '/'.join(up_from_bindir) / get_option('libdir')
+program_rpath = '$ORIGIN' / prefix_from['bindir'] / get_option('libdir')
+
+# Before 1.0, each minor version has its own ABI.
+version_parts = meson.project_version().split('.')
+abi_version = version_parts[0] == '0' ? '0.' + version_parts[1] : version_parts[0]
+library_settings = {
+  'version': meson.project_version(),
+  'soversion': abi_version,
+  'link_args': '-Wl,--version-script=' + meson.current_source_dir() / 'packaging/exports.map',
+  'link_depends': files('packaging/exports.map'),
+  'install': true,
+  'install_rpath': '$ORIGIN',
+}
 
 subdir('runtime')
 subdir('lib')
 subdir('mpi')
 alias_target('plugins', weft_runtime_lib, weft_plugins)
+subdir('packaging')
 
 if meson.is_subproject()
   subdir_done()

@@ -62,6 +62,14 @@ const char* thread_level_name(int level) {
   return level >= MPI_THREAD_FUNNELED ? "MPI_THREAD_FUNNELED" : "MPI_THREAD_SINGLE";
 }
 
+int largest_tag() {
+  void* value = nullptr;
+  int found = 0;
+  check_mpi(MPI_Comm_get_attr(MPI_COMM_WORLD, MPI_TAG_UB, static_cast<void*>(&value), &found),
+            "MPI_Comm_get_attr");
+  return found != 0 ? *static_cast<int*>(value) : 32767;
+}
+
 // Before Open MPI 5 the query is a constant of the build, and can be wrong either way.
 bool mpi_accepts_device_memory([[maybe_unused]] const std::string& backend) {
 #if defined(OPEN_MPI) && OMPI_MAJOR_VERSION >= 5

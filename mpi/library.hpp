@@ -23,6 +23,9 @@ int start_mpi(int wanted_level);
 
 [[nodiscard]] const char* thread_level_name(int level);
 
+/// `MPI_TAG_UB`.
+[[nodiscard]] int largest_tag();
+
 /// True only when the library is certain to take the back end's device pointers.
 [[nodiscard]] bool mpi_accepts_device_memory(const std::string& backend);
 

@@ -15,9 +15,7 @@ weft_lib = shared_library(
   'weft',
   link_whole: lib_parts,
   dependencies: lib_dependencies + [hwloc_dep, mpi_dep],
-  version: meson.project_version(),
-  install: true,
-  install_rpath: '$ORIGIN',
+  kwargs: library_settings,
 )
 
 weft_dep = declare_dependency(

@@ -96,14 +96,6 @@ Placement place_ranks(const Settings& settings, const std::vector<NodeProcess>& 
   return placement;
 }
 
-int largest_tag() {
-  void* value = nullptr;
-  int found = 0;
-  check_mpi(MPI_Comm_get_attr(MPI_COMM_WORLD, MPI_TAG_UB, static_cast<void*>(&value), &found),
-            "MPI_Comm_get_attr");
-  return found != 0 ? *static_cast<int*>(value) : 32767;
-}
-
 void warn_once(const MpiComm& processes, const std::string& warning) {
   static bool warned = false;
   int first = warning.empty() ? processes.size() : processes.rank();

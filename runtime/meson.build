@@ -28,8 +28,7 @@ weft_runtime_lib = shared_library(
   include_directories: [public_includes, internal_includes],
   dependencies: [fmt_dep, threads_dep, dependency('dl')],
   gnu_symbol_visibility: 'inlineshidden',
-  version: meson.project_version(),
-  install: true,
+  kwargs: library_settings,
 )
 
 weft_runtime_dep = declare_dependency(

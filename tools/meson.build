@@ -1,0 +1,10 @@
+# It is linked with the static library, whose own answers about MPI it prints.
+weft_info = executable(
+  'weft-info',
+  'info/main.cpp',
+  'info/report.cpp',
+  dependencies: [weft_internal_dep, dependency('CLI11', include_type: 'system')],
+  override_options: ['optimization=0'],
+  install: true,
+  install_rpath: program_rpath,
+)

@@ -17,4 +17,5 @@
 #include <weft/queue_pool.hpp>
 #include <weft/run_queue.hpp>
 #include <weft/runner.hpp>
+#include <weft/version.hpp>
 #include <weft/view.hpp>

@@ -1,0 +1,21 @@
+cmake_minimum_required(VERSION 3.22)
+project(consumer CXX)
+
+option(RUNTIME_ONLY "Build just the program that needs no MPI")
+option(WITH_NVCC "Compile the kernels with nvcc")
+
+if(RUNTIME_ONLY)
+  find_package(Weft ${WANTED_VERSION} REQUIRED COMPONENTS runtime)
+  add_executable(alone alone.cpp)
+  target_link_libraries(alone PRIVATE Weft::runtime)
+else()
+  find_package(Weft ${WANTED_VERSION} REQUIRED)
+  add_executable(ring ring.cpp)
+  target_link_libraries(ring PRIVATE Weft::weft)
+endif()
+
+if(WITH_NVCC)
+  enable_language(CUDA)
+  set_source_files_properties(ring.cpp PROPERTIES LANGUAGE CUDA)
+  set_target_properties(ring PROPERTIES CUDA_ARCHITECTURES 75)
+endif()

@@ -1,0 +1,40 @@
+# These install the whole build, so it must be complete. A sanitized library is not one to install.
+if get_option('b_sanitize') != 'none'
+  subdir_done()
+endif
+
+packaging_cases = {
+  'exported symbols': [],
+  'headers alone with g++': [],
+  'headers alone with clang': [],
+  'with CMake and no MPI': [],
+  'with pkg-config': ['mpi'],
+  'with Meson': ['mpi'],
+  'with CMake': ['mpi'],
+  'programs and plug-ins': ['mpi'],
+  # These two build the library again, from the last commit.
+  'as a subproject': ['mpi', 'full'],
+  'from a tarball': ['mpi', 'full'],
+}
+if not get_option('cuda').disabled()
+  packaging_cases += {'with CMake and nvcc': ['mpi']}
+endif
+
+foreach name, suites : packaging_cases
+  test(
+    'package: ' + name,
+    find_program('packaging_test.py'),
+    args: [
+      name,
+      '--build=' + meson.project_build_root(),
+      '--version=' + meson.project_version(),
+      '--mpiexec=' + mpiexec.full_path(),
+      '--mpi=' + get_option('mpi'),
+      '--compiler', cpp.cmd_array(),
+    ],
+    depends: [weft_lib, weft_plugins, weft_info],
+    env: mpi_environment + {'PKG_CONFIG_PATH': ':'.join(get_option('pkg_config_path'))},
+    suite: suites,
+    timeout: 'full' in suites ? 1800 : 600,
+  )
+endforeach
