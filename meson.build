@@ -46,6 +46,7 @@ foreach folder : ['bindir', 'libdir']
   prefix_from += {folder: get_option(folder).startswith('/') ? get_option('prefix') : '/'.join(steps)}
 endforeach
 program_rpath = '$ORIGIN' / prefix_from['bindir'] / get_option('libdir')
+installed_program = {'install': true, 'install_rpath': program_rpath}
 
 # Before 1.0, each minor version has its own ABI.
 version_parts = meson.project_version().split('.')

@@ -49,7 +49,7 @@ cg_dep = declare_dependency(
   ),
   dependencies: [bench_base_dep, weft_dep],
 )
-weft_cg = executable('weft-cg', 'cg/solve.cpp', dependencies: cg_dep, install: true)
+weft_cg = executable('weft-cg', 'cg/solve.cpp', dependencies: cg_dep, kwargs: installed_program)
 
 have_threadcomm = cpp.has_function('MPIX_Threadcomm_init', dependencies: mpi_dep)
 compare_deps = [bench_base_dep, weft_dep, mpi_dep, hwloc_dep, threads_dep]
@@ -82,7 +82,7 @@ weft_bench = executable(
   'compare/device_kernels.cpp',
   'compare/vendor_absent.cpp',
   dependencies: compare_dep,
-  install: true,
+  kwargs: installed_program,
 )
 
 weft_tagbench = executable(
@@ -93,5 +93,5 @@ weft_tagbench = executable(
   'tags/traffic.cpp',
   tag_codec_source,
   dependencies: [bench_base_dep, weft_dep, mpi_dep],
-  install: true,
+  kwargs: installed_program,
 )

@@ -42,6 +42,7 @@ weft_runtime_dep = declare_dependency(
 weft_plugins = []
 plugin_settings = {
   'gnu_symbol_visibility': 'inlineshidden',
+  'link_args': '-Wl,--version-script=' + meson.project_source_root() / 'packaging/plugin_exports.map',
   'install': true,
   'install_dir': get_option('libdir') / 'weft',
 }

@@ -5,6 +5,5 @@ weft_info = executable(
   'info/report.cpp',
   dependencies: [weft_internal_dep, dependency('CLI11', include_type: 'system')],
   override_options: ['optimization=0'],
-  install: true,
-  install_rpath: program_rpath,
+  kwargs: installed_program,
 )

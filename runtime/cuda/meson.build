@@ -61,6 +61,5 @@ weft_plugins += shared_module(
     extra_args: ['-O2', '--fmad=false'],
   ),
   dependencies: [weft_runtime_dep, kernel_compilers['cuda']['dependency']],
-  link_args: '-Wl,--exclude-libs,ALL',
   kwargs: plugin_settings,
 )
