@@ -1,3 +1,7 @@
+if not get_option('benchmarks')
+  subdir_done()
+endif
+
 test(
   'programs-units',
   executable(
