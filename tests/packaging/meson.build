@@ -22,7 +22,7 @@ endif
 
 foreach name, suites : packaging_cases
   test(
-    'package: ' + name,
+    'package, ' + name,
     find_program('packaging_test.py'),
     args: [
       name,

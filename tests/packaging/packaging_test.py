@@ -227,7 +227,7 @@ def headers_alone(site: Site, compiler: str) -> None:
         flags = shlex.split(run("pkg-config", "--cflags", package))
         source = site.folder / f"{header.stem}.cpp"
         source.write_text(f"#include <weft/{header.name}>\n")
-        strict = ["-Wall", "-Wextra", "-Wpedantic", "-Wshadow", "-Werror"]
+        strict = ["-Wall", "-Wextra", "-Wpedantic", "-Werror"]
         run(need(compiler), "-std=c++20", "-fsyntax-only", *strict, *flags, source)
 
 

@@ -3,6 +3,7 @@
 
 import json
 import subprocess
+import sys
 import tempfile
 import unittest
 from pathlib import Path
@@ -15,7 +16,7 @@ def run_on(files: dict[str, str], script: str, *arguments: str) -> tuple[int, st
         for name, text in files.items():
             Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
             Path(folder, name).write_text(text)
-        command = [str(ROOT / script), folder, *arguments]
+        command = [sys.executable, str(ROOT / script), folder, *arguments]
         result = subprocess.run(command, capture_output=True, text=True, check=False)
     return result.returncode, result.stdout
 
