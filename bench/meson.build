@@ -38,7 +38,9 @@ bench_base_dep = declare_dependency(
 # The library does not export its codec, so programs compile the same file.
 tag_codec_source = files('../mpi/tag_codec.cpp')
 
-# Each program is a library of plain C++, and one file of kernels for each compiler.
+installed_program = {'install': true, 'install_rpath': program_rpath}
+
+# A program with kernels is a library of plain C++, and the kernels as each compiler builds them.
 
 cg_dep = declare_dependency(
   link_whole: static_library(
@@ -50,6 +52,19 @@ cg_dep = declare_dependency(
   dependencies: [bench_base_dep, weft_dep],
 )
 weft_cg = executable('weft-cg', 'cg/solve.cpp', dependencies: cg_dep, kwargs: installed_program)
+vendor_cg = {}
+foreach name, compiler : kernel_compilers
+  vendor_cg += {
+    name: executable(
+      'weft-cg-' + name,
+      compiler['generator'].process('cg/solve.cpp', extra_args: ['-O2']),
+      dependencies: [cg_dep, compiler['dependency']],
+      link_language: 'cpp',
+      install: true,
+      install_rpath: program_rpath + (compiler['rpath'] == '' ? '' : ':' + compiler['rpath']),
+    ),
+  }
+endforeach
 
 have_threadcomm = cpp.has_function('MPIX_Threadcomm_init', dependencies: mpi_dep)
 compare_deps = [bench_base_dep, weft_dep, mpi_dep, hwloc_dep, threads_dep]
@@ -84,6 +99,19 @@ weft_bench = executable(
   dependencies: compare_dep,
   kwargs: installed_program,
 )
+if 'cuda' in kernel_compilers
+  executable(
+    'weft-bench-cuda',
+    kernel_compilers['cuda']['generator'].process(
+      'compare/device_kernels.cpp',
+      'compare/vendor_cuda.cu',
+      extra_args: ['-O2'],
+    ),
+    dependencies: [compare_dep, kernel_compilers['cuda']['dependency']],
+    link_language: 'cpp',
+    kwargs: installed_program,
+  )
+endif
 
 weft_tagbench = executable(
   'weft-tagbench',

@@ -6,7 +6,7 @@
 
 #include <CLI/CLI.hpp>
 
-#include "lib/shape.hpp"
+#include "mpi/tag_codec.hpp"
 
 namespace tags {
 

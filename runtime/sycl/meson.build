@@ -28,7 +28,10 @@ kernel_compilers += {
       output: '@PLAINNAME@.sycl.o',
       depfile: '@PLAINNAME@.sycl.d',
     ),
-    'dependency': declare_dependency(dependencies: sycl_library),
+    'dependency': declare_dependency(
+      # icpx turns some loops into calls to its own memcpy and memset.
+      dependencies: [sycl_library, cpp.find_library('intlc', dirs: sycl_library_dir)],
+    ),
     'rpath': sycl_library_dir,
   },
 }

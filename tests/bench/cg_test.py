@@ -74,6 +74,24 @@ class Generated(SolverTest):
         self.assert_same_bits([[1], [2, 1]], "--poisson", "7")
 
 
+class OnVendor(SolverTest):
+    """Each process may have to compile the kernels, so there are few runs."""
+
+    def setUp(self) -> None:
+        super().setUp()
+        # With no file to read, the first complaint is about the back end if there is one.
+        complaint = self.attempt([1], self.folder).stderr
+        if "found no device" in complaint:
+            self.skipTest(complaint)
+
+    def test_poisson(self) -> None:
+        self.solve([2, 1], "--poisson", "8")
+        self.assert_solution([1] * 512, 1e-7)
+
+    def test_same_bits_at_every_shape(self) -> None:
+        self.assert_same_bits([[1], [3]], "--poisson", "7")
+
+
 class Inputs(SolverTest):
     def assert_one_message(self, result: Result, code: int, message: str) -> None:
         self.assertEqual(result.returncode, code, result.stderr)

@@ -8,6 +8,9 @@
 
 #include "tests/support/catch.hpp"
 
+// NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name.
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size);
+
 namespace {
 
 std::string general(const std::string& rest) {
@@ -127,4 +130,20 @@ TEST_CASE("a written vector reads back to the same values") {
   std::ostringstream output;
   cg::write_vector(output, values);
   CHECK(vector_of(output.str(), std::ssize(values)) == values);
+}
+
+TEST_CASE("a file cut short anywhere, or with any byte changed, is refused or is safe to solve") {
+  // The fuzz target aborts if it is not.
+  const auto try_bytes = [](const std::string& text) {
+    return LLVMFuzzerTestOneInput(reinterpret_cast<const std::uint8_t*>(text.data()), text.size());
+  };
+  for (const std::string& file :
+       {symmetric("3 3 4\n1 1 4\n2 2 5\n3 1 -1\n3 3 6e0\n"), array("3 1\n1\n0\n-2.5\n")}) {
+    for (std::size_t i = 0; i < file.size(); ++i) {
+      REQUIRE(try_bytes(file.substr(0, i)) == 0);
+      for (const char byte : "09 \n-%\xff") {
+        REQUIRE(try_bytes(std::string(file).replace(i, 1, 1, byte)) == 0);
+      }
+    }
+  }
 }

@@ -7,12 +7,13 @@ test(
   executable(
     'programs-units',
     'local_system_test.cpp',
+    'matrix_market_fuzz.cpp',
     'matrix_market_test.cpp',
     'measuring_test.cpp',
     'tag_codec_test.cpp',
     tag_codec_source,
     dependencies: [catch_main_dep, bench_base_dep],
-    override_options: test_options,
+    override_options: test_options + unity_options,
   ),
 )
 
@@ -44,17 +45,22 @@ foreach backend : ['host', 'emulated']
   ]
 endforeach
 
+foreach name, program : vendor_cg
+  program_tests += [['cg-generated-' + name, 'cg_test.py', 'OnVendor', program, name, ['mpi', name]]]
+endforeach
+
+python = find_program('python3')
 foreach entry : program_tests
   test(
     entry[0],
-    find_program('python3'),
+    python,
     args: ['-B', files(entry[1]), entry[2]],
-    env: {
+    env: mpi_environment + {
       'PROGRAM': entry[3].full_path(),
-      'MPIRUN': find_program('mpirun').full_path(),
+      'MPIRUN': mpiexec.full_path(),
       'WEFT_BACKEND': entry[4],
-    },
-    depends: entry[3],
+    } + (entry[4] == 'sycl' ? {'LD_LIBRARY_PATH': kernel_compilers['sycl']['rpath']} : {}),
+    depends: [entry[3], weft_plugins],
     suite: entry[5],
     is_parallel: false,
     timeout: 300,

@@ -13,15 +13,8 @@ SKIPPED = 77
 
 Result = subprocess.CompletedProcess[str]
 
-# Open MPI 4 and 5 each read their own. Any other MPI ignores them.
-LAUNCHER_SETTINGS = {
-    "OMPI_ALLOW_RUN_AS_ROOT": "1",
-    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
-    "OMPI_MCA_rmaps_base_oversubscribe": "1",
-    "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
-    "OMPI_MCA_odls_base_sigkill_timeout": "0",
-    "OMPI_MCA_pml": "ob1",
-}
+# Otherwise Open MPI waits two seconds after a failure, and probes for network cards at each start.
+LAUNCHER_SETTINGS = {"OMPI_MCA_odls_base_sigkill_timeout": "0", "OMPI_MCA_pml": "ob1"}
 
 
 def run(command: Sequence[str | Path], **variables: str) -> Result:
@@ -40,7 +33,7 @@ def launch(
     threads: Sequence[int], command: Sequence[str | Path], **variables: str
 ) -> Result:
     """Runs one process for each entry of `threads`, with that many ranks."""
-    line: list[str | Path] = [os.environ["MPIRUN"], "--bind-to", "none"]
+    line: list[str | Path] = [os.environ["MPIRUN"]]
     for count in threads:
         line += ["-np", "1", "env", f"WEFT_THREADS={count}", *command, ":"]
     return run(line[:-1], **variables)
