@@ -38,8 +38,6 @@ bench_base_dep = declare_dependency(
 # The library does not export its codec, so programs compile the same file.
 tag_codec_source = files('../mpi/tag_codec.cpp')
 
-installed_program = {'install': true, 'install_rpath': program_rpath}
-
 # A program with kernels is a library of plain C++, and the kernels as each compiler builds them.
 
 cg_dep = declare_dependency(
