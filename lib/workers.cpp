@@ -1,6 +1,6 @@
 #include "lib/workers.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <exception>
 #include <mutex>

@@ -4,7 +4,7 @@
 #include <mpi-ext.h>
 #endif
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <chrono>

@@ -1,6 +1,6 @@
 // Starts a team: agrees on the settings, places the ranks, and connects them to MPI.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstdio>

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <weft/algorithms.hpp>
 #include <weft/error.hpp>

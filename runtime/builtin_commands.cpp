@@ -2,7 +2,7 @@
 
 #include "runtime/builtin_commands.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -1,6 +1,6 @@
 #include "lib/collectives/collective.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "lib/collectives/arguments.hpp"
 

@@ -1,6 +1,6 @@
 #include "lib/patterns/agreement.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdint>
 

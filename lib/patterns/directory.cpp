@@ -1,6 +1,6 @@
 #include "lib/patterns/directory.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <bit>

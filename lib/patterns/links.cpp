@@ -1,6 +1,6 @@
 #include "lib/patterns/links.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <limits>

@@ -1,6 +1,6 @@
 #include "lib/patterns/round.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <functional>
 

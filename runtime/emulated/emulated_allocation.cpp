@@ -1,6 +1,6 @@
 // The memory of the emulated back end: who owns what, and how much of it.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdlib>
 #include <iterator>

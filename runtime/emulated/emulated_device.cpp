@@ -1,6 +1,6 @@
 #include "runtime/emulated/emulated_device.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

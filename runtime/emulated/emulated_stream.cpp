@@ -1,6 +1,6 @@
 #include "runtime/emulated/emulated_stream.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <chrono>
 #include <cstring>

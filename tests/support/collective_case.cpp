@@ -2,7 +2,7 @@
 
 #include "tests/support/collective_case.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

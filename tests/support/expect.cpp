@@ -1,6 +1,6 @@
 #include "tests/support/expect.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <mutex>
 #include <string_view>

@@ -1,6 +1,6 @@
 #include "tests/support/payload.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstring>

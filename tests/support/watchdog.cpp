@@ -1,6 +1,6 @@
 #include "tests/support/watchdog.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <chrono>
 #include <cstdio>
