@@ -18,6 +18,9 @@ class Communicator {
   Communicator(Rank& rank, std::shared_ptr<Membership> membership)
       : rank_(rank),
         membership_(std::move(membership)),
+        context_(membership_->context()),
+        members_(membership_->members().data()),
+        size_(membership_->size()),
         me_(membership_->rank_of(rank.world_rank())),
         by_process_(rank.process(), *membership_, membership_->by_process(), me_) {
     if (const Partition* runs = membership_->by_run()) {
@@ -30,15 +33,16 @@ class Communicator {
     return this;
   }
   void release() {
-    if (--owners_ == 0) delete this;
+    if (--owners_ == 0) retire();
   }
 
   [[nodiscard]] Rank& rank() const { return rank_; }
   [[nodiscard]] const Membership& membership() const { return *membership_; }
-  [[nodiscard]] Context context() const { return membership_->context(); }
+  [[nodiscard]] Context context() const { return context_; }
+  [[nodiscard]] WorldRank world_rank(int rank) const { return members_[rank]; }
   /// The owner's rank in this communicator.
   [[nodiscard]] int me() const { return me_; }
-  [[nodiscard]] int size() const { return membership_->size(); }
+  [[nodiscard]] int size() const { return size_; }
 
   [[nodiscard]] Crew& by_process() { return by_process_; }
   [[nodiscard]] Crew& by_run() { return by_run_ ? *by_run_ : by_process_; }
@@ -48,9 +52,19 @@ class Communicator {
   bool flip_sparse_phase() { return sparse_phase_ = !sparse_phase_; }
 
  private:
+  [[gnu::noinline]] void retire() {
+    if (const std::optional<int> tag = membership_->direct_tag(me_))
+      rank_.bulk_tags().end_lease(*tag);
+    delete this;
+  }
+
   Rank& rank_;
   std::shared_ptr<Membership> membership_;
   std::int64_t owners_ = 1;
+  // The membership's, one load nearer.
+  Context context_;
+  const WorldRank* members_;
+  int size_;
   int me_;
   bool sparse_phase_ = false;
   Crew by_process_;

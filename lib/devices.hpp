@@ -33,17 +33,18 @@ class Devices {
   [[nodiscard]] Runner& runner() { return runner_; }
   /// If not, all memory is host memory and no queue ever holds work.
   [[nodiscard]] bool asynchronous() const { return asynchronous_; }
-  [[nodiscard]] bool in_device_memory(const void* data) const;
+  [[nodiscard, gnu::noinline]] bool in_device_memory(const void* data) const;
   [[nodiscard]] bool in_device_memory(const Buffer& buffer) const {
     return asynchronous_ && !buffer.on_host && buffer.bytes > 0 && in_device_memory(buffer.data);
   }
 
   /// Marks the present end of the work that the buffer waits for. The caller owns the result.
   [[nodiscard]] DeviceSide* describe(const Buffer& buffer, Ordering ordering) {
-    return asynchronous_ && buffer.bytes > 0 ? describe(in_device_memory(buffer), ordering)
-                                             : nullptr;
+    const bool plain =
+        !asynchronous_ || buffer.bytes == 0 || (buffer.on_host && ordering.queue == nullptr);
+    return plain ? nullptr : describe(in_device_memory(buffer), ordering);
   }
-  [[nodiscard]] DeviceSide* describe(bool in_device_memory, Ordering ordering);
+  [[nodiscard, gnu::noinline]] DeviceSide* describe(bool in_device_memory, Ordering ordering);
 
   /// Comes after all that is in the runner's queues now.
   [[nodiscard]] Event end_of_all_queues();

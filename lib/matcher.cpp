@@ -3,6 +3,8 @@
 namespace weft::detail {
 namespace {
 
+constexpr int longest_search = 12;
+
 bool comes_before(std::uint64_t first, std::uint64_t second) {
   return static_cast<std::int64_t>(first - second) < 0;
 }
@@ -15,16 +17,44 @@ Envelope Matcher::with_wildcards(Envelope envelope, unsigned pattern) {
   return envelope;
 }
 
-Operation* Matcher::earliest_with_wildcards(const Envelope& message, Operation* earliest) {
-  for (unsigned pattern = 1; pattern < posted_by_pattern_.size(); ++pattern) {
-    if (posted_by_pattern_[pattern] == 0) continue;
-    Operation* receive = posted_.oldest(with_wildcards(message, pattern));
+Operation* Matcher::search_receives(const Envelope& message) {
+  if (Operation* receive = search_index(message)) return receive;
+  int searched = 0;
+  Operation* receive = recent_.find([&](const Operation& candidate) {
+    return ++searched > longest_search ||
+           with_wildcards(message, pattern_of(candidate.envelope)) == candidate.envelope;
+  });
+  if (searched <= longest_search) return receive;
+  index_recent();
+  return search_index(message);
+}
+
+Operation* Matcher::search_index(const Envelope& message) {
+  Operation* earliest = nullptr;
+  for (unsigned pattern = 0; pattern < indexed_by_pattern_.size(); ++pattern) {
+    if (indexed_by_pattern_[pattern] == 0) continue;
+    Operation* receive = indexed_.oldest(with_wildcards(message, pattern));
     if (receive != nullptr &&
         (earliest == nullptr || comes_before(receive->order, earliest->order))) {
       earliest = receive;
     }
   }
   return earliest;
+}
+
+void Matcher::index_recent() {
+  while (!recent_.empty()) {
+    Operation& receive = recent_.pop_front();
+    receive.indexed = true;
+    receive.order = next_order_++;
+    ++indexed_by_pattern_[pattern_of(receive.envelope)];
+    indexed_.add(receive);
+  }
+}
+
+void Matcher::unindex(Operation& receive) {
+  --indexed_by_pattern_[pattern_of(receive.envelope)];
+  indexed_.remove(receive);
 }
 
 Unmatched* Matcher::search_arrivals(const Envelope& wanted) const {

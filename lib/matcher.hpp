@@ -91,28 +91,24 @@ class Matcher {
  public:
   explicit Matcher(std::uint64_t first_count) : next_order_(first_count) {}
 
-  [[nodiscard]] std::size_t posted_receives() const { return posted_.size(); }
+  [[nodiscard]] std::size_t posted_receives() const { return posted_; }
   [[nodiscard]] std::size_t unmatched_messages() const { return unmatched_.size(); }
 
   void post(Operation& receive) {
-    receive.order = next_order_++;
-    if (const unsigned pattern = pattern_of(receive.envelope); pattern != 0) {
-      ++posted_by_pattern_[pattern];
-      ++posted_wildcards_;
-    }
-    posted_.add(receive);
+    recent_.push_back(receive);
+    ++posted_;
   }
   void withdraw(Operation& receive) {
-    if (const unsigned pattern = pattern_of(receive.envelope); pattern != 0) {
-      --posted_by_pattern_[pattern];
-      --posted_wildcards_;
-    }
-    posted_.remove(receive);
+    receive.indexed ? unindex(receive) : receive.unlink();
+    --posted_;
   }
   /// The earliest posted receive that accepts this message.
   [[nodiscard]] Operation* find_receive(const Envelope& message) {
-    Operation* exact = posted_.oldest(message);
-    return posted_wildcards_ == 0 ? exact : earliest_with_wildcards(message, exact);
+    if (indexed_.size() == 0) {
+      if (recent_.empty()) return nullptr;
+      if (recent_.front().envelope == message) return &recent_.front();
+    }
+    return search_receives(message);
   }
 
   void keep(Unmatched& message) {
@@ -133,7 +129,11 @@ class Matcher {
   }
 
   [[nodiscard]] const List<Unmatched, ByArrival>& arrivals() const { return arrivals_; }
-  [[nodiscard]] const EnvelopeTable<Operation>& posted() const { return posted_; }
+  template <class Visit>
+  void for_each_receive(Visit visit) const {
+    indexed_.for_each(visit);
+    recent_.for_each(visit);
+  }
 
  private:
   static constexpr unsigned source_is_wild = 1;
@@ -144,12 +144,18 @@ class Matcher {
            (envelope.tag == any_tag.value ? tag_is_wild : 0);
   }
   static Envelope with_wildcards(Envelope envelope, unsigned pattern);
-  Operation* earliest_with_wildcards(const Envelope& message, Operation* earliest);
-  [[nodiscard]] Unmatched* search_arrivals(const Envelope& wanted) const;
+  [[gnu::noinline]] Operation* search_receives(const Envelope& message);
+  Operation* search_index(const Envelope& message);
+  void index_recent();
+  [[gnu::noinline]] void unindex(Operation& receive);
+  [[nodiscard, gnu::noinline]] Unmatched* search_arrivals(const Envelope& wanted) const;
 
-  EnvelopeTable<Operation> posted_;
-  std::size_t posted_wildcards_ = 0;
-  std::array<std::size_t, 4> posted_by_pattern_{};
+  /// Messages mostly arrive in the order of their receives, which then wait in this plain queue.
+  /// When a search of it gets long, they all move to the index. So the index has the older ones.
+  List<Operation> recent_;
+  std::size_t posted_ = 0;
+  EnvelopeTable<Operation> indexed_;
+  std::array<std::size_t, 4> indexed_by_pattern_{};
   EnvelopeTable<Unmatched> unmatched_;
   List<Unmatched, ByArrival> arrivals_;
   std::uint64_t next_order_;

@@ -38,15 +38,25 @@ class Partition {
   int most_members_ = 0;
 };
 
+inline constexpr int no_direct_tag = -1;
+
 /// What the ranks of one process share of a communicator. Only its boards ever change.
 class Membership {
  public:
-  Membership(const Process& process, Context context, std::vector<WorldRank> members);
+  /// `direct_tags` is empty, or has a bulk tag or `no_direct_tag` for each rank.
+  Membership(const Process& process, Context context, std::vector<WorldRank> members,
+             std::vector<int> direct_tags);
   static std::shared_ptr<Membership> everyone(const Process& process, Context context);
 
   [[nodiscard]] Context context() const { return context_; }
   [[nodiscard]] int size() const { return static_cast<int>(members_.size()); }
   [[nodiscard]] WorldRank world_rank(int rank) const { return members_[rank]; }
+  [[nodiscard]] std::span<const WorldRank> members() const { return members_; }
+  /// The bulk tag that a rank has leased for the messages of this communicator's collectives.
+  [[nodiscard]] std::optional<int> direct_tag(int rank) const {
+    if (direct_tags_.empty() || direct_tags_[rank] == no_direct_tag) return std::nullopt;
+    return direct_tags_[rank];
+  }
   /// `member` must be one.
   [[nodiscard]] int rank_of(WorldRank member) const {
     return sorted_.empty() ? number(member) - number(members_.front()) : search(member);
@@ -59,10 +69,11 @@ class Membership {
   [[nodiscard]] const Partition* by_run() const { return by_run_.get(); }
 
  private:
-  [[nodiscard]] int search(WorldRank member) const;
+  [[nodiscard, gnu::noinline]] int search(WorldRank member) const;
 
   Context context_;
   std::vector<WorldRank> members_;
+  std::vector<int> direct_tags_;
   std::vector<int> sorted_;  ///< Ranks by world rank. Empty if those are consecutive.
   Partition by_process_;
   std::unique_ptr<Partition> by_run_;

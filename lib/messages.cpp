@@ -21,8 +21,8 @@ Operation& new_transfer(Rank& rank, Operation::Type type, const Buffer& data, De
 }
 
 /// The payload lasts only until the first suspension.
-Task deliver_on_device(Rank& rank, Operation& receive, const std::byte* payload,
-                       std::int64_t bytes) {
+[[gnu::noinline]] Task deliver_on_device(Rank& rank, Operation& receive, const std::byte* payload,
+                                         std::int64_t bytes) {
   Devices& devices = rank.devices();
   Array<std::byte> staging = devices.staging(bytes);
   copy_host(staging.data(), payload, bytes);
@@ -34,17 +34,20 @@ Task deliver_on_device(Rank& rank, Operation& receive, const std::byte* payload,
   co_await devices.passed(copied);
 }
 
+[[gnu::noinline]] void deliver_notice(Rank& rank, Operation& receive, const std::byte* payload) {
+  const auto notice = read_unaligned<Notice>(payload);
+  receive.message_bytes = notice.bytes;
+  const std::optional<ThreadIndex> thread = rank.process().thread_of(receive.envelope.source);
+  thread ? rank.threads().fetch(*thread, notice, receive)
+         : receive_bulk(rank, notice, receive).detach();
+}
+
 void deliver(Rank& rank, Operation& receive, const Header& header, const std::byte* payload) {
   const WorldRank source = header.envelope.source;
-  const std::optional<ThreadIndex> thread = rank.process().thread_of(source);
   receive.envelope = header.envelope;
   receive.message_type = header.type;
-
   if (header.kind == Kind::notice) {
-    const auto notice = read_unaligned<Notice>(payload);
-    receive.message_bytes = notice.bytes;
-    thread ? rank.threads().fetch(*thread, notice, receive)
-           : receive_bulk(rank, notice, receive).detach();
+    deliver_notice(rank, receive, payload);
     return;
   }
 
@@ -52,11 +55,57 @@ void deliver(Rank& rank, Operation& receive, const Header& header, const std::by
   receive.message_bytes = bytes;
   if (receive.device == nullptr || bytes == 0) {
     copy_host(receive.data, payload, std::min(bytes, receive.bytes));
-    complete(receive);
+    receive.done = true;  // No receive is ever detached.
+    rank.count_completion();
   } else {
     deliver_on_device(rank, receive, payload, std::min(bytes, receive.bytes)).detach();
   }
+  const std::optional<ThreadIndex> thread = rank.process().thread_of(source);
   thread ? rank.threads().release(*thread, bytes) : rank.processes().release(source, bytes);
+}
+
+[[gnu::noinline]] void deliver_unmatched(Rank& rank, Operation& receive, Unmatched& message) {
+  deliver(rank, receive, message.header, message.payload());
+  destroy(rank, message);
+}
+
+[[gnu::noinline]] void keep_unmatched(Rank& rank, const Header& header, const std::byte* payload) {
+  auto* message = new (rank.pool().take(sizeof(Unmatched) + header.payload_bytes)) Unmatched;
+  message->header = header;
+  copy_host(message->payload(), payload, header.payload_bytes);
+  rank.matcher().keep(*message);
+}
+
+[[gnu::noinline]] void handle_control(Rank& rank, const Header& header, const std::byte* payload) {
+  if (header.kind == Kind::accept) {
+    send_bulk(rank, read_unaligned<Accept>(payload)).detach();
+  } else if (header.kind == Kind::credit) {
+    rank.processes().add_credit(header.envelope.source, read_unaligned<std::int64_t>(payload));
+  } else {
+    rank.threads().handle_control(header, payload);
+  }
+}
+
+[[gnu::noinline]] Operation& announce(Rank& rank, Envelope to, const Buffer& data,
+                                      DeviceSide* device) {
+  const Envelope envelope{to.context, rank.world_rank(), to.tag};
+  Operation& send = new_transfer(rank, Operation::Type::send, data, device);
+  send.envelope = to;
+  rank.announced_sends().push_back(send);
+  if (const std::optional<ThreadIndex> thread = rank.process().thread_of(to.source)) {
+    rank.threads().announce(*thread, envelope, send);
+    rank.threads().watch(*thread);
+  } else {
+    announce_bulk(rank, envelope, send);
+  }
+  return send;
+}
+
+[[gnu::noinline]] void destroy_parts(Operation& operation) noexcept {
+  Pool& pool = operation.rank->pool();
+  if (operation.owns_data) pool.give_back(operation.data, operation.bytes);
+  if (operation.offer != nullptr) pool.destroy(operation.offer);
+  if (operation.device != nullptr) pool.destroy(operation.device);
 }
 
 void withdraw(Rank& rank, Operation& receive) {
@@ -84,30 +133,18 @@ bool give_own_copy(Rank& rank, Operation& send) {
 
 }  // namespace
 
-Operation* start_send(Rank& rank, const Outgoing& message) {
-  const Envelope envelope{message.context, rank.world_rank(), message.tag};
-  const std::optional<ThreadIndex> thread = rank.process().thread_of(message.to);
+[[gnu::flatten]] Operation* start_send(Rank& rank, const Outgoing& message) {
   // Data that is not ready yet is announced, so that it keeps its place among the other messages.
   DeviceSide* device = rank.devices().describe(message.data, message.ordering);
-
   if (device == nullptr && message.mode == SendMode::standard) {
-    if (thread) {
+    const Envelope envelope{message.context, rank.world_rank(), message.tag};
+    if (const std::optional<ThreadIndex> thread = rank.process().thread_of(message.to)) {
       if (rank.threads().send_eager(*thread, envelope, message.data)) return nullptr;
     } else if (rank.processes().reserve(message.to, message.data.bytes)) {
       return rank.processes().send_eager(envelope, message);
     }
   }
-
-  Operation& send = new_transfer(rank, Operation::Type::send, message.data, device);
-  send.envelope = {message.context, message.to, message.tag};
-  rank.announced_sends().push_back(send);
-  if (thread) {
-    rank.threads().announce(*thread, envelope, send);
-    rank.threads().watch(*thread);
-  } else {
-    announce_bulk(rank, envelope, send);
-  }
-  return &send;
+  return &announce(rank, {message.context, message.to, message.tag}, message.data, device);
 }
 
 Operation& start_receive(Rank& rank, const Envelope& wanted, const Buffer& data,
@@ -116,8 +153,7 @@ Operation& start_receive(Rank& rank, const Envelope& wanted, const Buffer& data,
       new_transfer(rank, Operation::Type::receive, data, rank.devices().describe(data, ordering));
   if (Unmatched* message = rank.matcher().find_message(wanted)) {
     rank.matcher().remove(*message);
-    deliver(rank, receive, message->header, message->payload());
-    destroy(rank, *message);
+    deliver_unmatched(rank, receive, *message);
     return receive;
   }
   receive.envelope = wanted;
@@ -130,42 +166,31 @@ Operation& start_receive(Rank& rank, const Envelope& wanted, const Buffer& data,
 Operation& start_receive(Rank& rank, Unmatched& message, const Buffer& data, Ordering ordering) {
   Operation& receive =
       new_transfer(rank, Operation::Type::receive, data, rank.devices().describe(data, ordering));
-  deliver(rank, receive, message.header, message.payload());
-  destroy(rank, message);
+  deliver_unmatched(rank, receive, message);
   return receive;
 }
 
 void put_back(Rank& rank, Unmatched& message) {
   if (Operation* receive = rank.matcher().find_receive(message.header.envelope)) {
     withdraw(rank, *receive);
-    deliver(rank, *receive, message.header, message.payload());
-    destroy(rank, message);
+    deliver_unmatched(rank, *receive, message);
   } else {
     rank.matcher().restore(message);
   }
 }
 
 void arrive(Rank& rank, const Header& header, const std::byte* payload) {
-  if (header.kind == Kind::eager || header.kind == Kind::notice) {
-    if (Operation* receive = rank.matcher().find_receive(header.envelope)) {
-      withdraw(rank, *receive);
-      deliver(rank, *receive, header, payload);
-    } else {
-      auto* message = new (rank.pool().take(sizeof(Unmatched) + header.payload_bytes)) Unmatched;
-      message->header = header;
-      copy_host(message->payload(), payload, header.payload_bytes);
-      rank.matcher().keep(*message);
-    }
-  } else if (header.kind == Kind::accept) {
-    send_bulk(rank, read_unaligned<Accept>(payload)).detach();
-  } else if (header.kind == Kind::credit) {
-    rank.processes().add_credit(header.envelope.source, read_unaligned<std::int64_t>(payload));
+  if (header.kind != Kind::eager && header.kind != Kind::notice) {
+    handle_control(rank, header, payload);
+  } else if (Operation* receive = rank.matcher().find_receive(header.envelope)) {
+    withdraw(rank, *receive);
+    deliver(rank, *receive, header, payload);
   } else {
-    rank.threads().handle_control(header, payload);
+    keep_unmatched(rank, header, payload);
   }
 }
 
-bool drain_messages(Rank& rank, Ring& ring) {
+[[gnu::flatten, gnu::noinline]] bool drain_messages(Rank& rank, Ring& ring) {
   // Once the last receive is matched, the next message is better left where its own receive will
   // find it, than copied aside.
   const bool receiving = rank.matcher().posted_receives() > 0;
@@ -193,7 +218,7 @@ bool cancel(Operation& operation) {
   return true;
 }
 
-void abandon(Operation& operation) {
+[[gnu::noinline]] void abandon(Operation& operation) {
   Rank& rank = *operation.rank;
   if (operation.type == Operation::Type::send && !operation.done &&
       give_own_copy(rank, operation)) {
@@ -227,12 +252,10 @@ Task complete_after(Rank& rank, Operation& operation, Event finished) {
 }
 
 void destroy(Operation& operation) noexcept {
-  Pool& pool = operation.rank->pool();
-  if (operation.owns_data) pool.give_back(operation.data, operation.bytes);
-  if (operation.offer != nullptr) pool.destroy(operation.offer);
-  if (operation.device != nullptr) pool.destroy(operation.device);
+  if (operation.type != Operation::Type::receive || operation.device != nullptr)
+    destroy_parts(operation);
   if (operation.communicator != nullptr) operation.communicator->release();
-  pool.destroy(&operation);
+  operation.rank->pool().destroy(&operation);
 }
 
 void destroy(Rank& rank, Unmatched& message) noexcept {

@@ -17,8 +17,11 @@ struct Offer;
 
 /// A call of the public API, for errors and reports.
 struct Call {
-  const char* name = "";
-  CallSite site{"", 0};
+  Call() = default;
+  Call(const char* function, CallSite where = {"", 0}) : name(function), site(where) {}
+
+  const char* name;
+  CallSite site;
 };
 
 /// How a buffer is ordered against a device. Host memory that can be used at once has none.
@@ -40,25 +43,29 @@ struct DeviceSide {
 struct Operation : Link<> {
   enum class Type : std::uint8_t { send, receive, collective };
 
+  /// The second group of fields is left to those who use it.
   Operation(Rank& owner, Type what) : rank(&owner), type(what) {}
 
   Rank* rank;
   Type type;
   bool done = false;
-  bool detached = false;   ///< No request refers to it, so completing it frees it.
-  bool owns_data = false;  ///< The buffer is the rank's copy of an abandoned send.
+  bool detached : 1 = false;   ///< No request refers to it, so completing it frees it.
+  bool owns_data : 1 = false;  ///< The buffer is the rank's copy of an abandoned send.
+  bool indexed = false;        ///< The matcher's.
   TypeCode element_type = TypeCode::bytes;
   TypeCode message_type = TypeCode::bytes;
-  /// A receive's wish, and after matching the message's own. A send's names its destination.
-  Envelope envelope{};
-  std::uint64_t order = 0;  ///< Of posting.
-  std::byte* data = nullptr;
-  std::int64_t bytes = 0;
-  std::int64_t message_bytes = 0;
   DeviceSide* device = nullptr;          ///< Owned.
   Offer* offer = nullptr;                ///< Owned. Only an announced send to a thread has one.
   Communicator* communicator = nullptr;  ///< Counted. Null for the library's own messages.
-  Call call;
+  std::int64_t bytes = 0;
+  std::int64_t message_bytes = 0;
+
+  std::byte* data;
+  /// A receive's wish, and after matching the message's own. A send's names its destination.
+  Envelope envelope;
+
+  std::uint64_t order;  ///< The matcher's.
+  Call call;            ///< Set with `communicator`.
 };
 static_assert(sizeof(Operation) <= 128, "it should take two lines of the pool");
 

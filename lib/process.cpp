@@ -17,6 +17,7 @@
 #include "lib/membership.hpp"
 #include "lib/rank.hpp"
 #include "lib/workers.hpp"
+#include "runtime/messaging.hpp"
 
 namespace weft::detail {
 namespace {
@@ -48,6 +49,10 @@ Process::Process(TeamSetup setup)
     : setup_(std::move(setup)),
       threads_(shape().threads(id())),
       first_rank_(shape().rank_at(id(), ThreadIndex{0})),
+      // A sender could not tell whether the receiver's memory needs staging.
+      direct_collectives_(settings().direct_collectives && shape().processes() > 1 &&
+                          !is_asynchronous(Runner(settings().backend)) &&
+                          transport().limits().max_bulk_tag >= 4 * shape().most_threads()),
       lane_locks_(transport().limits().lanes),
       world_group_(Membership::everyone(*this, Context::world)),
       private_group_(Membership::everyone(*this, make_context(WorldRank{0}, 1))) {

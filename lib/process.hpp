@@ -46,6 +46,8 @@ class Process {
   [[nodiscard]] ProcessId id() const { return setup_.process; }
   [[nodiscard]] int threads() const { return threads_; }
   [[nodiscard]] bool crowded() const { return setup_.crowded; }
+  /// The same in every process.
+  [[nodiscard]] bool has_direct_collectives() const { return direct_collectives_; }
   [[nodiscard]] const Seat& seat(ThreadIndex thread) const { return setup_.seats[number(thread)]; }
   [[nodiscard]] Transport& transport() const { return *setup_.transport; }
 
@@ -85,6 +87,7 @@ class Process {
   TeamSetup setup_;
   int threads_;
   WorldRank first_rank_;
+  bool direct_collectives_;
   std::vector<std::unique_ptr<Mailbox>> mailboxes_;
   std::vector<LaneLock> lane_locks_;
   std::shared_ptr<Membership> world_group_;

@@ -44,7 +44,10 @@ Rank::Rank(Process& process, ThreadIndex thread, int device)
       devices_(*this, *this, device),
       bulk_tags_(thread, process.threads(), process.transport().limits().max_bulk_tag),
       world_(MessageAccess::make_comm(*this, process.world_group())),
-      private_world_(MessageAccess::make_comm(*this, process.private_group())) {}
+      private_world_(MessageAccess::make_comm(*this, process.private_group())) {
+  // The world's tags need no agreement, as a rank's first is its thread index.
+  if (process.world_group()->direct_tag(number(world_rank_))) static_cast<void>(bulk_tags_.lease());
+}
 
 Rank::~Rank() {
   // What is left was sent and never received.
@@ -85,7 +88,7 @@ std::uint64_t Rank::next_context_counter() {
   return context_counter_++ % values;
 }
 
-bool Rank::progress(Scan scan) noexcept {
+[[gnu::flatten]] bool Rank::progress(Scan scan) noexcept {
   try {
     progressing_ = true;
     bool moved = threads_.poll(scan);

@@ -58,7 +58,7 @@ class alignas(separation_bytes) Rank final : public Scheduler {
   [[nodiscard]] std::uint64_t next_context_counter();
 
   /// One pass over all that is pending. Returns whether anything happened. It is never nested.
-  bool progress(Scan scan = Scan::likely) noexcept;
+  [[gnu::noinline]] bool progress(Scan scan = Scan::likely) noexcept;
   /// Progress for a call that does not wait. Its caller is probably in a loop, so when nothing
   /// happens and cores are short, this gives up the core.
   void poll(Scan scan = Scan::likely);
@@ -90,8 +90,8 @@ class alignas(separation_bytes) Rank final : public Scheduler {
   void wait_for_device(bool (*done)(void*), void* argument);
 
   /// Prints the cause with this rank, and ends the job.
-  [[noreturn]] void fail(std::string_view cause) const noexcept;
-  [[noreturn]] void fail_with_current_exception() noexcept override;
+  [[noreturn, gnu::noinline]] void fail(std::string_view cause) const noexcept;
+  [[noreturn, gnu::noinline]] void fail_with_current_exception() noexcept override;
 
  private:
   /// A pause takes as long as a line takes to arrive, so a wait begins without any.
@@ -103,7 +103,7 @@ class alignas(separation_bytes) Rank final : public Scheduler {
   };
 
   /// Gives up the core once. Returns true if it has seen the condition hold.
-  bool rest(Idleness& idleness, FunctionRef<bool()> holds);
+  [[gnu::noinline]] bool rest(Idleness& idleness, FunctionRef<bool()> holds);
 
   Process& process_;
   ThreadIndex thread_;

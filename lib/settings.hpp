@@ -33,6 +33,9 @@ struct Settings {
   std::int64_t collective_chunk_bytes = std::int64_t{1} << 20;
   /// How long a halo plan holds small legs for siblings. Unset, it depends on crowding.
   std::optional<std::chrono::nanoseconds> bundle_patience;
+  /// Whether collectives may use tags agreed beforehand, and so skip the lanes. It is the same in
+  /// every process, and has no effect on a back end with devices.
+  bool direct_collectives = true;
   /// Every counter starts here, cut to its width, so that a test can start just below the wrap.
   std::uint64_t counter_start = 0;
 };

@@ -18,13 +18,8 @@ Shape::Shape(std::span<const int> threads, std::vector<int> nodes)
       throw UsageError(fmt::format("a job may have at most {} ranks", 1 << world_rank_bits));
     }
     most_threads_ = std::max(most_threads_, count);
-    even_ = even_ && count == threads.front();
+    homes_.resize(ranks(), ProcessId{static_cast<int>(first_ranks_.size()) - 2});
   }
-}
-
-ProcessId Shape::search(WorldRank rank) const {
-  const auto after = std::upper_bound(first_ranks_.begin(), first_ranks_.end(), number(rank));
-  return ProcessId{static_cast<int>(after - first_ranks_.begin()) - 1};
 }
 
 }  // namespace weft::detail

@@ -37,9 +37,7 @@ class Shape {
   [[nodiscard]] WorldRank rank_at(ProcessId process, ThreadIndex thread) const {
     return WorldRank{first_ranks_[number(process)] + number(thread)};
   }
-  [[nodiscard]] ProcessId process_of(WorldRank rank) const {
-    return even_ ? ProcessId{number(rank) / most_threads_} : search(rank);
-  }
+  [[nodiscard]] ProcessId process_of(WorldRank rank) const { return homes_[number(rank)]; }
   [[nodiscard]] ThreadIndex thread_of(WorldRank rank, ProcessId process) const {
     return ThreadIndex{number(rank) - first_ranks_[number(process)]};
   }
@@ -48,12 +46,10 @@ class Shape {
   }
 
  private:
-  [[nodiscard]] ProcessId search(WorldRank rank) const;
-
   std::vector<int> first_ranks_;  ///< One for each process, and then the total.
+  std::vector<ProcessId> homes_;  ///< One for each rank.
   std::vector<int> nodes_;
   int most_threads_ = 0;
-  bool even_ = true;
 };
 
 }  // namespace weft::detail

@@ -10,10 +10,12 @@
 namespace weft::detail {
 
 /// The longest payload that crosses a lane, and the longest packet, which adds a frame header.
-inline constexpr std::int64_t remote_eager_limit_bytes = std::int64_t{64} << 10;
+inline constexpr std::int64_t remote_eager_limit_bytes = std::int64_t{32} << 10;
 inline constexpr std::int64_t max_packet_bytes = remote_eager_limit_bytes + 64;
 /// The longest single bulk send. It keeps counts within an `int`.
 inline constexpr std::int64_t max_piece_bytes = std::int64_t{1} << 30;
+
+inline constexpr std::int64_t longer_than_expected = -1;
 
 /// What travels beside a packet's bytes. A bare packet is one message on the world communicator,
 /// with its whole envelope here. A framed packet describes itself, and leaves these fields zero.
@@ -65,13 +67,16 @@ class Transport {
   /// The lane's next packet, if there is one. Its bytes last until the next call for that lane.
   virtual std::optional<Packet> receive(int lane) = 0;
 
-  /// Bulk pieces match by process and tag, in order. The two sides give equal sizes, of at least
-  /// one byte and at most `max_piece_bytes`. Either may come first.
+  /// Bulk pieces match by process and tag, in order. The two sides give equal sizes, of at most
+  /// `max_piece_bytes`. Either may come first.
   virtual Ticket send_bulk(ProcessId to, int tag, std::span<const std::byte> bytes) = 0;
   virtual Ticket receive_bulk(ProcessId from, int tag, std::span<std::byte> bytes) = 0;
 
   /// Returns true once, which spends the ticket.
   virtual bool test(Ticket ticket) = 0;
+  /// The same for a bulk receive whose size the sender has not confirmed. It gives the size that
+  /// was sent, or `longer_than_expected`.
+  virtual std::optional<std::int64_t> test_receive(Ticket ticket) = 0;
 
   /// Called by one thread, after this process's last send has completed, and again and again, while
   /// it keeps receiving from every lane. True once every process has called it and every packet for

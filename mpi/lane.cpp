@@ -36,11 +36,10 @@ std::optional<Lane::Received> Lane::receive() {
   check_mpi(MPI_Test(&requests_[oldest_], &done, &status), "MPI_Test");
   if (done == 0) return std::nullopt;
   lent_ = true;
-  int bytes = 0;
-  check_mpi(MPI_Get_count(&status, MPI_BYTE, &bytes), "MPI_Get_count");
+
   return Received{status.MPI_SOURCE,
                   status.MPI_TAG,
-                  {(*buffers_)[oldest_].data(), static_cast<std::size_t>(bytes)}};
+                  {(*buffers_)[oldest_].data(), static_cast<std::size_t>(bytes_in(status))}};
 }
 
 }  // namespace weft::detail

@@ -35,7 +35,7 @@ class alignas(separation_bytes) Lane {
   std::optional<Received> receive();
 
  private:
-  static constexpr std::size_t depth = 8;
+  static constexpr std::size_t depth = 32;
   using Buffers = std::array<std::array<std::byte, max_packet_bytes>, depth>;
 
   MpiComm comm_;

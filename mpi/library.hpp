@@ -10,11 +10,17 @@
 // What belongs to the MPI library as a whole, and not to one team.
 namespace weft::detail {
 
-[[noreturn]] void throw_mpi_error(int code, const char* call);
+[[noreturn, gnu::noinline]] void throw_mpi_error(int code, const char* call);
 
 /// Throws `TransportError` with the call's name and MPI's own words.
 inline void check_mpi(int code, const char* call) {
   if (code != MPI_SUCCESS) throw_mpi_error(code, call);
+}
+
+inline int bytes_in(const MPI_Status& status) {
+  int bytes = 0;
+  check_mpi(MPI_Get_count(&status, MPI_BYTE, &bytes), "MPI_Get_count");
+  return bytes;
 }
 
 /// Initialises MPI, and has it finalised at exit, unless the program has done so. Returns the level
@@ -47,7 +53,7 @@ class alignas(separation_bytes) MpiLock {
     return !held_.load(std::memory_order_relaxed) &&
            !held_.exchange(true, std::memory_order_acquire);
   }
-  void wait();
+  [[gnu::noinline]] void wait();
 
   std::atomic<bool> held_{false};
   std::atomic<int> waiting_{0};

@@ -58,8 +58,8 @@ MpiTransport::MpiTransport(MpiComm processes, const Config& config)
   }
 }
 
-std::optional<Ticket> MpiTransport::send(ProcessId to, int lane, Label label,
-                                         std::span<const std::byte> bytes) {
+[[gnu::flatten]] std::optional<Ticket> MpiTransport::send(ProcessId to, int lane, Label label,
+                                                          std::span<const std::byte> bytes) {
   const Turn turn(lock_);
   MPI_Request request{};
   check_mpi(MPI_Isend(bytes.data(), static_cast<int>(bytes.size()), MPI_BYTE, number(to),
@@ -71,7 +71,7 @@ std::optional<Ticket> MpiTransport::send(ProcessId to, int lane, Label label,
   return as_ticket(request);
 }
 
-std::optional<Packet> MpiTransport::receive(int lane) {
+[[gnu::flatten]] std::optional<Packet> MpiTransport::receive(int lane) {
   const Turn turn(lock_, std::try_to_lock);
   if (!turn) return std::nullopt;
   const std::optional<Lane::Received> received = lanes_[lane]->receive();
@@ -101,6 +101,22 @@ bool MpiTransport::test(Ticket ticket) {
   const Turn turn(lock_, std::try_to_lock);
   MPI_Request request = as_request(ticket);
   return turn && is_complete(request);
+}
+
+std::optional<std::int64_t> MpiTransport::test_receive(Ticket ticket) {
+  const Turn turn(lock_, std::try_to_lock);
+  if (!turn) return std::nullopt;
+  MPI_Request request = as_request(ticket);
+  int done = 0;
+  MPI_Status status;
+  if (const int code = MPI_Test(&request, &done, &status); code != MPI_SUCCESS) {
+    int error_class = MPI_ERR_UNKNOWN;
+    MPI_Error_class(code, &error_class);
+    if (error_class == MPI_ERR_TRUNCATE) return longer_than_expected;
+    throw_mpi_error(code, "MPI_Test");
+  }
+  if (done == 0) return std::nullopt;
+  return bytes_in(status);
 }
 
 // An empty framed packet, sent synchronously. Once it is matched, so is all that went before it.

@@ -32,6 +32,7 @@ class MpiTransport final : public Transport {
   Ticket send_bulk(ProcessId to, int tag, std::span<const std::byte> bytes) override;
   Ticket receive_bulk(ProcessId from, int tag, std::span<std::byte> bytes) override;
   bool test(Ticket ticket) override;
+  std::optional<std::int64_t> test_receive(Ticket ticket) override;
   bool close() override;
   [[noreturn]] void abort(int code) noexcept override;
 

@@ -16,6 +16,7 @@
 #include "lib/launch.hpp"
 #include "lib/placement.hpp"
 #include "mpi/mpi_transport.hpp"
+#include "runtime/messaging.hpp"
 
 namespace weft {
 namespace detail {
@@ -27,6 +28,7 @@ struct Introduction {
   int node;  ///< The lowest process there.
   int lanes;
   int tag_ub;
+  int has_devices;
 };
 
 /// Runs a step that may fail in some processes only. Then all throw, so that none is left waiting.
@@ -147,7 +149,8 @@ Team make_team(MPI_Comm given, const Options& options) {
   warn_once(processes, placement.warning);
 
   Introduction me{static_cast<int>(placement.seats.size()), processes.rank(), settings.lanes,
-                  std::min(largest_tag(), settings.tag_ub.value_or(largest_tag()))};
+                  std::min(largest_tag(), settings.tag_ub.value_or(largest_tag())),
+                  is_asynchronous(Runner(settings.backend)) ? 1 : 0};
   check_mpi(MPI_Bcast(&me.node, 1, MPI_INT, 0, node.get()), "MPI_Bcast");
   std::vector<Introduction> everyone(processes.size());
   check_mpi(MPI_Allgather(&me, sizeof(me), MPI_BYTE, everyone.data(), sizeof(me), MPI_BYTE,
@@ -164,6 +167,7 @@ Team make_team(MPI_Comm given, const Options& options) {
     };
     agree("WEFT_LANES", &Introduction::lanes);
     agree("WEFT_TAG_UB", &Introduction::tag_ub);
+    if (other.has_devices != me.has_devices) settings.direct_collectives = false;
     threads.push_back(other.threads);
     nodes.push_back(other.node);
   }

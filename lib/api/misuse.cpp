@@ -23,7 +23,7 @@ void throw_misuse(const Communicator& communicator, const Call& call, fmt::strin
   throw UsageError(fmt::format("{}: {}", describe(communicator, call), fmt::vformat(text, values)));
 }
 
-void throw_empty_communicator(const Call& call) {
+void throw_empty_communicator(Call call) {
   throw UsageError(
       fmt::format("{}{}: the communicator is empty: it was moved from, or split with no_color",
                   call.name, place_of(call)));

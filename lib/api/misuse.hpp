@@ -24,7 +24,7 @@ template <class... Values>
   throw_misuse(communicator, call, text, fmt::make_format_args(values...));
 }
 
-[[noreturn]] void throw_empty_communicator(const Call& call);
+[[noreturn, gnu::cold, gnu::noinline]] void throw_empty_communicator(Call call);
 
 /// `role` says what the rank is in the call, such as "destination".
 inline void check_rank(const Communicator& communicator, const Call& call, const char* role,
@@ -35,7 +35,8 @@ inline void check_rank(const Communicator& communicator, const Call& call, const
   }
 }
 
-void check_queue(Communicator& communicator, const Call& call, const RunQueue& queue);
+[[gnu::noinline]] void check_queue(Communicator& communicator, const Call& call,
+                                   const RunQueue& queue);
 
 inline bool overlap(std::span<const std::byte> a, std::span<const std::byte> b) {
   const std::less<> before;

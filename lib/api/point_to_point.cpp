@@ -24,15 +24,14 @@ void check_source(const Communicator& communicator, const Call& call, int source
 
 Envelope envelope_from(const Communicator& communicator, int source, Tag tag) {
   return {communicator.context(),
-          source == any_source ? any_world_rank : communicator.membership().world_rank(source),
-          tag.value};
+          source == any_source ? any_world_rank : communicator.world_rank(source), tag.value};
 }
 
 Operation* send_to(Communicator& communicator, const Buffer& data, int destination, Tag tag,
                    RunQueue* queue, SendMode mode, bool awaited) {
   if (destination == no_rank) return nullptr;
   return start_send(communicator.rank(), {communicator.context(),
-                                          communicator.membership().world_rank(destination),
+                                          communicator.world_rank(destination),
                                           tag.value,
                                           data,
                                           {queue},
@@ -100,8 +99,8 @@ Message take_message(Communicator& communicator, const Found& found) {
 
 }  // namespace
 
-void PointToPoint::send_bytes(const Buffer& data, int destination, Tag tag, SendMode mode,
-                              CallSite site) const {
+[[gnu::flatten]] void PointToPoint::send_bytes(const Buffer& data, int destination, Tag tag,
+                                               SendMode mode, CallSite site) const {
   const Call call{mode == SendMode::standard ? "send" : "ssend", site};
   Communicator& communicator = MessageAccess::open(*this, call);
   check_destination(communicator, call, destination, tag);
@@ -121,8 +120,8 @@ void PointToPoint::send_bytes(const Buffer& data, int destination, Tag tag, Send
   wait_for_operation(communicator, call, send);
 }
 
-Request PointToPoint::isend_bytes(const Buffer& data, int destination, Tag tag, SendMode mode,
-                                  CallSite site) const {
+[[gnu::flatten]] Request PointToPoint::isend_bytes(const Buffer& data, int destination, Tag tag,
+                                                   SendMode mode, CallSite site) const {
   const Call call{mode == SendMode::standard ? "isend" : "issend", site};
   Communicator& communicator = MessageAccess::open(*this, call);
   check_destination(communicator, call, destination, tag);
@@ -130,7 +129,8 @@ Request PointToPoint::isend_bytes(const Buffer& data, int destination, Tag tag, 
       communicator, call, send_to(communicator, data, destination, tag, queue_, mode, false));
 }
 
-Status PointToPoint::recv_bytes(const Buffer& data, int source, Tag tag, CallSite site) const {
+[[gnu::flatten]] Status PointToPoint::recv_bytes(const Buffer& data, int source, Tag tag,
+                                                 CallSite site) const {
   const Call call{"recv", site};
   Communicator& communicator = MessageAccess::open(*this, call);
   check_source(communicator, call, source, tag);
@@ -139,7 +139,8 @@ Status PointToPoint::recv_bytes(const Buffer& data, int source, Tag tag, CallSit
   return wait_for_operation(communicator, call, receive);
 }
 
-Request PointToPoint::irecv_bytes(const Buffer& data, int source, Tag tag, CallSite site) const {
+[[gnu::flatten]] Request PointToPoint::irecv_bytes(const Buffer& data, int source, Tag tag,
+                                                   CallSite site) const {
   const Call call{"irecv", site};
   Communicator& communicator = MessageAccess::open(*this, call);
   check_source(communicator, call, source, tag);

@@ -10,21 +10,39 @@
 namespace weft {
 namespace detail {
 
-Status conclude(const Communicator& communicator, const Call& call, Operation& operation) {
+namespace {
+
+Status status_of(const Communicator& communicator, const Operation& receive) {
+  return {communicator.membership().rank_of(receive.envelope.source), Tag{receive.envelope.tag},
+          receive.message_bytes};
+}
+
+[[gnu::noinline]] Status conclude_any(const Communicator& communicator, const Call& call,
+                                      Operation& operation) {
   const std::unique_ptr<Operation, void (*)(Operation*)> owner(
       &operation, [](Operation* done) { destroy(*done); });
   if (operation.device != nullptr) operation.device->order_queue();
   if (operation.type != Operation::Type::receive || operation.envelope.source == any_world_rank)
     return {};
-
-  const Status status{communicator.membership().rank_of(operation.envelope.source),
-                      Tag{operation.envelope.tag}, operation.message_bytes};
+  const Status status = status_of(communicator, operation);
   if (status.bytes > operation.bytes) {
     throw TruncationError(fmt::format(
         "{}: the message from rank {} with tag {} has {} bytes, but the buffer holds {}",
         describe(communicator, call), status.source, status.tag.value, status.bytes,
         operation.bytes));
   }
+  return status;
+}
+
+}  // namespace
+
+Status conclude(const Communicator& communicator, const Call& call, Operation& operation) {
+  if (operation.type != Operation::Type::receive || operation.device != nullptr ||
+      operation.message_bytes > operation.bytes || operation.envelope.source == any_world_rank) {
+    return conclude_any(communicator, call, operation);
+  }
+  const Status status = status_of(communicator, operation);
+  destroy(operation);
   return status;
 }
 
@@ -73,7 +91,8 @@ void finish_waiting(detail::Rank* rank) {
 }
 
 void wait_for(Request& request) {
-  if (const detail::Operation* operation = MessageAccess::operation(request)) {
+  const detail::Operation* operation = MessageAccess::operation(request);
+  if (operation != nullptr && !operation->done) {
     operation->rank->wait_until([operation] { return operation->done; });
   }
 }
@@ -148,7 +167,7 @@ void Request::abandon() noexcept {
   }
 }
 
-void wait_all(std::span<Request> requests, CallSite /*site*/) {
+[[gnu::flatten]] void wait_all(std::span<Request> requests, CallSite /*site*/) {
   detail::Rank* rank = rank_behind(requests);
   std::exception_ptr failure;
   for (Request& request : requests) {

@@ -45,10 +45,11 @@ class Tree {
 };
 
 /// The parts of `count` crews from `first`, wrapping round.
-Segments parts_of(Collective& c, Parts parts, int first, int count = 1) {
-  Segments segments = make_segments(c);
+const Segments& parts_of(Collective& c, Parts parts, int first, int count = 1) {
+  Segments& segments = c.crew.segments;
+  segments.clear();
   for (int crew = first; crew < first + count; ++crew)
-    parts(crew < c.crews() ? crew : crew - c.crews(), segments);
+    parts(c, crew < c.crews() ? crew : crew - c.crews(), segments);
   return segments;
 }
 
@@ -59,32 +60,45 @@ int crew_after(const Collective& c, int distance) {
 int crew_before(const Collective& c, int distance) { return crew_after(c, c.crews() - distance); }
 
 /// Pairwise exchange: in turn s, a crew sends to the one s after it, and receives from the one s
-/// before it. Either direction may be left out.
-Task exchange_pairwise(Collective& c, const Parts* outgoing, const Parts* incoming) {
-  for (int first = 1; first < c.crews(); first += peers_at_once) {
-    std::array<Task, peers_at_once> sends;
-    std::array<Task, peers_at_once> receives;
-    const int turns = std::min(peers_at_once, c.crews() - first);
-    for (int i = 0; i < turns; ++i) {
-      const int to = crew_after(c, first + i);
-      const int from = crew_before(c, first + i);
-      if (outgoing != nullptr) sends[i] = send_segments(c, to, parts_of(c, *outgoing, to));
-      if (incoming != nullptr)
-        receives[i] = receive_segments(c, from, parts_of(c, *incoming, from));
-    }
-    for (int i = 0; i < turns; ++i) {
-      co_await receives[i];
-      co_await sends[i];
-    }
+/// before it. Either direction may be left out. This takes every `peers_at_once`th turn.
+Task take_turns(Collective& c, std::optional<Parts> outgoing, std::optional<Parts> incoming,
+                int first) {
+  for (int turn = first; turn < c.crews(); turn += peers_at_once) {
+    const int to = crew_after(c, turn);
+    const int from = crew_before(c, turn);
+    Transfer sent = outgoing ? send_segments(c, to, parts_of(c, *outgoing, to)) : Transfer(c);
+    if (incoming) co_await receive_segments(c, from, parts_of(c, *incoming, from));
+    co_await sent;
   }
 }
 
+Task overlap_turns(Collective& c, std::optional<Parts> outgoing, std::optional<Parts> incoming) {
+  std::array<Task, peers_at_once> tasks;
+  for (int i = 0; i < peers_at_once && i + 1 < c.crews(); ++i)
+    tasks[i] = take_turns(c, outgoing, incoming, i + 1);
+  for (const Task& task : tasks) co_await task;
+}
+
+Task exchange_pairwise(Collective& c, std::optional<Parts> outgoing,
+                       std::optional<Parts> incoming) {
+  return c.crews() == 2 ? take_turns(c, outgoing, incoming, 1)
+                        : overlap_turns(c, outgoing, incoming);
+}
+
+Task send_to_root(Collective& c, Parts parts) {
+  co_await send_segments(c, c.root_crew(), parts_of(c, parts, c.crew.index()));
+}
+
+Task receive_from_root(Collective& c, Parts parts) {
+  co_await receive_segments(c, c.root_crew(), parts_of(c, parts, c.crew.index()));
+}
+
 Task split_broadcast(Collective& c, Bytes data) {
-  const auto slices = [&](int crew, Segments& segments) {
+  const auto slices = [&](Collective& /*c*/, int crew, Segments& segments) {
     const std::size_t first = data.size() * crew / c.crews();
     segments.push_back(data.subspan(first, data.size() * (crew + 1) / c.crews() - first));
   };
-  co_await scatter(c, &slices, Route::tree);
+  co_await scatter_by_tree(c, &slices);
   co_await allgather(c, &slices, length(data));
 }
 
@@ -93,7 +107,7 @@ Task split_broadcast(Collective& c, Bytes data) {
 // Dissemination.
 Task barrier(Collective& c) {
   for (int distance = 1; distance < c.crews(); distance *= 2) {
-    const Transfer sent = c.send(crew_after(c, distance), nullptr, 0);
+    Transfer sent = c.send(crew_after(c, distance), nullptr, 0);
     co_await c.receive(crew_before(c, distance), nullptr, 0);
     co_await sent;
   }
@@ -106,22 +120,20 @@ Task broadcast(Collective& c, Bytes data) {
   }
   const Tree tree(c);
   if (!tree.is_top()) co_await c.receive(tree.parent(), data.data(), length(data));
-  std::pmr::vector<Transfer> sends(&c.rank().pool());
   for (int distance = tree.span() / 2; distance > 0; distance /= 2) {
-    if (tree.has(distance)) sends.push_back(c.send(tree.at(distance), data.data(), length(data)));
+    if (tree.has(distance)) co_await c.send(tree.at(distance), data.data(), length(data));
   }
-  for (const Transfer& sent : sends) co_await sent;
 }
 
-Task gather(Collective& c, Parts parts, Route route) {
-  if (route == Route::direct) {
-    if (c.root_is_here()) {
-      co_await exchange_pairwise(c, nullptr, &parts);
-    } else {
-      co_await send_segments(c, c.root_crew(), parts_of(c, parts, c.crew.index()));
-    }
-    co_return;
-  }
+Task gather(Collective& c, Parts parts) {
+  return c.root_is_here() ? exchange_pairwise(c, std::nullopt, parts) : send_to_root(c, parts);
+}
+
+Task scatter(Collective& c, Parts parts) {
+  return c.root_is_here() ? exchange_pairwise(c, parts, std::nullopt) : receive_from_root(c, parts);
+}
+
+Task gather_by_tree(Collective& c, Parts parts) {
   const Tree tree(c);
   for (int distance = 1; distance < tree.span() && tree.has(distance); distance *= 2) {
     const int child = tree.at(distance);
@@ -133,15 +145,7 @@ Task gather(Collective& c, Parts parts, Route route) {
   }
 }
 
-Task scatter(Collective& c, Parts parts, Route route) {
-  if (route == Route::direct) {
-    if (c.root_is_here()) {
-      co_await exchange_pairwise(c, &parts, nullptr);
-    } else {
-      co_await receive_segments(c, c.root_crew(), parts_of(c, parts, c.crew.index()));
-    }
-    co_return;
-  }
+Task scatter_by_tree(Collective& c, Parts parts) {
   const Tree tree(c);
   if (!tree.is_top()) {
     co_await receive_segments(c, tree.parent(),
@@ -161,8 +165,8 @@ Task allgather(Collective& c, Parts parts, std::int64_t bytes) {
   for (int held = 1; held < c.crews();) {
     const int distance = ring ? 1 : held;
     const int count = std::min(distance, c.crews() - held);
-    const Task sent = send_segments(c, crew_before(c, distance),
-                                    parts_of(c, parts, crew_after(c, held - distance), count));
+    Transfer sent = send_segments(c, crew_before(c, distance),
+                                  parts_of(c, parts, crew_after(c, held - distance), count));
     co_await receive_segments(c, crew_after(c, distance),
                               parts_of(c, parts, crew_after(c, held), count));
     co_await sent;
@@ -171,7 +175,7 @@ Task allgather(Collective& c, Parts parts, std::int64_t bytes) {
 }
 
 Task alltoall(Collective& c, Parts outgoing, Parts incoming) {
-  co_await exchange_pairwise(c, &outgoing, &incoming);
+  return exchange_pairwise(c, outgoing, incoming);
 }
 
 }  // namespace weft::detail::across

@@ -88,7 +88,7 @@ Task halve_and_collect(Collective& c, const Cube& cube, Partial& partial, Result
     const bool keeps_lower = (me & (1 << round)) == 0;
     kept = keeps_lower ? lower : upper;
     given_away[round] = keeps_lower ? upper : lower;
-    const Transfer sent = partial.send(partner, given_away[round]);
+    Transfer sent = partial.send(partner, given_away[round]);
     co_await partial.receive_operand(partner, kept);
     co_await sent;
     partial.combine(partner, kept);
@@ -98,7 +98,7 @@ Task halve_and_collect(Collective& c, const Cube& cube, Partial& partial, Result
   while (round-- > 0) {
     const int partner = cube.crew_at(me ^ (1 << round));
     if (result == Result::everywhere) {
-      const Transfer sent = partial.send(partner, kept);
+      Transfer sent = partial.send(partner, kept);
       co_await partial.receive_result(partner, given_away[round]);
       co_await sent;
     } else if ((from_root & (1 << round)) != 0) {
@@ -143,8 +143,7 @@ Task reduce(Collective& c, const std::byte* in, std::byte* out, std::int64_t cou
         co_await partial.send(partner, all);
         break;
       }
-      const Transfer sent =
-          result == Result::everywhere ? partial.send(partner, all) : Transfer(c, nullptr);
+      Transfer sent = result == Result::everywhere ? partial.send(partner, all) : Transfer(c);
       co_await partial.receive_operand(partner, all);
       co_await sent;
       partial.combine(partner, all);
@@ -154,27 +153,37 @@ Task reduce(Collective& c, const std::byte* in, std::byte* out, std::int64_t cou
 }
 
 // After the round at distance d, `window` covers the 2d crews that end with this one.
-Task exscan(Collective& c, const std::byte* in, std::byte* out, std::int64_t count) {
+Task scan(Collective& c, const std::byte* in, std::byte* out, std::int64_t count, Prefix prefix) {
   const Reduction& reduction = c.reduction;
   const std::int64_t bytes = count * reduction.element_bytes;
   const int me = c.crew.index();
-  const std::byte* window = in;
   const bool relays = c.crews() > 2;
-  const PooledBytes widened = relays ? PooledBytes(c.rank().pool(), bytes) : PooledBytes();
-  const PooledBytes spare = relays ? PooledBytes(c.rank().pool(), bytes) : PooledBytes();
+  const bool overwrites = in == out && me > 0;
+  const PooledBytes scratch =
+      relays || overwrites ? PooledBytes(c.rank().pool(), 3 * bytes) : PooledBytes();
+  if (overwrites) {
+    copy_host(scratch.data() + 2 * bytes, in, bytes);
+    in = scratch.data() + 2 * bytes;
+  }
+  const std::byte* window = in;
 
   for (int distance = 1; distance < c.crews(); distance *= 2) {
-    const Transfer sent =
-        me + distance < c.crews() ? c.send(me + distance, window, bytes) : Transfer(c, nullptr);
-    std::byte* earlier = distance == 1 ? out : spare.data();
+    Transfer sent = me + distance < c.crews() ? c.send(me + distance, window, bytes) : Transfer(c);
+    std::byte* earlier = distance == 1 ? out : scratch.data() + bytes;
     if (me >= distance) co_await c.receive(me - distance, earlier, bytes);
     co_await sent;
     if (me < distance) continue;
     if (distance > 1) reduction.combine(reduction.state, out, earlier, out, count);
     if (me + 2 * distance < c.crews()) {
-      reduction.combine(reduction.state, widened.data(), earlier, window, count);
-      window = widened.data();
+      reduction.combine(reduction.state, scratch.data(), earlier, window, count);
+      window = scratch.data();
     }
+  }
+
+  if (me == 0 && prefix == Prefix::exclusive) c.mover.fill_identity(reduction, out, count);
+  if (prefix == Prefix::inclusive) {
+    me == 0 ? c.mover.copy(out, in, bytes)
+            : reduction.combine(reduction.state, out, out, in, count);
   }
 }
 

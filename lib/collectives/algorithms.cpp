@@ -1,8 +1,10 @@
 #include "lib/collectives/algorithms.hpp"
 
+#include "lib/collectives/across.hpp"
+
 namespace weft::detail {
 
-Task start_algorithm(Collective& c) {
+[[gnu::noinline]] Task start_algorithm(Collective& c) {
   const bool on_host = c.mover.on_host();
   const bool one_crew = on_host && c.crews() == 1 && c.crew.size() > 1;
   const bool fits = on_host && c.input.bytes <= Note::max_bytes;
@@ -15,6 +17,7 @@ Task start_algorithm(Collective& c) {
     case CollectiveKind::barrier:
       return posted::allreduce(c);
     case CollectiveKind::broadcast:
+      if (on_host && c.crew.size() == 1) return across::broadcast(c, c.output.whole());
       return fits ? posted::broadcast(c) : direct::broadcast(c);
     case CollectiveKind::allreduce:
       return cheap_to_fold ? posted::allreduce(c) : direct::reduce(c);

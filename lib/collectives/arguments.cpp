@@ -103,7 +103,7 @@ class ArgumentReader {
     misuse(communicator_, call_, text, values...);
   }
 
-  Extent* table(int index) {
+  [[gnu::noinline]] Extent* table(int index) {
     const std::int64_t ranks = communicator_.size();
     if (extents_.data() == nullptr) {
       extents_ = PooledBytes(communicator_.rank().pool(), 2 * ranks * std::int64_t{sizeof(Extent)});
@@ -144,7 +144,7 @@ class ArgumentReader {
     return blocks;
   }
 
-  void check_disjoint(std::span<const Extent> extents) const {
+  [[gnu::noinline]] void check_disjoint(std::span<const Extent> extents) const {
     std::pmr::vector<Extent> sorted(&communicator_.rank().pool());
     sorted.reserve(extents.size());
     for (const Extent& extent : extents) {
@@ -171,7 +171,9 @@ class ArgumentReader {
 
   /// `part` may be the block of rank `allowed`, and must touch no other.
   void check_apart(Bytes part, const Blocks& blocks, int allowed) const {
-    if (!overlap(part, blocks.whole())) return;
+    if (overlap(part, blocks.whole())) check_overlap(part, blocks, allowed);
+  }
+  [[gnu::noinline]] void check_overlap(Bytes part, const Blocks& blocks, int allowed) const {
     if (allowed != no_rank && blocks.block(allowed).data() == part.data()) return;
     bool touches = blocks.extents == nullptr;
     for (int rank = 0; !touches && rank < communicator_.size(); ++rank)
@@ -193,8 +195,9 @@ void read_arguments(Communicator& communicator, const CollectiveCall& described,
   ArgumentReader(communicator, described, call, extents).read(input, output);
 }
 
-Blocks divide_unevenly(const Communicator& communicator, const Call& call, const char* name,
-                       const Buffer& buffer, const Division& division, Extent* extents) {
+[[gnu::noinline]] Blocks divide_unevenly(const Communicator& communicator, const Call& call,
+                                         const char* name, const Buffer& buffer,
+                                         const Division& division, Extent* extents) {
   const int ranks = communicator.size();
   if (length(division.counts) != ranks) {
     misuse(communicator, call, "{} has {} counts for {} ranks", name, division.counts.size(),

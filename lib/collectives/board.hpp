@@ -14,7 +14,7 @@
 namespace weft::detail {
 
 /// What one member says in one step of a collective. A small value shares the line of its flag.
-struct alignas(cache_line_bytes) Note {
+struct alignas(separation_bytes) Note {
   static constexpr std::int64_t inline_bytes = 48;
   static constexpr std::int64_t max_bytes = 4096;
 
@@ -33,9 +33,9 @@ struct alignas(cache_line_bytes) Note {
   std::int32_t bytes;
   std::uint16_t signature;
   Form form;
-  std::array<std::byte, inline_bytes> payload;
+  alignas(16) std::array<std::byte, inline_bytes> payload;
 };
-static_assert(sizeof(Note) == cache_line_bytes);
+static_assert(offsetof(Note, payload) + Note::inline_bytes == cache_line_bytes);
 
 /// One member's part of a board. Only that member writes here.
 ///

@@ -9,6 +9,11 @@ namespace {
 
 constexpr Ordering already_ordered{nullptr, false};
 
+// Each of these takes a few microseconds.
+constexpr int busy_note_spins = 512;
+constexpr int note_spins = busy_note_spins + 64;
+constexpr int ticket_spins = 128;
+
 bool is_reduction(CollectiveKind kind) {
   return kind >= CollectiveKind::allreduce && kind <= CollectiveKind::exscan;
 }
@@ -71,6 +76,17 @@ void Collective::describe_memory(const CollectiveCall& described, RunQueue* queu
   }
 }
 
+void Collective::spin_for_notes() {
+  int spins = 0;
+  for (int member = awaited_member_; member < last_awaited_; ++member) {
+    while (member != crew.me() && !crew.has_posted(member)) {
+      if (++spins > note_spins) return;
+      if (spins > busy_note_spins) relax();
+    }
+  }
+  awaited_member_ = last_awaited_;
+}
+
 void Collective::post_exposed() {
   const void* self = this;
   std::memcpy(crew.draft(sizeof(self)), static_cast<const void*>(&self), sizeof(self));
@@ -117,9 +133,19 @@ Task Collective::meet_others(bool exposing) {
   }
 }
 
-WorldRank Collective::speaker_of(int other_crew) const {
-  return communicator.membership().world_rank(
-      other_crew == root_crew() ? root : crew.partition().members(other_crew).front());
+int Collective::speaker_of(int other_crew) const {
+  return other_crew == root_crew() ? root : crew.partition().members(other_crew).front();
+}
+
+// Both speakers know that the message is coming, and how long it is. So it needs no matching, and
+// can go straight between their buffers on a tag that the receiver holds. The tag does not name the
+// sender, so only one rank of each process may use it.
+std::optional<int> Collective::direct_tag(int from, int to, std::int64_t bytes) const {
+  const Membership& membership = communicator.membership();
+  if (&crew.partition() != &membership.by_process() || crew.partition().member_of(from) != 0 ||
+      bytes > max_piece_bytes)
+    return std::nullopt;
+  return membership.direct_tag(to);
 }
 
 // The signature travels in place of the element type, so that the receiver can compare it.
@@ -129,31 +155,79 @@ Buffer Collective::as_buffer(const std::byte* data, std::int64_t bytes) const {
 
 Transfer Collective::send(int to_crew, const std::byte* data, std::int64_t bytes) {
   mover.settle();
-  return {*this,
-          start_send(rank_, {for_collectives(communicator.context()), speaker_of(to_crew), 0,
-                             as_buffer(data, bytes), already_ordered, SendMode::standard, true})};
+  Transfer transfer(*this);
+  const int to = speaker_of(to_crew);
+  const WorldRank receiver = communicator.world_rank(to);
+  if (const std::optional<int> tag = direct_tag(me(), to, bytes)) {
+    const Process& process = rank_.process();
+    transfer.state_ = Transfer::State::sending;
+    transfer.ticket_ = rank_.processes().hold(process.transport().send_bulk(
+        process.shape().process_of(receiver), *tag, {data, static_cast<std::size_t>(bytes)}));
+  } else {
+    transfer.operation_ =
+        start_send(rank_, {for_collectives(communicator.context()), receiver, 0,
+                           as_buffer(data, bytes), already_ordered, SendMode::standard, true});
+    if (transfer.operation_ != nullptr) transfer.state_ = Transfer::State::in_operation;
+  }
+  return transfer;
 }
 
 Transfer Collective::receive(int from_crew, std::byte* data, std::int64_t bytes) {
   mover.settle();
-  const Envelope wanted{for_collectives(communicator.context()), speaker_of(from_crew), 0};
-  return {*this, &start_receive(rank_, wanted, as_buffer(data, bytes), already_ordered)};
+  Transfer transfer(*this);
+  transfer.peer_ = speaker_of(from_crew);
+  transfer.bytes_ = bytes;
+  const WorldRank sender = communicator.world_rank(transfer.peer_);
+  if (const std::optional<int> tag = direct_tag(transfer.peer_, me(), bytes)) {
+    const Process& process = rank_.process();
+    transfer.state_ = Transfer::State::receiving;
+    transfer.ticket_ = rank_.processes().hold(process.transport().receive_bulk(
+        process.shape().process_of(sender), *tag, bytes_at(data, bytes)));
+  } else {
+    transfer.state_ = Transfer::State::in_operation;
+    transfer.operation_ =
+        &start_receive(rank_, {for_collectives(communicator.context()), sender, 0},
+                       as_buffer(data, bytes), already_ordered);
+  }
+  return transfer;
 }
 
-bool Transfer::finish() const {
-  if (operation_ == nullptr) return true;
-  if (!operation_->done) return false;
-  if (operation_->type == Operation::Type::receive &&
-      (operation_->message_type != operation_->element_type ||
-       operation_->message_bytes != operation_->bytes)) {
-    const int other = collective_->communicator.membership().rank_of(operation_->envelope.source);
-    if (operation_->message_type != operation_->element_type) {
-      collective_->disagree(other, Collective::signature_parts);
+bool Transfer::finished() {
+  ProcessLinks& links = collective_->rank().processes();
+  switch (state_) {
+    case State::in_task:
+      return task_.done();
+    case State::sending: {
+      std::optional<Ticket> ticket = ticket_;
+      return links.test(ticket);
     }
-    collective_->disagree(other, operation_->bytes, operation_->message_bytes);
+    case State::receiving: {
+      const std::optional<std::int64_t> bytes = links.test_receive(ticket_);
+      if (bytes == longer_than_expected) collective_->disagree(peer_, "the size");
+      if (bytes && *bytes != bytes_) collective_->disagree(peer_, bytes_, *bytes);
+      return bytes.has_value();
+    }
+    case State::in_operation:
+      break;
+  }
+  if (!operation_->done) return false;
+  if (operation_->type == Operation::Type::receive) {
+    if (operation_->message_type != operation_->element_type)
+      collective_->disagree(peer_, Collective::signature_parts);
+    if (operation_->message_bytes != bytes_)
+      collective_->disagree(peer_, bytes_, operation_->message_bytes);
   }
   destroy(*operation_);
   return true;
+}
+
+[[gnu::flatten, gnu::noinline]] bool Transfer::finishes_soon() {
+  const bool spins =
+      (state_ == State::sending || state_ == State::receiving) && collective_->may_spin();
+  for (int tries = spins ? ticket_spins : 1; tries > 0; --tries) {
+    if (finished()) return true;
+  }
+  return false;
 }
 
 void Collective::disagree(int other, std::string_view about) const {

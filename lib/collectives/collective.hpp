@@ -13,19 +13,28 @@
 
 namespace weft::detail {
 
-/// A send or receive of a collective. Await it exactly once.
+/// A send or receive between speakers. Await it once.
 class [[nodiscard]] Transfer {
  public:
-  Transfer() = default;
-  Transfer(Collective& collective, Operation* operation)
-      : collective_(&collective), operation_(operation) {}
+  /// A finished one.
+  explicit Transfer(Collective& collective) : collective_(&collective) {}
+  Transfer(Collective& collective, Task task) : collective_(&collective), task_(std::move(task)) {}
 
-  auto operator co_await() const;
+  auto operator co_await();
 
  private:
-  [[nodiscard]] bool finish() const;
+  friend class Collective;
+  enum class State : std::uint8_t { in_task, sending, receiving, in_operation };
 
-  Collective* collective_ = nullptr;
+  [[nodiscard]] bool finished();
+  [[nodiscard]] bool finishes_soon();
+
+  Collective* collective_;
+  Task task_;
+  State state_ = State::in_task;
+  int peer_ = 0;
+  Ticket ticket_{};
+  std::int64_t bytes_ = 0;
   Operation* operation_ = nullptr;
 };
 
@@ -62,32 +71,16 @@ class Collective {
 
   // Within the crew.
 
-  /// Waits for something that another member is about to do. A blocking call on an idle rank first
-  /// spins on that alone, since a trip through the progress loop would take longer than the wait.
-  template <class Condition>
-  [[nodiscard]] auto soon(Condition holds) {
-    return rank_.until([this, holds, first = true]() mutable {
-      if (holds()) return true;
-      if (!std::exchange(first, false) || !may_spin()) return false;
-      for (int spins = 0; spins < max_spins; ++spins) {
-        if (holds()) return true;
-        if (spins > busy_spins) relax();
-      }
-      return false;
-    });
-  }
+  /// Waits until this member may write its note.
   [[nodiscard]] auto room() {
-    return soon([this] { return crew.has_room(); });
+    return rank_.until([this] { return crew.has_room(); });
   }
   /// Waits for the notes of the other members in [first, last).
   [[nodiscard]] auto notes(int first, int last) {
     awaited_member_ = first;
-    return soon([this, last] {
-      for (; awaited_member_ < last; ++awaited_member_) {
-        if (awaited_member_ != crew.me() && !crew.has_posted(awaited_member_)) return false;
-      }
-      return true;
-    });
+    last_awaited_ = last;
+    if (may_spin()) spin_for_notes();
+    return rank_.until([this] { return has_notes(); });
   }
   [[nodiscard]] auto note_of(int member) { return notes(member, member + 1); }
   [[nodiscard]] auto all_notes() { return notes(0, crew.size()); }
@@ -130,8 +123,9 @@ class Collective {
   Transfer receive(int from_crew, std::byte* data, std::int64_t bytes);
 
   /// Ends the job. The other ranks are inside the collective, so this one cannot just throw.
-  [[noreturn]] void disagree(int other, std::string_view about) const;
-  [[noreturn]] void disagree(int other, std::size_t bytes, std::size_t other_bytes) const;
+  [[noreturn, gnu::cold, gnu::noinline]] void disagree(int other, std::string_view about) const;
+  [[noreturn, gnu::cold, gnu::noinline]] void disagree(int other, std::size_t bytes,
+                                                       std::size_t other_bytes) const;
 
   Communicator& communicator;
   Crew& crew;
@@ -151,26 +145,37 @@ class Collective {
 
   static constexpr std::string_view signature_parts =
       "the collective, its size, its root or its operator";
-  static constexpr int busy_spins = 128;
-  static constexpr int max_spins = busy_spins + 128;
 
+  /// A blocking call on an idle rank spins briefly on just what it waits for, since a trip through
+  /// the progress loop would take longer than the wait.
   [[nodiscard]] bool may_spin() const {
     return blocking_ && !rank_.crowded() && rank_.waiting_tasks() == 0;
   }
-  void describe_memory(const CollectiveCall& described, RunQueue* queue);
+  [[nodiscard]] bool has_notes() {
+    for (; awaited_member_ < last_awaited_; ++awaited_member_) {
+      if (awaited_member_ != crew.me() && !crew.has_posted(awaited_member_)) return false;
+    }
+    return true;
+  }
+  void spin_for_notes();
+  [[gnu::noinline]] void describe_memory(const CollectiveCall& described, RunQueue* queue);
   Task meet_others(bool exposing);
-  [[nodiscard]] WorldRank speaker_of(int other_crew) const;
+  [[nodiscard]] int speaker_of(int other_crew) const;
+  [[nodiscard]] std::optional<int> direct_tag(int from, int to, std::int64_t bytes) const;
   [[nodiscard]] Buffer as_buffer(const std::byte* data, std::int64_t bytes) const;
 
   Rank& rank_;
   PooledBytes extents_;
   int awaited_member_ = 0;
+  int last_awaited_ = 0;
   std::uint16_t signature_;  ///< Ranks that are in the same collective have the same one.
   bool blocking_;
 };
 
-inline auto Transfer::operator co_await() const {
-  return collective_->rank().until([transfer = *this] { return transfer.finish(); });
+inline auto Transfer::operator co_await() {
+  return collective_->rank().until([this, first = true]() mutable {
+    return std::exchange(first, false) ? finishes_soon() : finished();
+  });
 }
 
 }  // namespace weft::detail

@@ -38,13 +38,14 @@ std::byte* Crew::page() {
   return (*mine_.pages)[slot()].bytes.data();
 }
 
-void Crew::after_post(std::int64_t bytes) {
-  // While this note travels, get ready for the next, which is probably as long.
+void Crew::prepare_next(std::int64_t bytes) {
   if (step_ + 1 - all_finished_ > Desk::depth) find_room();
   if (bytes > Note::inline_bytes && step_ + 1 - all_finished_ <= Desk::depth) {
     prefetch_for_writing((*mine_.pages)[(step_ + 1) % Desk::depth].bytes.data(), bytes);
   }
-  if (!process_.has_sleepers()) return;
+}
+
+void Crew::wake_members() {
   for (const int rank : partition_.members(index_)) {
     const ThreadIndex thread =
         process_.shape().thread_of(membership_.world_rank(rank), process_.id());

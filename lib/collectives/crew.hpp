@@ -7,6 +7,7 @@
 
 #include "lib/collectives/board.hpp"
 #include "lib/membership.hpp"
+#include "lib/process.hpp"
 
 namespace weft::detail {
 
@@ -49,7 +50,11 @@ class Crew {
     note.signature = signature;
     note.form = form;
     note.step.store(step_, std::memory_order_release);
-    after_post(bytes);
+
+    // While this note travels, get ready for the next, which is probably as long.
+    if (step_ + 1 - all_finished_ > Desk::depth || bytes > Note::inline_bytes) prepare_next(bytes);
+    prefetch_for_writing(mine_.notes[(step_ + 1) % Desk::depth].payload.data(), 1);
+    if (process_.has_sleepers()) wake_members();
   }
 
   [[nodiscard]] const Note& note(int member) const { return desks_[member].notes[slot()]; }
@@ -62,12 +67,14 @@ class Crew {
   std::vector<const Collective*> peers;
   std::vector<const void*> inputs;
   std::vector<void*> outputs;
+  std::vector<Bytes> segments;
 
  private:
   [[nodiscard]] std::size_t slot() const { return step_ % Desk::depth; }
-  bool find_room();
-  std::byte* page();
-  void after_post(std::int64_t bytes);
+  [[gnu::noinline]] bool find_room();
+  [[gnu::noinline]] std::byte* page();
+  [[gnu::noinline]] void prepare_next(std::int64_t bytes);
+  [[gnu::noinline]] void wake_members();
 
   const Process& process_;
   const Membership& membership_;

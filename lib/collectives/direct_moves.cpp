@@ -9,122 +9,160 @@ namespace {
 constexpr std::int64_t most_tree_bytes = 64 << 10;
 constexpr int fewest_tree_crews = 5;
 
-/// Gather and scatter differ only in direction. Each rank has `own`, and the root has `all`.
-Task move_through_root(Collective& c, Blocks Collective::* own, Blocks Collective::* all,
-                       bool gathers) {
+/// Starts a speaker's messages, does a member's own copies, and returns the messages.
+using Work = Task (*)(Collective&);
+
+Task work_with_crew(Collective& c, Work work, void (*afterwards)(Collective&)) {
   co_await c.expose();
-  Task remote;
-  const bool is_even = c.kind == CollectiveKind::gather || c.kind == CollectiveKind::scatter;
+  co_await work(c);
+  if (afterwards != nullptr) {
+    co_await c.meet();
+    afterwards(c);
+  }
+  co_await c.meet();
+}
+
+/// Runs `work`, and once the whole crew has, `afterwards`, while the buffers are exposed.
+Task while_exposed(Collective& c, Work work, void (*afterwards)(Collective&) = nullptr) {
+  if (c.crew.size() > 1 || !c.mover.on_host()) return work_with_crew(c, work, afterwards);
+  c.crew.peers[0] = &c;
+  return work(c);
+}
+
+bool has_messages(const Collective& c) { return c.crews() > 1 && c.speaks(); }
+
+/// The blocks of a crew's ranks: their `own` buffers if they are here, or else places in `all`.
+void list_blocks(const Collective& c, int crew, Blocks Collective::* own, const Blocks& all,
+                 Segments& segments) {
+  const std::span<const int> ranks = c.crew.partition().members(crew);
+  for (int member = 0; member < length(ranks); ++member) {
+    segments.push_back(crew == c.crew.index() ? (c.peer(member).*own).whole()
+                                              : all.block(ranks[member]));
+  }
+}
+
+constexpr auto gathered_blocks = [](Collective& c, int crew, Segments& segments) {
+  list_blocks(c, crew, &Collective::input, c.output, segments);
+};
+constexpr auto scattered_blocks = [](Collective& c, int crew, Segments& segments) {
+  list_blocks(c, crew, &Collective::output, c.input, segments);
+};
+
+// An all-to-all lists its blocks by sender, and then by receiver.
+constexpr auto blocks_for = [](Collective& c, int crew, Segments& segments) {
+  for (int member = 0; member < c.crew.size(); ++member) {
+    for (const int rank : c.crew.partition().members(crew))
+      segments.push_back(c.peer(member).input.block(rank));
+  }
+};
+constexpr auto blocks_from = [](Collective& c, int crew, Segments& segments) {
+  for (const int rank : c.crew.partition().members(crew)) {
+    for (int member = 0; member < c.crew.size(); ++member)
+      segments.push_back(c.peer(member).output.block(rank));
+  }
+};
+
+bool goes_by_tree(const Collective& c, const Blocks& own) {
+  return c.crews() >= fewest_tree_crews && own.bytes * c.size() <= most_tree_bytes &&
+         (c.kind == CollectiveKind::gather || c.kind == CollectiveKind::scatter);
+}
+
+/// A speaker other than the root relays the blocks of the crews below it through scratch memory.
+Task move_by_tree(Collective& c, Blocks Collective::* own, const Blocks& at_root,
+                  Task (*move)(Collective&, across::Parts)) {
   const std::int64_t block_bytes = (c.*own).bytes;
-  const bool by_tree =
-      is_even && c.crews() >= fewest_tree_crews && block_bytes * c.size() <= most_tree_bytes;
-  const bool relays = by_tree && c.speaks() && !c.is_root();
-  Scratch relayed = relays ? c.mover.scratch(block_bytes * c.size()) : Scratch();
-  const Blocks others =
-      relays ? Blocks{relayed.data(), block_bytes * c.size(), block_bytes} : c.*all;
-
-  const auto parts = [&](int crew, Segments& segments) {
-    const Partition& partition = c.crew.partition();
-    for (const int rank : partition.members(crew)) {
-      segments.push_back(crew == c.crew.index() ? (c.peer(partition.member_of(rank)).*own).whole()
-                                                : others.block(rank));
-    }
+  Scratch relayed = c.is_root() ? Scratch() : c.mover.scratch(block_bytes * c.size());
+  const Blocks all =
+      c.is_root() ? at_root : Blocks{relayed.data(), block_bytes * c.size(), block_bytes};
+  const auto parts = [&](Collective& /*c*/, int crew, Segments& segments) {
+    list_blocks(c, crew, own, all, segments);
   };
-  if (c.speaks() && c.crews() > 1) {
-    const across::Route route = by_tree ? across::Route::tree : across::Route::direct;
-    remote = gathers ? across::gather(c, &parts, route) : across::scatter(c, &parts, route);
-  }
-  if (c.root_is_here()) {
-    const Bytes mine = (c.*own).whole();
-    const Bytes at_root = (c.peer(c.speaker()).*all).block(c.me());
-    c.copy_block(gathers ? at_root : mine, gathers ? mine : at_root, c.root);
-  }
-  co_await remote;
-  co_await c.meet();
+  co_await move(c, &parts);
 }
 
-}  // namespace
-
-Task broadcast(Collective& c) {
-  if (c.speaks() && c.crews() > 1) co_await across::broadcast(c, c.output.whole());
-  co_await c.expose();
-  // Each member, the source too, copies one slice to all.
-  const Collective& source = c.peer(c.speaker());
-  const Slice slice = c.mover.share(c.output.bytes, 1, c.crew.me(), c.crew.size());
-  for (int member = 0; member < c.crew.size(); ++member) {
-    const std::int64_t bytes = c.peer(member).output.bytes;
-    if (bytes != c.output.bytes) c.disagree(c.crew.rank_of(member), c.output.bytes, bytes);
+Task gather_blocks(Collective& c) {
+  Task messages;
+  if (has_messages(c)) {
+    messages = goes_by_tree(c, c.input)
+                   ? move_by_tree(c, &Collective::input, c.output, across::gather_by_tree)
+                   : across::gather(c, &gathered_blocks);
   }
-  for (int member = 0; member < c.crew.size(); ++member) {
-    c.mover.copy(c.peer(member).output.data + slice.first, source.output.data + slice.first,
-                 slice.count);
+  if (c.root_is_here())
+    c.copy_block(c.peer(c.speaker()).output.block(c.me()), c.input.whole(), c.root);
+  return messages;
+}
+
+Task scatter_blocks(Collective& c) {
+  Task messages;
+  if (has_messages(c)) {
+    messages = goes_by_tree(c, c.output)
+                   ? move_by_tree(c, &Collective::output, c.input, across::scatter_by_tree)
+                   : across::scatter(c, &scattered_blocks);
   }
-  co_await c.meet();
+  if (c.root_is_here())
+    c.copy_block(c.output.whole(), c.peer(c.speaker()).input.block(c.me()), c.root);
+  return messages;
 }
 
-Task gather(Collective& c) {
-  return move_through_root(c, &Collective::input, &Collective::output, true);
-}
-
-Task scatter(Collective& c) {
-  return move_through_root(c, &Collective::output, &Collective::input, false);
-}
-
-Task allgather(Collective& c) {
-  const Partition& partition = c.crew.partition();
-  co_await c.expose();
-  const auto parts = [&](int crew, Segments& segments) {
-    for (const int rank : partition.members(crew)) {
-      segments.push_back(crew == c.crew.index() ? c.peer(partition.member_of(rank)).input.whole()
-                                                : c.output.block(rank));
-    }
-  };
-  Task remote;
-  if (c.speaks() && c.crews() > 1) {
-    std::int64_t bytes = 0;
-    for (int rank = 0; rank < c.size(); ++rank) bytes += length(c.output.block(rank));
-    remote = across::allgather(c, &parts, bytes);
+Task allgather_blocks(Collective& c) {
+  Task messages;
+  if (has_messages(c)) {
+    std::int64_t bytes = c.output.block_bytes * c.size();
+    for (int rank = 0; c.output.extents != nullptr && rank < c.size(); ++rank)
+      bytes += c.output.extents[rank].bytes;
+    messages = across::allgather(c, &gathered_blocks, bytes);
   }
   for (int member = 0; member < c.crew.size(); ++member) {
     const int rank = c.crew.rank_of(member);
     c.copy_block(c.output.block(rank), c.peer(member).input.whole(), rank);
   }
-  co_await remote;
-  if (c.crews() > 1) {
-    co_await c.meet();
-    const Blocks& gathered = c.peer(c.speaker()).output;
-    for (int rank = 0; !c.speaks() && rank < c.size(); ++rank) {
-      if (partition.crew_of(rank) != c.crew.index())
-        c.copy_block(c.output.block(rank), gathered.block(rank), rank);
-    }
-  }
-  co_await c.meet();
+  return messages;
 }
 
-Task alltoall(Collective& c) {
-  const Partition& partition = c.crew.partition();
-  co_await c.expose();
-  // Both list the blocks by sender, and then by receiver.
-  const auto outgoing = [&](int crew, Segments& segments) {
-    for (int member = 0; member < c.crew.size(); ++member) {
-      for (const int rank : partition.members(crew))
-        segments.push_back(c.peer(member).input.block(rank));
-    }
-  };
-  const auto incoming = [&](int crew, Segments& segments) {
-    for (const int rank : partition.members(crew)) {
-      for (int member = 0; member < c.crew.size(); ++member)
-        segments.push_back(c.peer(member).output.block(rank));
-    }
-  };
-  Task remote;
-  if (c.speaks() && c.crews() > 1) remote = across::alltoall(c, &outgoing, &incoming);
+void copy_speakers_blocks(Collective& c) {
+  if (c.speaks()) return;
+  const Blocks& gathered = c.peer(c.speaker()).output;
+  for (int rank = 0; rank < c.size(); ++rank) {
+    if (c.crew.partition().crew_of(rank) != c.crew.index())
+      c.copy_block(c.output.block(rank), gathered.block(rank), rank);
+  }
+}
+
+Task alltoall_blocks(Collective& c) {
+  Task messages = has_messages(c) ? across::alltoall(c, &blocks_for, &blocks_from) : Task();
   for (int member = 0; member < c.crew.size(); ++member) {
     const int rank = c.crew.rank_of(member);
     c.copy_block(c.output.block(rank), c.peer(member).input.block(c.me()), rank);
   }
-  co_await remote;
+  return messages;
+}
+
+}  // namespace
+
+Task broadcast(Collective& c) {
+  if (has_messages(c)) co_await across::broadcast(c, c.output.whole());
+  co_await c.expose();
+  for (int member = 0; member < c.crew.size(); ++member) {
+    const std::int64_t bytes = c.peer(member).output.bytes;
+    if (bytes != c.output.bytes) c.disagree(c.crew.rank_of(member), c.output.bytes, bytes);
+  }
+  // Each member, the source too, copies one slice to all.
+  const std::byte* source = c.peer(c.speaker()).output.data;
+  const Slice slice = c.mover.share(c.output.bytes, 1, c.crew.me(), c.crew.size());
+  for (int member = 0; member < c.crew.size(); ++member) {
+    c.mover.copy(c.peer(member).output.data + slice.first, source + slice.first, slice.count);
+  }
   co_await c.meet();
 }
+
+Task gather(Collective& c) { return while_exposed(c, gather_blocks); }
+
+Task scatter(Collective& c) { return while_exposed(c, scatter_blocks); }
+
+Task allgather(Collective& c) {
+  return while_exposed(c, allgather_blocks, c.crews() > 1 ? copy_speakers_blocks : nullptr);
+}
+
+Task alltoall(Collective& c) { return while_exposed(c, alltoall_blocks); }
 
 }  // namespace weft::detail::direct

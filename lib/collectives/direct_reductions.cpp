@@ -30,6 +30,13 @@ std::int64_t chunk_count(const Collective& c, std::int64_t count, std::int64_t c
   return std::max<std::int64_t>(1, std::min(count, fitting));
 }
 
+/// The length of the chunk that starts at `first`. The first is shortened by the number of chunks,
+/// so that crews which disagree about the whole count find out from the size of a message.
+std::int64_t chunk_at(std::int64_t first, std::int64_t count, std::int64_t chunk) {
+  if (first > 0 || count <= chunk) return std::min(chunk, count - first);
+  return chunk - (count + chunk - 1) / chunk % chunk;
+}
+
 Slice my_share(const Collective& c, std::int64_t count) {
   return c.mover.share(count, c.reduction.element_bytes, c.crew.me(), c.crew.size());
 }
@@ -134,6 +141,53 @@ Task reduce_scatter_in_one_crew(Collective& c) {
   co_await c.meet();
 }
 
+Task scan_with_crew(Collective& c) {
+  const std::int64_t count = c.count();
+  if (c.crews() == 1) {
+    co_await c.expose();
+    check_sizes_agree(c);
+    scan_share(c, nullptr, {0, count});
+    co_await c.meet();
+    co_return;
+  }
+
+  const std::int64_t chunk = chunk_count(c, count, 2);
+  Scratch scratch = c.speaks() ? c.mover.scratch(bytes_of(c, 2 * chunk)) : Scratch();
+  c.shared_scratch = scratch.data();
+  co_await c.expose();
+  check_sizes_agree(c);
+  std::byte* before = c.peer(c.speaker()).shared_scratch;
+  std::byte* total = before + bytes_of(c, chunk);
+  for (Slice part{0, 0}; (part.first += part.count) < count;) {
+    part.count = chunk_at(part.first, count, chunk);
+    if (c.crew.index() + 1 < c.crews()) co_await fold_crew(c, total, part);
+    if (c.speaks()) {
+      co_await across::scan(c, total, before, part.count, across::Prefix::of_crews);
+    }
+    co_await c.meet();
+    scan_share(c, c.crew.index() > 0 ? before : nullptr, part);
+    co_await c.meet();
+  }
+  // With no turn, nothing has yet kept this member here while the others looked at it.
+  if (count == 0) co_await c.meet();
+}
+
+Task scan_alone(Collective& c, Slice part) {
+  const std::int64_t offset = bytes_of(c, part.first);
+  return across::scan(
+      c, c.input.data + offset, c.output.data + offset, part.count,
+      c.kind == CollectiveKind::scan ? across::Prefix::inclusive : across::Prefix::exclusive);
+}
+
+Task scan_alone_by_chunks(Collective& c) {
+  const std::int64_t count = c.count();
+  const std::int64_t chunk = chunk_count(c, count, 2);
+  for (Slice part{0, 0}; (part.first += part.count) < count;) {
+    part.count = chunk_at(part.first, count, chunk);
+    co_await scan_alone(c, part);
+  }
+}
+
 }  // namespace
 
 Task reduce(Collective& c) {
@@ -161,7 +215,7 @@ Task reduce(Collective& c) {
   // Even an empty reduction takes one turn, as `posted` does, which another crew may be running.
   std::int64_t first = 0;
   do {
-    const std::int64_t elements = std::min(chunk, count - first);
+    const std::int64_t elements = chunk_at(first, count, chunk);
     std::byte* total =
         in_output ? speaker.output.data + bytes_of(c, first) : speaker.shared_scratch;
     co_await fold_crew(c, total, {first, elements});
@@ -179,40 +233,16 @@ Task reduce(Collective& c) {
       }
       co_await c.meet();
     }
-    first += chunk;
+    first += elements;
   } while (first < count);
 }
 
 Task scan(Collective& c) {
+  if (!input_is_total(c) || c.crews() == 1) return scan_with_crew(c);
   const std::int64_t count = c.count();
-  if (c.crews() == 1) {
-    co_await c.expose();
-    check_sizes_agree(c);
-    scan_share(c, nullptr, {0, count});
-    co_await c.meet();
-    co_return;
-  }
-
-  const std::int64_t chunk = chunk_count(c, count, 2);
-  Scratch scratch = c.speaks() ? c.mover.scratch(bytes_of(c, 2 * chunk)) : Scratch();
-  c.shared_scratch = scratch.data();
-  co_await c.expose();
-  check_sizes_agree(c);
-  std::byte* before = c.peer(c.speaker()).shared_scratch;
-  std::byte* total = before + bytes_of(c, chunk);
-  for (std::int64_t first = 0; first < count; first += chunk) {
-    const Slice part{first, std::min(chunk, count - first)};
-    if (c.crew.index() + 1 < c.crews()) co_await fold_crew(c, total, part);
-    if (c.speaks()) {
-      co_await across::exscan(c, input_is_total(c) ? c.input.data + bytes_of(c, first) : total,
-                              before, part.count);
-    }
-    co_await c.meet();
-    scan_share(c, c.crew.index() > 0 ? before : nullptr, part);
-    co_await c.meet();
-  }
-  // With no turn, nothing has yet kept this member here while the others looked at it.
-  if (count == 0) co_await c.meet();
+  return count > 0 && 2 * c.input.bytes <= c.rank().settings().collective_chunk_bytes
+             ? scan_alone(c, {0, count})
+             : scan_alone_by_chunks(c);
 }
 
 // For each chunk of the blocks, a crew folds its total for every rank, the speakers exchange those,
@@ -247,16 +277,16 @@ Task reduce_scatter(Collective& c) {
   const auto total_from = [&](int crew, int member) {
     return slot(c.size() + std::int64_t{crew} * c.crew.size() + member);
   };
-  const auto outgoing = [&](int crew, Segments& segments) {
+  const auto outgoing = [&](Collective& /*c*/, int crew, Segments& segments) {
     for (const int rank : partition.members(crew)) segments.push_back(total_for(rank));
   };
-  const auto incoming = [&](int crew, Segments& segments) {
+  const auto incoming = [&](Collective& /*c*/, int crew, Segments& segments) {
     for (int member = 0; member < c.crew.size(); ++member)
       segments.push_back(total_from(crew, member));
   };
 
-  for (; first < count; first += chunk) {
-    elements = std::min(chunk, count - first);
+  for (; first < count; first += elements) {
+    elements = chunk_at(first, count, chunk);
     for (int rank = c.crew.me(); !input_is_total(c) && rank < c.size(); rank += c.crew.size()) {
       fold_into(c, slot(rank).data(), rank * count + first, elements);
     }

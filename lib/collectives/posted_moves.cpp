@@ -55,7 +55,7 @@ std::span<const std::byte> data_from(const Collective& c, int rank) {
 Task broadcast(Collective& c) {
   const Bytes data = c.output.whole();
   if (c.speaks() && c.crews() > 1) co_await across::broadcast(c, data);
-  if (c.crew.size() == 1) co_return;
+
   c.crew.next_step();
   if (c.speaks()) {
     co_await c.room();

@@ -32,9 +32,7 @@ Parcel take_parcel(const Collective& c, std::span<const Bytes>& rest) {
   return parcel;
 }
 
-}  // namespace
-
-Task send_segments(Collective& c, int to_crew, Segments segments) {
+Task send_parcels(Collective& c, int to_crew, std::pmr::vector<Bytes> segments) {
   for (std::span<const Bytes> rest = segments; !rest.empty();) {
     const Parcel parcel = take_parcel(c, rest);
     if (parcel.bytes == 0) break;
@@ -52,7 +50,7 @@ Task send_segments(Collective& c, int to_crew, Segments segments) {
   }
 }
 
-Task receive_segments(Collective& c, int from_crew, Segments segments) {
+Task receive_parcels(Collective& c, int from_crew, std::pmr::vector<Bytes> segments) {
   for (std::span<const Bytes> rest = segments; !rest.empty();) {
     const Parcel parcel = take_parcel(c, rest);
     if (parcel.bytes == 0) break;
@@ -69,6 +67,20 @@ Task receive_segments(Collective& c, int from_crew, Segments segments) {
     }
     c.mover.settle();
   }
+}
+
+}  // namespace
+
+Transfer send_segments(Collective& c, int to_crew, const Segments& segments) {
+  if (segments.size() == 1 && !segments[0].empty())
+    return c.send(to_crew, segments[0].data(), length(segments[0]));
+  return {c, send_parcels(c, to_crew, {segments.begin(), segments.end(), &c.rank().pool()})};
+}
+
+Transfer receive_segments(Collective& c, int from_crew, const Segments& segments) {
+  if (segments.size() == 1 && !segments[0].empty())
+    return c.receive(from_crew, segments[0].data(), length(segments[0]));
+  return {c, receive_parcels(c, from_crew, {segments.begin(), segments.end(), &c.rank().pool()})};
 }
 
 }  // namespace weft::detail

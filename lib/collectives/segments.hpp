@@ -9,11 +9,10 @@
 // packed together up to the eager limit, and a long one travels alone.
 namespace weft::detail {
 
-using Segments = std::pmr::vector<Bytes>;
+using Segments = std::vector<Bytes>;
 
-inline Segments make_segments(Collective& c) { return Segments(&c.rank().pool()); }
-
-Task send_segments(Collective& c, int to_crew, Segments segments);
-Task receive_segments(Collective& c, int from_crew, Segments segments);
+// These have finished with the list when they return.
+Transfer send_segments(Collective& c, int to_crew, const Segments& segments);
+Transfer receive_segments(Collective& c, int from_crew, const Segments& segments);
 
 }  // namespace weft::detail

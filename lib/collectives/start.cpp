@@ -30,7 +30,7 @@ Mover::Mode mode_for(const Collective& c, MemoryUse use) {
 }
 
 /// Where there are devices, the crew first finds out what memory its members have.
-Task run_with_devices(Collective& c) {
+[[gnu::noinline]] Task run_with_devices(Collective& c) {
   Devices& devices = c.rank().devices();
   MemoryUse use{c.uses_host_memory, c.device != nullptr && c.device->in_device_memory};
   if (c.kind != CollectiveKind::barrier && c.crew.size() > 1) {
@@ -61,6 +61,14 @@ Task run(Collective& c) {
   return c.rank().devices().asynchronous() ? run_with_devices(c) : start_algorithm(c);
 }
 
+[[gnu::noinline]] void wait_for_queued(Communicator& communicator) {
+  communicator.rank().wait_until([&] { return communicator.queued().empty(); });
+}
+
+[[gnu::noinline]] void wait_for(Rank& rank, const Task& task) {
+  rank.wait_until([&] { return task.done(); });
+}
+
 Task run_queued(Communicator& communicator) {
   communicator.retain();
   List<QueuedCollective>& queued = communicator.queued();
@@ -78,13 +86,15 @@ Task run_queued(Communicator& communicator) {
 
 }  // namespace
 
-void perform_collective(Communicator& communicator, const CollectiveCall& described,
-                        const Call& call, RunQueue* queue) {
+[[gnu::flatten]] void perform_collective(Communicator& communicator,
+                                         const CollectiveCall& described, const Call& call,
+                                         RunQueue* queue) {
   Rank& rank = communicator.rank();
   Collective c(communicator, described, call, queue, true);
-  rank.wait_until([&] { return communicator.queued().empty(); });
+  rank.processes().flush();
+  if (!communicator.queued().empty()) wait_for_queued(communicator);
   const Task task = run(c);
-  rank.wait_until([&] { return task.done(); });
+  if (!task.done()) wait_for(rank, task);
   c.crew.finish_step();
   if (c.device != nullptr) c.device->order_queue();
   rank.progress_if_busy();
@@ -92,9 +102,8 @@ void perform_collective(Communicator& communicator, const CollectiveCall& descri
 
 void meet_in_process(Communicator& communicator, const Call& call) {
   Collective c(communicator, {}, call, nullptr, true);
-  communicator.rank().wait_until([&] { return communicator.queued().empty(); });
-  const Task task = c.meet();
-  communicator.rank().wait_until([&] { return task.done(); });
+  wait_for_queued(communicator);
+  wait_for(communicator.rank(), c.meet());
   c.crew.finish_step();
 }
 

@@ -9,23 +9,21 @@ namespace {
 
 bool valid_piece(std::int64_t bytes) { return bytes > 0 && bytes <= max_piece_bytes; }
 
-bool valid_payload(const Frame& frame) {
-  const std::size_t bytes = frame.header.payload_bytes;
-  switch (frame.header.kind) {
-    case Kind::eager:
-      return bytes <= remote_eager_limit_bytes;
+[[gnu::noinline]] bool valid_control(Header header, const std::byte* payload) {
+  const std::size_t bytes = header.payload_bytes;
+  switch (header.kind) {
     case Kind::notice: {
       if (bytes != sizeof(Notice)) return false;
-      const auto notice = read_unaligned<Notice>(frame.payload);
+      const auto notice = read_unaligned<Notice>(payload);
       return notice.bytes >= 0 && valid_piece(notice.piece_bytes);
     }
     case Kind::accept: {
       if (bytes != sizeof(Accept)) return false;
-      const auto accept = read_unaligned<Accept>(frame.payload);
+      const auto accept = read_unaligned<Accept>(payload);
       return accept.bytes >= 0 && valid_piece(accept.piece_bytes) && accept.bulk_tag >= 0;
     }
     case Kind::credit:
-      return bytes == sizeof(std::int64_t) && read_unaligned<std::int64_t>(frame.payload) > 0;
+      return bytes == sizeof(std::int64_t) && read_unaligned<std::int64_t>(payload) > 0;
     default:
       return false;
   }
@@ -41,7 +39,8 @@ Frame take_frame(std::span<const std::byte>& packet, const FrameBounds& bounds) 
         std::int64_t{number(header.envelope.source)} - number(bounds.first_source);
     if (frame_bytes(header) <= length(packet) && source >= 0 && source < bounds.sources &&
         header.destination_thread < bounds.destinations && header.envelope.tag >= 0 &&
-        valid_payload(frame)) {
+        (header.kind == Kind::eager ? header.payload_bytes <= remote_eager_limit_bytes
+                                    : valid_control(frame.header, frame.payload))) {
       packet = packet.subspan(frame_bytes(header));
       return frame;
     }

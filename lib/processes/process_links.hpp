@@ -48,6 +48,8 @@ class ProcessLinks {
   [[nodiscard]] auto sent(std::optional<Ticket>& ticket);
   /// The same without waiting. It clears a ticket that is finished.
   bool test(std::optional<Ticket>& ticket);
+  /// `Transport::test_receive`, for a ticket that is held.
+  std::optional<std::int64_t> test_receive(Ticket ticket);
   /// The transport may need this rank's calls to move these along.
   [[nodiscard]] int tickets() const { return tickets_; }
   /// Counts a ticket that `sent` will be given.
@@ -74,19 +76,36 @@ class ProcessLinks {
     std::int64_t bytes;
   };
 
+  /// The rank that the last message was to or from, which the next probably is too.
+  struct Peer {
+    WorldRank rank = any_world_rank;
+    Route route{};
+    Account* account = nullptr;
+  };
+
+  static Header addressed(Header header, const Route& route) {
+    header.destination_thread = static_cast<std::uint16_t>(route.thread);
+    return header;
+  }
   [[nodiscard]] Route route_to(WorldRank to) const;
-  Account& account(WorldRank peer);
-  /// `packet` owns the bytes, unless they are the user's. The task ends when they are sent.
-  Task transmit(const Route& route, Label label, const std::byte* data, std::int64_t bytes,
-                PooledBytes&& packet);
-  Task transmit_frame(const Route& route, Header header, const void* payload);
-  Task finish_sending(Ticket ticket, PooledBytes packet);
-  Task complete_when(Task sending, Operation& send);
+  [[gnu::noinline]] void select(WorldRank peer);
+  const Peer& selected(WorldRank peer) {
+    if (selected_.rank != peer) select(peer);
+    return selected_;
+  }
+  Account& account(WorldRank peer) { return *selected(peer).account; }
+
+  [[gnu::noinline]] void send_credit(WorldRank to, std::int64_t bytes);
+  [[gnu::noinline]] void renew_packet(std::int64_t bytes);
+  [[gnu::noinline]] Operation& await_sending(Ticket ticket, bool uses_packet, Envelope to);
+  void send_frames(const Route& route, PooledBytes packet, std::int64_t bytes);
+  Task finish_sending(Ticket ticket, PooledBytes packet, Operation* send);
   OpenBatch* find_batch(const Route& route);
-  void add_to_batch(const Route& route, Header header, const void* payload);
+  void add_to_batch(const Route& route, const Header& header, const void* payload);
+  [[gnu::noinline]] OpenBatch& start_batch(const Route& route);
   void send_batch(OpenBatch& batch);
-  void flush_batch_to(const Route& route);
-  void flush_batches();
+  [[gnu::noinline]] void flush_batch_to(const Route& route);
+  [[gnu::noinline]] void flush_batches();
   void hand_out(const Packet& packet);
   void hand_to(ThreadIndex thread, const Header& header, const std::byte* payload);
 
@@ -100,6 +119,8 @@ class ProcessLinks {
   int max_bare_tag_;
   std::int64_t budget_bytes_;
   std::vector<std::vector<Account>> accounts_;  ///< By process and thread, filled at first use.
+  Peer selected_;
+  PooledBytes packet_;  ///< Reused until the transport holds on to it.
   std::vector<OpenBatch> batches_;
   int batch_depth_ = 0;
   int tickets_ = 0;

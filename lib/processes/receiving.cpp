@@ -11,7 +11,7 @@ namespace weft::detail {
 
 bool ProcessLinks::poll_inbox() { return drain(rank_, inbox_); }
 
-bool ProcessLinks::poll_lane(int lane) {
+[[gnu::flatten, gnu::noinline]] bool ProcessLinks::poll_lane(int lane) {
   const std::unique_lock held(rank_.process().lane_lock(lane), std::try_to_lock);
   if (!held) return false;
 

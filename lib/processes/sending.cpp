@@ -35,11 +35,11 @@ ProcessLinks::Route ProcessLinks::route_to(WorldRank to) const {
   return {process, thread, lanes_ == 1 ? 0 : number(thread) % lanes_};
 }
 
-ProcessLinks::Account& ProcessLinks::account(WorldRank peer) {
-  const ProcessId process = shape_.process_of(peer);
-  std::vector<Account>& accounts = accounts_[number(process)];
-  if (accounts.empty()) accounts.resize(shape_.threads(process));
-  return accounts[number(shape_.thread_of(peer, process))];
+void ProcessLinks::select(WorldRank peer) {
+  const Route route = route_to(peer);
+  std::vector<Account>& accounts = accounts_[number(route.process)];
+  if (accounts.empty()) accounts.resize(shape_.threads(route.process));
+  selected_ = {peer, route, &accounts[number(route.thread)]};
 }
 
 bool ProcessLinks::reserve(WorldRank to, std::int64_t bytes) {
@@ -57,76 +57,78 @@ void ProcessLinks::add_credit(WorldRank from, std::int64_t bytes) {
 void ProcessLinks::release(WorldRank from, std::int64_t bytes) {
   std::int64_t& owed = account(from).owed_bytes;
   owed += bytes + message_overhead_bytes;
-  if (owed < budget_bytes_ / 2) return;
-  const std::int64_t credit = std::exchange(owed, 0);
-  send_control(from, make_header({{}, rank_.world_rank(), 0}, Kind::credit, sizeof(credit)),
-               &credit);
+  if (owed >= budget_bytes_ / 2) send_credit(from, std::exchange(owed, 0));
+}
+
+void ProcessLinks::send_credit(WorldRank to, std::int64_t bytes) {
+  send_control(to, make_header({{}, rank_.world_rank(), 0}, Kind::credit, sizeof(bytes)), &bytes);
 }
 
 Operation* ProcessLinks::send_eager(const Envelope& envelope, const Outgoing& message) {
-  const Route route = route_to(message.to);
+  const Route& route = selected(message.to).route;
   const Buffer& data = message.data;
   const Header header = make_header(envelope, Kind::eager, data.bytes, data.type);
-  if (batch_depth_ > 0 && data.bytes <= max_batched_payload_bytes &&
-      !is_for_collectives(envelope.context)) {
-    add_to_batch(route, header, data.data);
-    return nullptr;
-  }
-  flush_batch_to(route);
-
-  Task sending;
-  if (envelope.context == Context::world && envelope.tag <= max_bare_tag_) {
-    const Label label{false, rank_.thread(), route.thread, envelope.tag};
-    if (message.awaited) {
-      sending = transmit(route, label, data.data, data.bytes, {});
-    } else {
-      // MPI cannot cancel a send, so one that may be abandoned must not use the caller's buffer.
-      PooledBytes copy(rank_.pool(), data.bytes);
-      const std::byte* bytes = copy.data();
-      copy_host(copy.data(), data.data, data.bytes);
-      sending = transmit(route, label, bytes, data.bytes, std::move(copy));
+  if (batch_depth_ > 0) {
+    if (data.bytes <= max_batched_payload_bytes && !is_for_collectives(envelope.context)) {
+      add_to_batch(route, header, data.data);
+      return nullptr;
     }
-  } else {
-    sending = transmit_frame(route, header, data.data);
+    flush_batch_to(route);
   }
-  if (sending.done()) return nullptr;
 
-  // The send is not complete while its delivery depends on more calls from this rank.
+  // MPI cannot cancel a send, so one that may be abandoned must not use the caller's buffer.
+  const bool bare = envelope.context == Context::world && envelope.tag <= max_bare_tag_;
+  const bool copied = !bare || !message.awaited;
+  const std::int64_t bytes = bare ? data.bytes : frame_bytes(header);
+  if (copied) {
+    if (packet_.size() < bytes || packet_.data() == nullptr) renew_packet(bytes);
+    bare ? copy_host(packet_.data(), data.data, bytes)
+         : write_frame(packet_.data(), addressed(header, route), data.data);
+  }
+  const std::optional<Ticket> ticket =
+      transport_.send(route.process, route.lane,
+                      bare ? Label{false, rank_.thread(), route.thread, envelope.tag} : Label{},
+                      {copied ? packet_.data() : data.data, static_cast<std::size_t>(bytes)});
+  return ticket ? &await_sending(*ticket, copied, {envelope.context, message.to, envelope.tag})
+                : nullptr;
+}
+
+void ProcessLinks::renew_packet(std::int64_t bytes) { packet_ = PooledBytes(rank_.pool(), bytes); }
+
+// A send is not complete while its delivery depends on more calls from this rank.
+Operation& ProcessLinks::await_sending(Ticket ticket, bool uses_packet, Envelope to) {
   Operation& send = new_operation(rank_, Operation::Type::send);
-  send.envelope = {envelope.context, message.to, envelope.tag};
-  complete_when(std::move(sending), send).detach();
-  return &send;
+  send.envelope = to;
+  finish_sending(hold(ticket), uses_packet ? std::move(packet_) : PooledBytes(), &send).detach();
+  return send;
 }
 
 void ProcessLinks::send_control(WorldRank to, Header header, const void* payload) {
   const Route route = route_to(to);
   flush_batch_to(route);
-  transmit_frame(route, header, payload).detach();
-}
-
-Task ProcessLinks::transmit_frame(const Route& route, Header header, const void* payload) {
-  header.destination_thread = static_cast<std::uint16_t>(route.thread);
   PooledBytes packet(rank_.pool(), frame_bytes(header));
-  std::byte* bytes = packet.data();
-  write_frame(bytes, header, payload);
-  return transmit(route, {}, bytes, frame_bytes(header), std::move(packet));
+  write_frame(packet.data(), addressed(header, route), payload);
+  send_frames(route, std::move(packet), frame_bytes(header));
 }
 
-Task ProcessLinks::transmit(const Route& route, Label label, const std::byte* data,
-                            std::int64_t bytes, PooledBytes&& packet) {
-  const std::optional<Ticket> ticket =
-      transport_.send(route.process, route.lane, label, {data, static_cast<std::size_t>(bytes)});
-  return ticket ? finish_sending(hold(*ticket), std::move(packet)) : Task();
+void ProcessLinks::send_frames(const Route& route, PooledBytes packet, std::int64_t bytes) {
+  if (const std::optional<Ticket> ticket =
+          transport_.send(route.process, route.lane, {}, bytes_at(packet.data(), bytes))) {
+    finish_sending(hold(*ticket), std::move(packet), nullptr).detach();
+  }
 }
 
-Task ProcessLinks::finish_sending(Ticket ticket, [[maybe_unused]] PooledBytes packet) {
+Task ProcessLinks::finish_sending(Ticket ticket, [[maybe_unused]] PooledBytes packet,
+                                  Operation* send) {
   std::optional<Ticket> pending = ticket;
   co_await sent(pending);
+  if (send != nullptr) complete(*send);
 }
 
-Task ProcessLinks::complete_when(Task sending, Operation& send) {
-  co_await sending;
-  complete(send);
+std::optional<std::int64_t> ProcessLinks::test_receive(Ticket ticket) {
+  const std::optional<std::int64_t> bytes = transport_.test_receive(ticket);
+  if (bytes) --tickets_;
+  return bytes;
 }
 
 bool ProcessLinks::test(std::optional<Ticket>& ticket) {
@@ -138,28 +140,33 @@ bool ProcessLinks::test(std::optional<Ticket>& ticket) {
 }
 
 ProcessLinks::OpenBatch* ProcessLinks::find_batch(const Route& route) {
-  const auto found = std::find_if(batches_.rbegin(), batches_.rend(), [&](const OpenBatch& batch) {
-    return batch.route.process == route.process && batch.route.lane == route.lane;
-  });
-  return found != batches_.rend() ? &*found : nullptr;
+  for (auto batch = batches_.end(); batch != batches_.begin();) {
+    --batch;
+    if (batch->route.process == route.process && batch->route.lane == route.lane) return &*batch;
+  }
+  return nullptr;
 }
 
-void ProcessLinks::add_to_batch(const Route& route, Header header, const void* payload) {
+void ProcessLinks::add_to_batch(const Route& route, const Header& header, const void* payload) {
+  OpenBatch* batch = find_batch(route);
+  if (batch == nullptr || batch->bytes == 0 || batch->bytes + frame_bytes(header) > batch_bytes)
+    batch = &start_batch(route);
+  write_frame(batch->packet.data() + batch->bytes, addressed(header, route), payload);
+  batch->bytes += frame_bytes(header);
+}
+
+ProcessLinks::OpenBatch& ProcessLinks::start_batch(const Route& route) {
   OpenBatch* batch = find_batch(route);
   if (batch == nullptr) batch = &batches_.emplace_back(OpenBatch{route, {}, 0});
-  if (batch->bytes + frame_bytes(header) > batch_bytes) send_batch(*batch);
-  if (batch->bytes == 0) batch->packet = PooledBytes(rank_.pool(), batch_bytes);
-  header.destination_thread = static_cast<std::uint16_t>(route.thread);
-  write_frame(batch->packet.data() + batch->bytes, header, payload);
-  batch->bytes += frame_bytes(header);
+  send_batch(*batch);
+  batch->packet = PooledBytes(rank_.pool(), batch_bytes);
+  return *batch;
 }
 
 void ProcessLinks::send_batch(OpenBatch& batch) {
   if (batch.bytes == 0) return;
-  const std::byte* bytes = batch.packet.data();
   try {
-    transmit(batch.route, {}, bytes, std::exchange(batch.bytes, 0), std::move(batch.packet))
-        .detach();
+    send_frames(batch.route, std::move(batch.packet), std::exchange(batch.bytes, 0));
   } catch (...) {
     // Its sends have been reported complete, and the call that flushes may have begun to wait.
     rank_.fail_with_current_exception();

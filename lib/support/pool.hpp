@@ -89,7 +89,7 @@ class Pool final : public std::pmr::memory_resource {
     (poisoned ? __asan_poison_memory_region : __asan_unpoison_memory_region)(block, bytes);
 #endif
   }
-  static void* take_fresh(std::size_t bytes);
+  [[gnu::noinline]] static void* take_fresh(std::size_t bytes);
 
   void* do_allocate(std::size_t bytes, std::size_t /*alignment*/) override { return take(bytes); }
   void do_deallocate(void* block, std::size_t bytes, std::size_t /*alignment*/) override {
@@ -121,6 +121,7 @@ class PooledBytes {
   }
 
   [[nodiscard]] std::byte* data() const { return data_; }
+  [[nodiscard]] std::int64_t size() const { return bytes_; }
 
  private:
   Pool* pool_ = nullptr;

@@ -54,7 +54,7 @@ class Scheduler {
   ~Scheduler() = default;
 
   /// Checks the conditions of up to `limit` tasks, in rotation. Returns whether any ran.
-  bool resume_ready(std::size_t limit) {
+  [[gnu::noinline]] bool resume_ready(std::size_t limit) {
     bool resumed = false;
     for (std::size_t left = std::min(limit, waiting_); left > 0; --left) {
       Waiter& waiter = waiters_.pop_front();

@@ -26,7 +26,7 @@ class alignas(separation_bytes) Doorbell {
   void disarm() { armed_.store(0, std::memory_order_relaxed); }
 
  private:
-  void wake();
+  [[gnu::noinline]] void wake();
 
   std::atomic<std::uint32_t> armed_{0};
 };

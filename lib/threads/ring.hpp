@@ -67,6 +67,8 @@ class Ring {
   }
 
  private:
+  static constexpr std::uint32_t cells_ahead = 4;
+
   struct alignas(cache_line_bytes) Cell {
     Header header;
     std::array<std::byte, inline_bytes> payload;
@@ -113,18 +115,25 @@ class Ring {
     cell.header = header;
     copy_host(cell.payload.data(), content, bytes);
     cell.stamp.store(++producer_.cells_written, std::memory_order_release);
+    // In a stream of messages, this hides the wait for a line that the consumer read a lap ago.
+    if (producer_.cells_limit - producer_.cells_written > cells_ahead) {
+      prefetch_for_writing(
+          producer_.cells[(producer_.cells_written + cells_ahead) & producer_.cell_mask]
+              .payload.data(),
+          1);
+    }
   }
 
-  void push_long(const Header& header, const void* payload);
+  [[gnu::noinline]] void push_long(const Header& header, const void* payload);
   /// The bytes to skip so that a payload does not straddle the end of the area.
   [[nodiscard]] std::uint32_t padding_for(std::uint32_t bytes) const;
   [[nodiscard]] bool area_has_room(std::uint32_t bytes) const;
   void refresh_limits();
-  void make_room(std::uint32_t bytes);
+  [[gnu::noinline]] void make_room(std::uint32_t bytes);
   static Producer new_segment(std::uint32_t cell_count, std::uint32_t area_bytes,
                               std::uint32_t cells_written, std::uint32_t area_written);
   void enter(Segment* segment);
-  void follow_jump(const Cell& jump);
+  [[gnu::noinline]] void follow_jump(const Cell& jump);
 
   Producer producer_;
   Consumer consumer_;

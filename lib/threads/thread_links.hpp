@@ -76,9 +76,9 @@ class ThreadLinks {
     if (link.channel == nullptr) open(to);
     return link;
   }
-  void open(ThreadIndex to);
-  void adopt_new_channels();
-  void promote(ThreadIndex sender);
+  [[gnu::noinline]] void open(ThreadIndex to);
+  [[gnu::noinline]] void adopt_new_channels();
+  [[gnu::noinline]] void promote(ThreadIndex sender);
   void signal(ThreadIndex to, Kind kind, void* token);
   void copy_with_help(ThreadIndex from, Offer& offer);
   Task fetch_on_device(ThreadIndex from, Offer& offer, const std::byte* source, Operation& receive);

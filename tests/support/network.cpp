@@ -132,6 +132,12 @@ class TestTransport final : public detail::Transport {
     return true;
   }
 
+  std::optional<std::int64_t> test_receive(Ticket ticket) override {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): `issue` made the ticket from this pointer.
+    const std::optional<std::int64_t> bytes = reinterpret_cast<Transfer*>(ticket)->sent_bytes();
+    return bytes && test(ticket) ? bytes : std::nullopt;
+  }
+
   bool close() override {
     const Call call(*this);
     require_contract(tickets_.load(std::memory_order_relaxed) == 0,
@@ -196,9 +202,8 @@ class TestTransport final : public detail::Transport {
   [[nodiscard]] bool check_piece(ProcessId peer, int tag, std::span<const std::byte> bytes) const {
     check_peer(peer);
     require_contract(tag >= 0 && tag <= network_->options.max_bulk_tag, "a bulk tag is in range");
-    require_contract(!bytes.empty() && std::ssize(bytes) <= detail::max_piece_bytes,
-                     "a bulk piece has a valid size");
-    const bool on_device = detail::is_protected_device_memory(bytes.data());
+    require_contract(std::ssize(bytes) <= detail::max_piece_bytes, "a bulk piece has a valid size");
+    const bool on_device = !bytes.empty() && detail::is_protected_device_memory(bytes.data());
     require_contract(gpu_aware_ || !on_device, "only a GPU-aware transport gets device memory");
     return on_device;
   }

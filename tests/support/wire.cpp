@@ -112,12 +112,12 @@ std::optional<detail::Packet> Mailbox::receive() {
 }
 
 struct BulkLink::Piece {
-  std::size_t bytes = 0;
-  const std::byte* from = nullptr;
-  std::byte* to = nullptr;
-  std::vector<std::byte> early_copy;  ///< If it is not empty, the sender's buffer is free.
+  std::optional<std::span<const std::byte>> from{};
+  std::optional<std::span<std::byte>> to{};
+  std::vector<std::byte> early_copy{};  ///< If it is not empty, the sender's buffer is free.
   int delay = 0;
   bool landed = false;
+  bool sizes_may_differ = false;
 };
 
 class BulkLink::Side final : public Transfer {
@@ -128,11 +128,25 @@ class BulkLink::Side final : public Transfer {
   bool advance() override {
     const std::scoped_lock lock(*mutex_);
     Piece& piece = *piece_;
-    if (!piece.landed && piece.from != nullptr && piece.to != nullptr && piece.delay-- == 0) {
-      copy_any_memory(piece.to, piece.from, piece.bytes);
+    if (!piece.landed && piece.from && piece.to && piece.delay-- == 0) {
+      const std::size_t bytes = std::min(piece.from->size(), piece.to->size());
+      if (bytes > 0) copy_any_memory(piece.to->data(), piece.from->data(), bytes);
       piece.landed = true;
     }
+    if (!sending_ && piece.from && piece.to) {
+      require_contract(piece.sizes_may_differ || piece.from->size() == piece.to->size(),
+                       "the two sides of a bulk piece give equal sizes");
+    }
     return (piece.landed || (sending_ && !piece.early_copy.empty())) && lag_-- == 0;
+  }
+
+  std::optional<std::int64_t> sent_bytes() override {
+    const std::scoped_lock lock(*mutex_);
+    Piece& piece = *piece_;
+    piece.sizes_may_differ = true;
+    if (!piece.from || !piece.to) return std::nullopt;
+    return piece.from->size() > piece.to->size() ? detail::longer_than_expected
+                                                 : std::ssize(*piece.from);
   }
 
  private:
@@ -142,38 +156,37 @@ class BulkLink::Side final : public Transfer {
   int lag_;
 };
 
-std::shared_ptr<BulkLink::Piece> BulkLink::meet(int tag, bool sending, std::size_t bytes) {
+std::shared_ptr<BulkLink::Piece> BulkLink::meet(int tag, bool sending) {
   auto& pieces = unmatched_[tag];
-  if (pieces.empty() || (pieces.front()->from != nullptr) == sending) {
-    return pieces.emplace_back(
-        std::make_shared<Piece>(Piece{bytes, nullptr, nullptr, {}, random_delay(random_), false}));
+  if (pieces.empty() || pieces.front()->from.has_value() == sending) {
+    return pieces.emplace_back(std::make_shared<Piece>(Piece{.delay = random_delay(random_)}));
   }
   auto piece = std::move(pieces.front());
   pieces.pop_front();
   if (pieces.empty()) unmatched_.erase(tag);
-  require_contract(piece->bytes == bytes, "the two sides of a bulk piece give equal sizes");
   return piece;
 }
 
 std::unique_ptr<Transfer> BulkLink::send(int tag, std::span<const std::byte> bytes) {
   constexpr std::size_t eager_bytes = 8192;
   const std::scoped_lock lock(mutex_);
-  auto piece = meet(tag, true, bytes.size());
-  piece->from = bytes.data();
-  if (bytes.size() <= eager_bytes && random_.one_in(2)) {
+  auto piece = meet(tag, true);
+  piece->from = bytes;
+  if (!bytes.empty() && bytes.size() <= eager_bytes && random_.one_in(2)) {
     piece->early_copy.resize(bytes.size());
     copy_any_memory(piece->early_copy.data(), bytes.data(), bytes.size());
-    piece->from = piece->early_copy.data();
+    piece->from = piece->early_copy;
   }
   return std::make_unique<Side>(mutex_, std::move(piece), true, random_delay(random_));
 }
 
 std::unique_ptr<Transfer> BulkLink::receive(int tag, std::span<std::byte> bytes) {
   // The buffer is the transport's from here on, so whatever it held is lost at once.
-  if (!detail::is_protected_device_memory(bytes.data())) bytes.front() = bytes.back() = scribble;
+  if (!bytes.empty() && !detail::is_protected_device_memory(bytes.data()))
+    bytes.front() = bytes.back() = scribble;
   const std::scoped_lock lock(mutex_);
-  auto piece = meet(tag, false, bytes.size());
-  piece->to = bytes.data();
+  auto piece = meet(tag, false);
+  piece->to = bytes;
   return std::make_unique<Side>(mutex_, std::move(piece), false, random_delay(random_));
 }
 

@@ -33,6 +33,9 @@ class Transfer {
 
   /// True once the caller's buffer is free.
   virtual bool advance() = 0;
+  /// For a bulk receive, what `Transport::test_receive` will say, once its send has been made. The
+  /// sizes may then differ.
+  virtual std::optional<std::int64_t> sent_bytes() { return std::nullopt; }
 };
 
 /// The packets for one lane of one process.
@@ -73,7 +76,7 @@ class BulkLink {
   struct Piece;
   class Side;
 
-  std::shared_ptr<Piece> meet(int tag, bool sending, std::size_t bytes);
+  std::shared_ptr<Piece> meet(int tag, bool sending);
 
   std::mutex mutex_;  ///< Guards `random_`, `unmatched_` and every piece.
   Random random_;
