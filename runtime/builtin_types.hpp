@@ -10,8 +10,7 @@
 
 namespace weft::detail {
 
-/// `std::complex` for kernels, with the textbook product, so that every back end gives the same
-/// bits.
+/// The layout of `std::complex`, for kernels. `Sum` and `Prod` bring the arithmetic.
 template <class Real>
 struct PlainComplex {
   using value_type = Real;
@@ -19,15 +18,8 @@ struct PlainComplex {
 
   PlainComplex() = default;
   WEFT_FUNCTION constexpr explicit PlainComplex(Real re, Real im = 0) : re(re), im(im) {}
-  [[nodiscard]] constexpr Real real() const { return re; }
-  [[nodiscard]] constexpr Real imag() const { return im; }
-
-  WEFT_FUNCTION friend constexpr PlainComplex operator+(PlainComplex a, PlainComplex b) {
-    return PlainComplex(a.re + b.re, a.im + b.im);
-  }
-  WEFT_FUNCTION friend constexpr PlainComplex operator*(PlainComplex a, PlainComplex b) {
-    return PlainComplex(a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re);
-  }
+  [[nodiscard]] WEFT_FUNCTION constexpr Real real() const { return re; }
+  [[nodiscard]] WEFT_FUNCTION constexpr Real imag() const { return im; }
 };
 
 /// Calls `visit(T{})` with the integer or floating type. A `bool` is visited as `std::uint8_t`.

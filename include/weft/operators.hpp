@@ -41,14 +41,18 @@ template <class T>
 concept Bounded = std::numeric_limits<T>::is_specialized;
 
 // Each operator has `operator()`, `identity<T>()` and the name that back ends know it by.
+// Complex arithmetic is spelled out, because nvcc accepts libstdc++'s operators in device code and
+// silently drops their effect.
 
 struct Sum {
   static constexpr BuiltinOp builtin = BuiltinOp::sum;
   template <class T>
-    requires requires(const T& x) { x + x; }
+    requires(Complex<T> || requires(const T& x) { x + x; })
   WEFT_FUNCTION constexpr T operator()(const T& left, const T& right) const {
     if constexpr (std::is_integral_v<T>) {
       return static_cast<T>(static_cast<Wrapping<T>>(left) + static_cast<Wrapping<T>>(right));
+    } else if constexpr (Complex<T>) {
+      return T(left.real() + right.real(), left.imag() + right.imag());
     } else {
       return left + right;
     }
@@ -63,12 +67,15 @@ struct Sum {
 struct Prod {
   static constexpr BuiltinOp builtin = BuiltinOp::prod;
   template <class T>
-    requires requires(const T& x) { x* x; }
+    requires(Complex<T> || requires(const T& x) { x* x; })
   WEFT_FUNCTION constexpr T operator()(const T& left, const T& right) const {
     if constexpr (std::is_same_v<T, bool>) {
       return left && right;
     } else if constexpr (std::is_integral_v<T>) {
       return static_cast<T>(static_cast<Wrapping<T>>(left) * static_cast<Wrapping<T>>(right));
+    } else if constexpr (Complex<T>) {
+      return T(left.real() * right.real() - left.imag() * right.imag(),
+               left.real() * right.imag() + left.imag() * right.real());
     } else {
       return left * right;
     }

@@ -39,7 +39,7 @@ void fold_packets(const Stream& stream, const Fold& fold) {
   std::int64_t bits = 0;
   for (int i = 0; i < fold.input_count; ++i) bits |= address_of(fold.inputs[i]);
   for (int i = 0; i < fold.output_count; ++i) bits |= address_of(fold.outputs[i]);
-  FoldPackets<T> kernel{fold, bits % 16 == 0};
+  FoldPackets<T> kernel{fold, bits % 16 == 0 ? fold.count / FoldPackets<T>::lanes : 0};
   if (fold.type == ScalarType::boolean) kernel.fold.op = operator_on_bytes(fold.op);
   submit_builtin(stream, kernel.items(), kernel);
 }

@@ -1,5 +1,6 @@
 #include <array>
 #include <bit>
+#include <complex>
 #include <cstdint>
 #include <limits>
 
@@ -16,6 +17,9 @@ using weft::detail::make_reduction;
 
 static_assert(weft::sum(std::numeric_limits<int>::max(), 1) == std::numeric_limits<int>::min());
 static_assert(weft::prod(std::uint16_t{65535}, std::uint16_t{65535}) == 1);
+static_assert(weft::sum(std::complex(1.0, 2.0), std::complex(3.0, 5.0)) == std::complex(4.0, 7.0));
+static_assert(weft::prod(std::complex(1.0, 2.0), std::complex(3.0, 5.0)) ==
+              std::complex(-7.0, 11.0));
 static_assert(weft::min(2, -3) == -3 && weft::max(2, -3) == 2);
 static_assert(weft::logical_and(2, 4) == 1 && weft::logical_and(2, 0) == 0);
 static_assert(weft::logical_or(0, 4) == 1 && weft::logical_or(0, 0) == 0);

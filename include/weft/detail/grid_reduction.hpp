@@ -16,7 +16,9 @@ namespace weft::detail {
 
 template <class T, class Op, class Term>
 WEFT_FUNCTION void accumulate(T& total, const Op& op, const Term& term) {
-  if constexpr (std::is_class_v<T> && std::is_same_v<Op, Sum> && requires { total += term; }) {
+  // Complex numbers must go through `Sum`, which avoids the operators that nvcc gets wrong.
+  constexpr bool adds_in_place = std::is_class_v<T> && !Complex<T> && std::is_same_v<Op, Sum>;
+  if constexpr (adds_in_place && requires { total += term; }) {
     total += term;  // A double touches three digits of an `ExactSum`, not all of them.
   } else if constexpr (std::is_same_v<T, Term>) {
     total = op(total, term);

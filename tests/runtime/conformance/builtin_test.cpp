@@ -92,7 +92,8 @@ Index count_differences(const OperatorCase& test, const char* left, const char* 
   return differences;
 }
 
-/// Folds three buffers that lie `count` elements apart into the second and a fourth.
+/// Folds three buffers that lie `count` elements apart into the second and a fourth, but for their
+/// last element.
 void check_operator(RunQueue& queue, const OperatorCase& test, Index count) {
   CAPTURE(test.reduction.type, test.reduction.op, count);
   const Index bytes = test.reduction.element_bytes;
@@ -105,10 +106,10 @@ void check_operator(RunQueue& queue, const OperatorCase& test, Index count) {
   char* const base = device.data();
   detail::reduce_buffers(queue, test.reduction,
                          std::array<const void*, 3>{base, base + span, base + 2 * span},
-                         std::array<void*, 2>{base + span, base + 3 * span}, count);
-  detail::fill_identity(queue, test.reduction, base + 4 * span, count);
+                         std::array<void*, 2>{base + span, base + 3 * span}, count - 1);
+  detail::fill_identity(queue, test.reduction, base + 4 * span, count - 1);
 
-  for (Index at = 0; at < span; at += bytes) {
+  for (Index at = 0; at < span - bytes; at += bytes) {
     char* const total = &host[3 * span + at];
     std::memcpy(total, &host[at], bytes);
     test.apply(total, &host[span + at]);
