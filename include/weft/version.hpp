@@ -1,9 +1,7 @@
 #pragma once
 
 /// The version of these headers. Before 1.0, a new minor version may change the API and the ABI.
-// NOLINTBEGIN(modernize-macro-to-enum): they are for `#if`.
 #define WEFT_VERSION_MAJOR 0
 #define WEFT_VERSION_MINOR 1
 #define WEFT_VERSION_PATCH 0
-// NOLINTEND(modernize-macro-to-enum)
 #define WEFT_VERSION_STRING "0.1.0"

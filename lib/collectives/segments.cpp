@@ -4,14 +4,14 @@ namespace weft::detail {
 namespace {
 
 /// The segments of one message.
-struct Parcel {
+struct PeerParcel {
   std::span<const Bytes> segments;
   std::int64_t bytes = 0;
   std::byte* in_one_piece = nullptr;  ///< Null if it has to be packed.
 };
 
-Parcel take_parcel(const Collective& c, std::span<const Bytes>& rest) {
-  Parcel parcel;
+PeerParcel take_parcel(const Collective& c, std::span<const Bytes>& rest) {
+  PeerParcel parcel;
   std::size_t taken = 0;
   for (; taken < rest.size(); ++taken) {
     const Bytes segment = rest[taken];
@@ -34,7 +34,7 @@ Parcel take_parcel(const Collective& c, std::span<const Bytes>& rest) {
 
 Task send_parcels(Collective& c, int to_crew, std::pmr::vector<Bytes> segments) {
   for (std::span<const Bytes> rest = segments; !rest.empty();) {
-    const Parcel parcel = take_parcel(c, rest);
+    const PeerParcel parcel = take_parcel(c, rest);
     if (parcel.bytes == 0) break;
     if (parcel.in_one_piece != nullptr) {
       co_await c.send(to_crew, parcel.in_one_piece, parcel.bytes);
@@ -52,7 +52,7 @@ Task send_parcels(Collective& c, int to_crew, std::pmr::vector<Bytes> segments) 
 
 Task receive_parcels(Collective& c, int from_crew, std::pmr::vector<Bytes> segments) {
   for (std::span<const Bytes> rest = segments; !rest.empty();) {
-    const Parcel parcel = take_parcel(c, rest);
+    const PeerParcel parcel = take_parcel(c, rest);
     if (parcel.bytes == 0) break;
     if (parcel.in_one_piece != nullptr) {
       co_await c.receive(from_crew, parcel.in_one_piece, parcel.bytes);
