@@ -75,4 +75,5 @@ if get_option('benchmarks')
 endif
 if get_option('tests')
   subdir('tests')
+  subdir('docs/examples')
 endif

@@ -67,8 +67,8 @@ class Transport {
   /// The lane's next packet, if there is one. Its bytes last until the next call for that lane.
   virtual std::optional<Packet> receive(int lane) = 0;
 
-  /// Bulk pieces match by process and tag, in order. The two sides give equal sizes, of at most
-  /// `max_piece_bytes`. Either may come first.
+  /// Bulk pieces match by process and tag, in order. A send is no longer than its receive, which
+  /// has at most `max_piece_bytes`. Either may come first.
   virtual Ticket send_bulk(ProcessId to, int tag, std::span<const std::byte> bytes) = 0;
   virtual Ticket receive_bulk(ProcessId from, int tag, std::span<std::byte> bytes) = 0;
 

@@ -14,10 +14,12 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::int64_t longest_short_leg_bytes = 4000;
+// Past 4 KiB, Open MPI's shared memory starts a handshake of its own, which costs more than a
+// second message does, and less than a third.
+constexpr std::int64_t first_part_bytes = 4000;
+constexpr std::int64_t longest_short_leg_bytes = 7984;
 constexpr std::int64_t longest_bundled_leg_bytes = 2048;
 constexpr auto header_bytes = static_cast<std::int64_t>(sizeof(Header));
-constexpr std::int64_t size_list_bytes = max_fields * std::int64_t{sizeof(std::int64_t)};
 constexpr Ordering already_ordered{nullptr, false};
 
 void grow_to(std::vector<std::byte>& buffer, std::int64_t bytes) {
@@ -66,6 +68,7 @@ void RemoteLegs::join_bundles(const Links& links, std::span<const Reach> reaches
     std::array<int, 2> legs{};
     for (const std::size_t link : its_links) {
       peers_[link].share = shares_.size();
+      peers_[link].skips_lane = can_skip_lane(peers_[link], links.links[link]);
       legs[0] += links.links[link].send.empty() ? 0 : 1;
       legs[1] += links.links[link].receive.empty() ? 0 : 1;
     }
@@ -76,6 +79,13 @@ void RemoteLegs::join_bundles(const Links& links, std::span<const Reach> reaches
   sends_.reserve(peers_.size() + shares_.size());
 }
 
+// Between processes of one rank each there is nothing to bundle. And if legs go both ways, neither
+// rank can run far ahead, so the lane's budget is not needed either.
+bool RemoteLegs::can_skip_lane(const Peer& peer, const Link& link) const {
+  return rank_.process().threads() == 1 && rank_.process().shape().threads(peer.process) == 1 &&
+         peer.send_tag && peer.receive_tag && !link.send.empty() && !link.receive.empty();
+}
+
 bool RemoteLegs::is_short(const Leg& leg) const {
   return leg.count * round_.entry_bytes <= longest_short_leg_bytes;
 }
@@ -83,15 +93,15 @@ bool RemoteLegs::is_short(const Leg& leg) const {
 void RemoteLegs::start(Route& route) {
   sent_ = false;
   held_since_.reset();
-  if (mover_.host_is_ready()) send_all(route);
   for (const Leg& leg : route.in) {
     if (!is_remote(leg)) break;
     Peer& peer = peers_[leg.link];
-    const std::int64_t entries_bytes = is_short(leg) ? leg.count * round_.entry_bytes : 0;
-    grow_to(peer.message, std::int64_t{sizeof(Lead)} + std::max(entries_bytes, size_list_bytes));
-    peer.lead = &start_receive(rank_, {context_, peer.rank, lead_tag()},
-                               {peer.message.data(), std::ssize(peer.message)}, already_ordered);
+    grow_to(peer.message, first_part_bytes);
+    peer.lead = peer.skips_lane
+                    ? receive_bulk(peer, peer.message.data(), first_part_bytes)
+                    : receive_message(peer, lead_tag(), peer.message.data(), first_part_bytes);
   }
+  if (mover_.host_is_ready()) send_all(route);
 }
 
 void RemoteLegs::send_all(Route& route) {
@@ -106,16 +116,23 @@ void RemoteLegs::send_all(Route& route) {
 void RemoteLegs::send_leg(const Leg& leg) {
   Peer& peer = peers_[leg.link];
   const bool whole = is_short(leg);
-  const Lead lead{round_.signature, whole ? 0 : static_cast<std::int64_t>(round_.count)};
-  const std::int64_t body_bytes = whole ? leg.count * round_.entry_bytes
-                                        : lead.bulk_fields * std::int64_t{sizeof(std::int64_t)};
+  const auto bulk_fields = static_cast<std::int32_t>(whole ? 0 : round_.count);
+  const std::int64_t body_bytes =
+      whole ? leg.count * round_.entry_bytes : bulk_fields * std::int64_t{sizeof(std::int64_t)};
   const std::int64_t payload_bytes = std::int64_t{sizeof(Lead)} + body_bytes;
+  const Lead lead{round_.signature, static_cast<std::int32_t>(payload_bytes), bulk_fields};
   grow_to(peer.frame, header_bytes + payload_bytes);
-  std::memcpy(&peer.frame[header_bytes], &lead, sizeof(lead));
-  std::byte* body = peer.frame.data() + header_bytes + sizeof(lead);
+  std::byte* payload = &peer.frame[header_bytes];
+  std::memcpy(payload, &lead, sizeof(lead));
+  std::byte* body = payload + sizeof(lead);
   if (whole) {
     mover_.pack(leg, body);
-    send_lead(peer, payload_bytes, body_bytes <= longest_bundled_leg_bytes);
+    send_lead(peer, std::min(payload_bytes, first_part_bytes),
+              body_bytes <= longest_bundled_leg_bytes);
+    if (const std::int64_t rest = payload_bytes - first_part_bytes; rest > 0) {
+      const std::byte* data = payload + first_part_bytes;
+      peer.skips_lane ? send_bulk(peer, data, rest) : send_message(peer, rest_tag(), data, rest);
+    }
     return;
   }
 
@@ -125,19 +142,25 @@ void RemoteLegs::send_leg(const Leg& leg) {
   }
   send_lead(peer, payload_bytes, false);
   for (const RoundField& field : round_.fields()) {
-    const std::byte* data = mover_.packed(leg, field);
-    const std::int64_t bytes = leg.count * field.entry_bytes;
-    if (peer.send_tag && bytes <= max_piece_bytes) {
-      sends_.push_back({rank_.processes().hold(rank_.process().transport().send_bulk(
-          peer.process, *peer.send_tag, {data, static_cast<std::size_t>(bytes)}))});
-    } else {
-      send_message(peer, bulk_tag(), data, bytes);
-    }
+    send_bulk(peer, mover_.packed(leg, field), leg.count * field.entry_bytes);
+  }
+}
+
+void RemoteLegs::send_bulk(const Peer& peer, const std::byte* data, std::int64_t bytes) {
+  if (peer.send_tag && bytes <= max_piece_bytes) {
+    sends_.push_back({rank_.processes().hold(rank_.process().transport().send_bulk(
+        peer.process, *peer.send_tag, {data, static_cast<std::size_t>(bytes)}))});
+  } else {
+    send_message(peer, rest_tag(), data, bytes);
   }
 }
 
 // A lead's tag is its round's, so it does not matter which thread's packet carries it.
 void RemoteLegs::send_lead(Peer& peer, std::int64_t payload_bytes, bool may_wait) {
+  if (peer.skips_lane) {
+    send_bulk(peer, &peer.frame[header_bytes], payload_bytes);
+    return;
+  }
   if (!rank_.processes().reserve(peer.rank, payload_bytes)) {
     send_message(peer, lead_tag(), &peer.frame[header_bytes], payload_bytes);
     return;
@@ -187,63 +210,80 @@ bool RemoteLegs::release(Share& share) {
 }
 
 bool RemoteLegs::receive_leg(Leg& leg) {
+  if (leg.arrival != Arrival::awaited) return true;
   Peer& peer = peers_[leg.link];
-  if (peer.lead != nullptr) {
-    if (!peer.lead->done) return false;
-    destroy(*std::exchange(peer.lead, nullptr));
-    read_lead(leg, peer);
+  if (peer.lead) {
+    if (!settle(*peer.lead)) return false;
+    peer.lead.reset();
+    receive_rest(leg, peer);
   }
-  if (!settle(peer.bulk)) return false;
-  if (leg.arrival == Arrival::awaited) mover_.landed(leg);
-  return true;
-}
+  if (!settle(peer.rest)) return false;
 
-void RemoteLegs::read_lead(Leg& leg, Peer& peer) {
   const auto lead = read_unaligned<Lead>(peer.message.data());
-  const std::byte* body = peer.message.data() + sizeof(lead);
   if (lead.signature != round_.signature) {
     round_.disagreeing_rank = leg.rank;
     leg.arrival = Arrival::settled;
-    std::array<std::int64_t, max_fields> sizes{};
-    copy_host(sizes.data(), body, lead.bulk_fields * std::int64_t{sizeof(std::int64_t)});
-    grow_to(peer.discarded, std::accumulate(sizes.begin(), sizes.end(), std::int64_t{0}));
-    std::byte* next = peer.discarded.data();
-    for (std::int64_t f = 0; f < lead.bulk_fields; next += sizes[f++]) {
-      receive_bulk(peer, next, sizes[f]);
-    }
   } else if (lead.bulk_fields == 0) {
     FieldAddresses blocks;
     for (std::size_t f = 0; f < round_.count; ++f) {
-      blocks[f] = body + leg.count * round_.storage[f].bytes_before;
+      blocks[f] = &peer.message[sizeof(lead)] + leg.count * round_.storage[f].bytes_before;
     }
     mover_.take(leg, Offer::packed, blocks);
   } else {
+    mover_.landed(leg);
+  }
+  return true;
+}
+
+// What a disagreeing neighbour sends is received too, and dropped, so that the plan stays usable.
+void RemoteLegs::receive_rest(const Leg& leg, Peer& peer) {
+  const auto lead = read_unaligned<Lead>(peer.message.data());
+  if (lead.bulk_fields == 0) {
+    const std::int64_t rest = lead.bytes - first_part_bytes;
+    if (rest <= 0) return;
+    grow_to(peer.message, lead.bytes);
+    std::byte* data = &peer.message[first_part_bytes];
+    peer.rest.push_back(peer.skips_lane ? receive_bulk(peer, data, rest)
+                                        : receive_message(peer, rest_tag(), data, rest));
+  } else if (lead.signature == round_.signature) {
     for (const RoundField& field : round_.fields()) {
-      receive_bulk(peer, mover_.landing(leg, field), leg.count * field.entry_bytes);
+      peer.rest.push_back(
+          receive_bulk(peer, mover_.landing(leg, field), leg.count * field.entry_bytes));
+    }
+  } else {
+    std::vector<std::int64_t> sizes(lead.bulk_fields);
+    copy_host(sizes.data(), &peer.message[sizeof(lead)], lead.bytes - std::int64_t{sizeof(lead)});
+    grow_to(peer.discarded, std::accumulate(sizes.begin(), sizes.end(), std::int64_t{0}));
+    std::byte* next = peer.discarded.data();
+    for (const std::int64_t bytes : sizes) {
+      peer.rest.push_back(receive_bulk(peer, std::exchange(next, next + bytes), bytes));
     }
   }
 }
 
-void RemoteLegs::receive_bulk(Peer& peer, std::byte* data, std::int64_t bytes) {
-  if (peer.receive_tag && bytes <= max_piece_bytes) {
-    peer.bulk.push_back({rank_.processes().hold(rank_.process().transport().receive_bulk(
-        peer.process, *peer.receive_tag, bytes_at(data, bytes)))});
-  } else {
-    peer.bulk.push_back(
-        {{},
-         &start_receive(rank_, {context_, peer.rank, bulk_tag()}, {data, bytes}, already_ordered)});
-  }
+RemoteLegs::Transfer RemoteLegs::receive_message(const Peer& peer, int tag, std::byte* data,
+                                                 std::int64_t bytes) {
+  return {{}, &start_receive(rank_, {context_, peer.rank, tag}, {data, bytes}, already_ordered)};
+}
+
+RemoteLegs::Transfer RemoteLegs::receive_bulk(const Peer& peer, std::byte* data,
+                                              std::int64_t bytes) {
+  if (!peer.receive_tag || bytes > max_piece_bytes)
+    return receive_message(peer, rest_tag(), data, bytes);
+  return {rank_.processes().hold(rank_.process().transport().receive_bulk(
+      peer.process, *peer.receive_tag, bytes_at(data, bytes)))};
+}
+
+bool RemoteLegs::settle(Transfer& transfer) {
+  if (transfer.operation == nullptr) return rank_.processes().test(transfer.ticket);
+  if (!transfer.operation->done) return false;
+  destroy(*std::exchange(transfer.operation, nullptr));
+  return true;
 }
 
 bool RemoteLegs::settle(std::vector<Transfer>& transfers) {
-  for (; !transfers.empty(); transfers.pop_back()) {
-    Transfer& last = transfers.back();
-    if (last.operation != nullptr ? !last.operation->done : !rank_.processes().test(last.ticket)) {
-      return false;
-    }
-    if (last.operation != nullptr) destroy(*last.operation);
-  }
-  return true;
+  while (!transfers.empty() && settle(transfers.back())) transfers.pop_back();
+  return transfers.empty();
 }
 
 bool RemoteLegs::poll(Route& route) {

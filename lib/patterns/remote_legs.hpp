@@ -16,10 +16,11 @@ namespace weft::detail::halo {
 
 /// The legs of a round that cross to other processes.
 ///
-/// Each is one eager message, which starts with a `Lead`. A short leg's entries follow in it. A
-/// long leg's follow at once in bulk, field by field, on a tag agreed when the plan was built. The
-/// receiver asks for those only when the lead has told it their sizes, so neighbours that disagree
-/// about the fields get an error, and the transport is never asked to truncate.
+/// Each starts with a message of bounded size that holds a `Lead`. A short leg's entries follow in
+/// it, and in a second if need be. A long leg's follow at once in bulk, field by field, on a tag
+/// agreed when the plan was built. The receiver asks for the rest only when the lead has told it
+/// the sizes, so neighbours that disagree about the fields get an error, and the transport is never
+/// asked to truncate.
 class RemoteLegs {
  public:
   RemoteLegs(Rank& rank, Context context, Mover& mover, Round& round, std::size_t links);
@@ -41,7 +42,8 @@ class RemoteLegs {
  private:
   struct Lead {
     std::uint64_t signature;
-    std::int64_t bulk_fields;  ///< Unless zero, the size of each follows.
+    std::int32_t bytes;        ///< Of this and all that follows it eagerly.
+    std::int32_t bulk_fields;  ///< Unless zero, what follows is the size of each.
   };
 
   /// An unfinished send or receive, in either of its forms.
@@ -68,28 +70,34 @@ class RemoteLegs {
     std::size_t share = 0;
     std::optional<int> receive_tag;
     std::optional<int> send_tag;
+    bool skips_lane = false;         ///< Everything travels on the agreed tags.
     std::vector<std::byte> frame;    ///< Outgoing.
     std::vector<std::byte> message;  ///< Incoming.
     std::vector<std::byte> discarded;
-    Operation* lead = nullptr;
-    std::vector<Transfer> bulk;  ///< Incoming.
+    std::optional<Transfer> lead;
+    std::vector<Transfer> rest;  ///< The receives that follow the lead's.
   };
 
+  [[nodiscard]] bool can_skip_lane(const Peer& peer, const Link& link) const;
   [[nodiscard]] bool is_short(const Leg& leg) const;
   [[nodiscard]] int direction() const { return round_.mode == ExchangeMode::accumulate ? 1 : 0; }
   [[nodiscard]] int lead_tag() const { return static_cast<int>(round_.number % (1U << 30U) * 2); }
-  [[nodiscard]] int bulk_tag() const { return lead_tag() + 1; }
+  [[nodiscard]] int rest_tag() const { return lead_tag() + 1; }
 
   void send_all(Route& route);
   void send_leg(const Leg& leg);
   void send_lead(Peer& peer, std::int64_t payload_bytes, bool may_wait);
+  void send_bulk(const Peer& peer, const std::byte* data, std::int64_t bytes);
   void send_message(const Peer& peer, int tag, const std::byte* data, std::int64_t bytes);
   void send_packet(ProcessId process, int lane, std::span<const std::byte> frames);
   [[nodiscard]] bool release(Share& share);
 
   [[nodiscard]] bool receive_leg(Leg& leg);
-  void read_lead(Leg& leg, Peer& peer);
-  void receive_bulk(Peer& peer, std::byte* data, std::int64_t bytes);
+  void receive_rest(const Leg& leg, Peer& peer);
+  [[nodiscard]] Transfer receive_message(const Peer& peer, int tag, std::byte* data,
+                                         std::int64_t bytes);
+  [[nodiscard]] Transfer receive_bulk(const Peer& peer, std::byte* data, std::int64_t bytes);
+  [[nodiscard]] bool settle(Transfer& transfer);
   [[nodiscard]] bool settle(std::vector<Transfer>& transfers);
 
   Rank& rank_;

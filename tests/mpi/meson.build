@@ -5,13 +5,13 @@ mpi_tests = executable(
   'huge.cpp',
   'run.cpp',
   'with_mpi.cpp',
-  link_whole: [message_suite, collective_suite, device_suite],
+  link_whole: [message_suite, collective_suite, device_suite, pattern_suite],
   link_with: cpu_kernels,
   dependencies: mpi_harness_dep,
   override_options: test_options + unity_options,
 )
 
-everything = '[messages],[collectives],[with_mpi]'
+everything = '[messages],[collectives],[patterns],[with_mpi]'
 # Without single-copy transfers, Open MPI completes pre-posted receives out of order.
 no_single_copy = {'OMPI_MCA_btl_vader_single_copy_mechanism': 'none', 'OMPI_MCA_smsc': '^cma,knem,xpmem'}
 loopback_tcp = {'OMPI_MCA_pml': 'ob1', 'OMPI_MCA_btl': 'tcp,self', 'OMPI_MCA_btl_tcp_if_include': 'lo'}

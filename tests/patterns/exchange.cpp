@@ -25,8 +25,8 @@ Exchange shift_right(const Comm& comm, std::int64_t count) {
            {left_of(comm), {}, consecutive(count, count)}}};
 }
 
-/// Packed or bundled, lent or alone, and in bulk.
-constexpr std::array<std::int64_t, 3> leg_lengths{3, 400, 3000};
+/// Packed or bundled, lent or alone, in two parts, and in bulk.
+constexpr std::array<std::int64_t, 4> leg_lengths{3, 400, 700, 3000};
 
 template <class F>
 concept CanBegin = requires(Exchange& plan, F&& field) { plan.begin(std::forward<F>(field)); };
@@ -196,15 +196,19 @@ TEST_CASE("Misuse of a plan throws and leaves it usable", "[patterns][exchange]"
 }
 
 TEST_CASE("Neighbours that disagree about the fields get an error", "[patterns][exchange]") {
-  at_every_shape([](Comm& world) {
+  const bool both_ways = GENERATE(false, true);
+  at_every_shape([&](Comm& world) {
     for (const std::int64_t count : leg_lengths) {
-      Exchange plan = shift_right(world, count);
-      std::vector<double> field(2 * count, world.rank());
-      std::vector<float> other(2 * count, 1);
+      const std::vector<std::int64_t> back = consecutive(0, both_ways ? 1 : 0);
+      Exchange plan(world, {{right_of(world), consecutive(1, count), back, Tag{0}, Tag{1}},
+                            {left_of(world), consecutive(1, std::ssize(back)),
+                             consecutive(1 + count, count), Tag{1}, Tag{0}}});
+      std::vector<double> field(1 + 2 * count, world.rank());
+      std::vector<float> other(field.size(), 1);
       is_last(world) ? plan.begin(other) : plan.begin(field);
-      if (world.size() > 1 && (is_last(world) || world.rank() == 0)) {
-        EXPECT_THROWS(UsageError, plan.end(), "rank " + std::to_string(left_of(world)) + " began");
-        EXPECT_EQ(field.back(), world.rank());
+      const bool hears_last = world.rank() == 0 || (both_ways && world.rank() == world.size() - 2);
+      if (world.size() > 1 && (is_last(world) || hears_last)) {
+        EXPECT_THROWS(UsageError, plan.end(), "Exchange::end", "began it in another mode");
       } else {
         plan.end();
       }

@@ -134,8 +134,8 @@ class BulkLink::Side final : public Transfer {
       piece.landed = true;
     }
     if (!sending_ && piece.from && piece.to) {
-      require_contract(piece.sizes_may_differ || piece.from->size() == piece.to->size(),
-                       "the two sides of a bulk piece give equal sizes");
+      require_contract(piece.sizes_may_differ || piece.from->size() <= piece.to->size(),
+                       "a bulk send is no longer than its receive");
     }
     return (piece.landed || (sending_ && !piece.early_copy.empty())) && lag_-- == 0;
   }
