@@ -67,7 +67,7 @@ TEST_CASE("A flood costs its receiver's budget, and a little for each request", 
   }
 }
 
-TEST_CASE("Five thousand communicators come and go without using memory", "[memory]") {
+TEST_CASE("Five thousand communicators come and go without using memory", "[heavy]") {
   Simulation(even_job(2, 2)).run([](Comm& world) {
     const auto cycle = [&](int cycles) {
       for (int i = 0; i < cycles; ++i) {
@@ -84,7 +84,7 @@ TEST_CASE("Five thousand communicators come and go without using memory", "[memo
   });
 }
 
-TEST_CASE("A collective's scratch memory is bounded by the chunk, not the buffer", "[memory]") {
+TEST_CASE("A collective's scratch memory is bounded by the chunk, not the buffer", "[heavy]") {
   constexpr std::int64_t words = 1 << 18;
   Job job{{2, 1, 2}};
   job.settings.collective_chunk_bytes = 16'384;

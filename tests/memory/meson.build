@@ -10,4 +10,5 @@ memory_tests = executable(
 )
 
 test('memory', memory_tests, args: '[memory]', timeout: 600)
+test('memory over long runs', memory_tests, args: '[heavy]', suite: heavy_suite, timeout: 600)
 test('memory soaks', memory_tests, args: '[full]', suite: 'full', timeout: 3600)

@@ -126,7 +126,7 @@ TEST_CASE("abort ends the job from any thread, and never as a success", "[.endin
   CHECK(code_after(256, false) == 1);
 }
 
-TEST_CASE("Ranks that disagree about a collective's size end the job", "[.endings]") {
+TEST_CASE("Ranks that disagree about a collective's size end the job", "[.disagreements]") {
   // Across the switch between algorithms, and by whole chunks.
   const std::array<std::array<std::int64_t, 2>, 5> counts{
       {{2, 3}, {2, 40'000}, {40'000, 2}, {4096, 8192}, {8192, 4096}}};

@@ -23,6 +23,9 @@ foreach name, filter : {
   test(name, simulated_tests, args: filter, timeout: 600)
 endforeach
 
+test('large jobs', simulated_tests, args: '[heavy]', suite: heavy_suite, timeout: 600)
+test('disagreements', simulated_tests, args: '[disagreements]', suite: heavy_suite, timeout: 600)
+
 foreach backend : ['host', 'emulated'] + (openmp_dep.found() ? ['threads'] : [])
   test(
     'device messages on ' + backend,

@@ -12,7 +12,7 @@
 
 namespace weft::test {
 
-TEST_CASE("Collectives match the reference at many more shapes", "[shapes]") {
+TEST_CASE("Collectives match the reference at many more shapes", "[heavy]") {
   const std::vector<Job> jobs{even_job(1, 5),
                               even_job(5, 1),
                               even_job(4, 2),
@@ -31,7 +31,7 @@ TEST_CASE("Collectives match the reference at many more shapes", "[shapes]") {
   }
 }
 
-TEST_CASE("Collectives of several chunks match the reference", "[shapes]") {
+TEST_CASE("Collectives of several chunks match the reference", "[heavy]") {
   Simulation({{2, 1, 1}}).run([](Comm& world) { check_every_collective(world, (5 << 19) + 8); });
 }
 

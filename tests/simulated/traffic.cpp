@@ -43,7 +43,7 @@ void check_message_counts(int processes, int threads) {
 
 }  // namespace
 
-TEST_CASE("Collectives send per process, not per rank, at 64 x 8", "[traffic]") {
+TEST_CASE("Collectives send per process, not per rank, at 64 x 8", "[heavy]") {
   check_message_counts(64, 8);
 }
 
