@@ -13,6 +13,8 @@ std::string mpi_library() {
   MPI_Get_library_version(buffer.data(), &length);
   std::string text = buffer.data();
   std::ranges::replace(text, '\t', ' ');
+  const auto both_blank = [](char left, char right) { return left == ' ' && right == ' '; };
+  text.erase(std::unique(text.begin(), text.end(), both_blank), text.end());
   return text.substr(0, text.find_first_of(",\n"));
 }
 

@@ -22,7 +22,10 @@ class BarrierLoop {
   Link link_;
 };
 
-/// Every call gets newly written input, and the next rank as its root.
+/// Longer blocks are timed one call at a time, which leaves out the time to write the input.
+constexpr std::int64_t longest_in_a_loop_bytes = 4 * kib;
+
+/// Every call gets newly written input. In a loop the root moves on, so that no rank can run ahead.
 template <class Link>
 class CollectiveLoop {
  public:
@@ -30,8 +33,8 @@ class CollectiveLoop {
       : link_(link),
         input_(seat.input.first(bytes / 8 * link.size())),
         output_(seat.output.first(bytes / 8 * link.size())),
-        one_by_one_(bytes > 4 * kib) {
-    for (int root = 0; root < link.size(); ++root) {
+        one_by_one_(bytes > longest_in_a_loop_bytes) {
+    for (int root = 0; root < (one_by_one_ ? 1 : link.size()); ++root) {
       plans_.emplace_back(collective, bytes / 8, link.rank(), link.size(), root);
     }
   }
@@ -67,7 +70,6 @@ class CollectiveLoop {
   Link link_;
   Data input_;
   Data output_;
-  /// Whether each call is timed alone, which leaves out the time to write a long input.
   bool one_by_one_;
   std::vector<CollectivePlan> plans_;
   std::size_t root_ = 0;
@@ -91,6 +93,12 @@ std::vector<Contender> allreduce_after_split(std::int64_t bytes) {
                std::int64_t iterations) mutable { return loop(iterations); };
   };
   return {{"Weft", Players::ranks, on_weft}, {"MPI", Players::processes, on_mpi}};
+}
+
+bool has_root(Collective c) {
+  using enum Collective;
+  return c == broadcast || c == reduce || c == gather || c == scatter || c == gatherv ||
+         c == scatterv;
 }
 
 constexpr Targets targets_between_processes{0.75, 1.0};
@@ -127,8 +135,11 @@ void add_collective_rows(Catalogue& catalogue, Shape shape) {
                 on_every_link<BarrierLoop>(shape));
   for (const auto& [name, collective] : collective_names) {
     for (const std::int64_t bytes : catalogue.sizes({8, 256, 4 * kib, 64 * kib, mib, 16 * mib})) {
+      std::vector<Contender> contenders = on_every_link<CollectiveLoop>(shape, collective, bytes);
+      // MPICH 5.0 refuses any root but 0 on a threadcomm over one process.
+      if (has_root(collective) && bytes <= longest_in_a_loop_bytes) contenders.resize(2);
       catalogue.add(shape, name, bytes, collective_targets(shape, collective, bytes),
-                    on_every_link<CollectiveLoop>(shape, collective, bytes));
+                    std::move(contenders));
     }
   }
   for (const std::int64_t bytes : catalogue.sizes({8, mib})) {

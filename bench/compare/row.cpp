@@ -24,4 +24,20 @@ Row& Catalogue::add(Shape shape, std::string benchmark, std::int64_t bytes,
   return rows.back();
 }
 
+Contender on_threadcomm(const std::function<TimedLoop(MpiLink, Seat&)>& prepare) {
+  // A thread's rank may differ each time that it enters, so the loops are kept by rank.
+  const auto loops = std::make_shared<std::vector<TimedLoop>>(MpiLink(MPI_COMM_WORLD).size());
+  return {"threadcomm", Players::ranks, [=](Seat& seat) -> TimedLoop {
+            const Threadcomm& threadcomm = *seat.threadcomm;
+            const MpiLink link(threadcomm.enter());
+            (*loops)[link.rank()] = prepare(link, seat);
+            threadcomm.leave();
+            return [loops, &threadcomm](std::int64_t iterations) {
+              const double seconds = (*loops)[MpiLink(threadcomm.enter()).rank()](iterations);
+              threadcomm.leave();
+              return seconds;
+            };
+          }};
+}
+
 }  // namespace bench

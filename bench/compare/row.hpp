@@ -78,6 +78,8 @@ TimedLoop make_loop(Arguments&&... arguments) {
              std::int64_t iterations) { return (*loop)(iterations); };
 }
 
+Contender on_threadcomm(const std::function<TimedLoop(MpiLink, Seat&)>& prepare);
+
 /// Runs `Loop<Link>(link, seat, arguments...)` on Weft, on plain MPI, and on threadcomm.
 template <template <class> class Loop, class... Arguments>
 std::vector<Contender> on_every_link(Shape shape, Arguments... arguments) {
@@ -91,10 +93,9 @@ std::vector<Contender> on_every_link(Shape shape, Arguments... arguments) {
                                                           arguments...);
                         }});
   if (shape == Shape::threads && have_threadcomm()) {
-    contenders.push_back({"threadcomm", Players::ranks, [=](Seat& seat) {
-                            return make_loop<Loop<MpiLink>>(MpiLink(seat.threadcomm), seat,
-                                                            arguments...);
-                          }});
+    contenders.push_back(on_threadcomm([=](MpiLink link, Seat& seat) {
+      return make_loop<Loop<MpiLink>>(link, seat, arguments...);
+    }));
   }
   return contenders;
 }

@@ -1,13 +1,12 @@
 #pragma once
 
-#include <mpi.h>
-
 #include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <vector>
 
 #include "bench/common/links.hpp"
+#include "bench/compare/threadcomm.hpp"
 
 namespace bench {
 
@@ -36,7 +35,7 @@ class Arena {
 struct Seat {
   weft::Comm* world = nullptr;  ///< Null in a process that holds no Weft rank.
   bool is_process = false;      ///< Whether this thread speaks for its process in plain MPI.
-  MPI_Comm threadcomm = MPI_COMM_NULL;
+  const Threadcomm* threadcomm = nullptr;
   Arena input{};
   Arena output{};
 
@@ -46,8 +45,5 @@ struct Seat {
     return players == Players::processes ? is_process : conducts();
   }
 };
-
-/// Whether the MPI library is an MPICH with `MPIX_Threadcomm`.
-bool have_threadcomm();
 
 }  // namespace bench

@@ -11,8 +11,6 @@
 #include <fmt/format.h>
 #include <weft/mpi.hpp>
 
-#include "bench/compare/threadcomm.hpp"
-
 namespace bench {
 namespace {
 
@@ -140,11 +138,9 @@ void run_rows(Shape shape, const std::vector<Row>& rows, const Machine& machine,
   const Threadcomm threadcomm(processes.size());
   weft::run(MPI_COMM_SELF, team, [&](weft::Comm& world) {
     const Seat seat{.world = &world};
-    play({.world = &world, .is_process = seat.conducts(), .threadcomm = threadcomm.enter()},
-         &turns);
+    play({.world = &world, .is_process = seat.conducts(), .threadcomm = &threadcomm}, &turns);
     turns.begin(seat, Players::ranks);
     world.barrier();
-    threadcomm.leave();
     if (seat.conducts()) turns.begin(seat, Players::processes);
   });
   MPI_Barrier(MPI_COMM_WORLD);

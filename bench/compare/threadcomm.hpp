@@ -4,6 +4,9 @@
 
 namespace bench {
 
+/// Whether the MPI library is an MPICH with `MPIX_Threadcomm`.
+bool have_threadcomm();
+
 /// MPICH's communicator over the threads of this process. With any other MPI it is null.
 class Threadcomm {
  public:
@@ -12,7 +15,8 @@ class Threadcomm {
   Threadcomm& operator=(const Threadcomm&) = delete;
   ~Threadcomm();
 
-  /// Collective over the threads, which get their ranks in order of arrival.
+  /// Collective over the threads, which get their ranks in order of arrival. Until they leave,
+  /// MPICH takes locks and picks other algorithms, so a collective with other processes may hang.
   [[nodiscard]] MPI_Comm enter() const;
   /// Collective over the threads.
   void leave() const;

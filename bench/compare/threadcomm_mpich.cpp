@@ -1,4 +1,3 @@
-#include "bench/compare/seat.hpp"
 #include "bench/compare/threadcomm.hpp"
 
 namespace bench {

@@ -49,12 +49,12 @@ class Rows(ProgramTest):
         )
 
     def test_mistakes_are_explained(self) -> None:
-        for arguments, message in (
-            (["threads/pingpong"], "no row matches 'threads/pingpong'"),
-            (["--sizes", "12"], "12 is not a multiple of 8"),
-            ([], "mpirun -np 2"),
-        ):
-            result = run([os.environ["PROGRAM"], *arguments])
+        for arguments, message in {
+            "threads/pingpong": "no row matches 'threads/pingpong'",
+            "--sizes 12": "12 is not a multiple of 8",
+            "": "mpirun -np 2",
+        }.items():
+            result = run([os.environ["PROGRAM"], *arguments.split()])
             self.assertEqual(result.returncode, 2)
             self.assertIn(message, result.stderr)
 
