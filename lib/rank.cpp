@@ -6,6 +6,7 @@
 #include <exception>
 #include <iterator>
 #include <limits>
+#include <new>
 #include <thread>
 
 #include <weft/error.hpp>
@@ -165,6 +166,8 @@ void Rank::fail(std::string_view cause) const noexcept {
 void Rank::fail_with_current_exception() noexcept {
   try {
     throw;
+  } catch (const std::bad_alloc&) {
+    fail("the process is out of host memory");
   } catch (const std::exception& error) {
     fail(error.what());
   } catch (...) {
