@@ -1,5 +1,7 @@
 #include "lib/processes/frame.hpp"
 
+#include <utility>
+
 #include <weft/error.hpp>
 
 #include "lib/transport.hpp"
@@ -20,7 +22,8 @@ bool valid_piece(std::int64_t bytes) { return bytes > 0 && bytes <= max_piece_by
     case Kind::accept: {
       if (bytes != sizeof(Accept)) return false;
       const auto accept = read_unaligned<Accept>(payload);
-      return accept.bytes >= 0 && valid_piece(accept.piece_bytes) && accept.bulk_tag >= 0;
+      return accept.bytes >= 0 && valid_piece(accept.piece_bytes) && accept.bulk_tag >= 0 &&
+             std::in_range<int>(accept.bulk_tag);
     }
     case Kind::credit:
       return bytes == sizeof(std::int64_t) && read_unaligned<std::int64_t>(payload) > 0;
