@@ -1,0 +1,145 @@
+// The steps of the collectives within a process, on a real board.
+
+#include <array>
+#include <cstring>
+#include <memory>
+
+#include "lib/collectives/crew.hpp"
+#include "lib/process.hpp"
+#include "tests/proofs/claims.hpp"
+#include "tests/support/network.hpp"
+
+namespace weft::proof {
+namespace {
+
+using detail::Crew;
+using detail::Desk;
+using detail::Note;
+
+enum class Slip : std::uint8_t {
+  none,
+  posts_before_writing,
+  writes_before_room,
+  finishes_before_reading,
+  leaves_before_meeting,
+};
+
+/// A process whose ranks never run, and whose steps wrap where the board is first full.
+class IdleProcess {
+ public:
+  explicit IdleProcess(int threads) : shape_(std::array{threads}, {0}), network_(shape_, 1, {}) {
+    detail::TeamSetup setup{
+        {}, shape_, {}, std::vector<detail::Seat>(threads), true, network_.connect(0)};
+    setup.settings.counter_start = 0 - Desk::depth - 1;
+    process_ = std::make_unique<detail::Process>(std::move(setup));
+  }
+  [[nodiscard]] const detail::Process& get() const { return *process_; }
+
+ private:
+  detail::Shape shape_;
+  test::Network network_;
+  std::unique_ptr<detail::Process> process_;
+};
+
+class Meeting {
+ public:
+  Meeting(const IdleProcess& idle, Slip slip)
+      : membership_(detail::Membership::everyone(idle.get(), detail::Context::world)), slip_(slip) {
+    for (int rank = 0; rank < membership_->size(); ++rank) {
+      crews_.push_back(
+          std::make_unique<Crew>(idle.get(), *membership_, membership_->by_process(), rank));
+    }
+  }
+
+  [[nodiscard]] Crew& crew(int member) const { return *crews_[member]; }
+
+  void post(int member, const void* data, std::int64_t bytes) const {
+    Crew& mine = crew(member);
+    const auto write = [&] { detail::copy_host(mine.draft(bytes), data, bytes); };
+    mine.next_step();
+    if (slip_ == Slip::writes_before_room) write();
+    spin_until([&] { return mine.has_room(); });
+    if (slip_ != Slip::posts_before_writing) write();
+    mine.post(Note::Form::data, 0, bytes);
+    if (slip_ == Slip::posts_before_writing) write();
+  }
+
+  [[nodiscard]] const Note& await(int member, int other) const {
+    spin_until([&] { return crew(member).has_posted(other); });
+    if (slip_ == Slip::finishes_before_reading) crew(member).finish_step();
+    return crew(member).note(other);
+  }
+
+ private:
+  std::shared_ptr<detail::Membership> membership_;
+  std::vector<std::unique_ptr<Crew>> crews_;
+  Slip slip_;
+};
+
+/// The root has almost filled its desk, and goes on past that while the others start to read.
+Program broadcasts(const IdleProcess& idle, int bytes, Slip slip = Slip::none) {
+  return [&idle, bytes, slip] {
+    constexpr int ahead = Desk::depth;
+    const Meeting meeting(idle, slip);
+    const auto read = [&](int member) {
+      for (int step = 0; step < 2 && member < idle.get().threads(); ++step) {
+        meeting.crew(member).next_step();
+        const Note& note = meeting.await(member, 0);
+        require_pattern(note.data(), note.bytes, step);
+        meeting.crew(member).finish_step();
+      }
+    };
+    for (int step = 0; step < ahead; ++step) meeting.post(0, pattern(step), bytes);
+    in_parallel(
+        {[&] { meeting.post(0, pattern(ahead), bytes); }, [&] { read(1); }, [&] { read(2); }});
+  };
+}
+
+/// Each member exposes a buffer, reads the others', and meets them before it frees its own.
+Program exposures(const IdleProcess& idle, Slip slip = Slip::none) {
+  return [&idle, slip] {
+    using Buffer = std::array<std::byte, 8>;
+    const int members = idle.get().threads();
+    const Meeting meeting(idle, slip);
+    const auto take_part = [&](int me) {
+      if (me >= members) return;
+      auto buffer = std::make_unique<Buffer>();
+      const std::byte* address = buffer->data();
+      write_pattern(buffer->data(), sizeof(Buffer), me);
+      meeting.post(me, static_cast<const void*>(&address), sizeof(address));
+      for (int other = 0; other < members; ++other) {
+        if (other == me) continue;
+        require_pattern(detail::read_unaligned<const std::byte*>(meeting.await(me, other).data()),
+                        sizeof(Buffer), other);
+      }
+      meeting.post(me, nullptr, 0);
+      if (slip == Slip::leaves_before_meeting) buffer.reset();
+      for (int other = 0; other < members; ++other) {
+        if (other != me) static_cast<void>(meeting.await(me, other));
+      }
+    };
+    in_parallel({[&] { take_part(0); }, [&] { take_part(1); }, [&] { take_part(2); }});
+  };
+}
+
+}  // namespace
+
+TEST_CASE("A board keeps each note until all have read it, and needs each memory order",
+          "[board]") {
+  const IdleProcess two(2);
+  const IdleProcess three(3);
+  check_correct_and_minimal({exposures(two), broadcasts(two, 8), broadcasts(two, 100),
+                             broadcasts(three, 8), exposures(three)});
+}
+
+TEST_CASE("A board fails when any of its steps is reordered", "[board]") {
+  const IdleProcess two(2);
+  for (const Program& program :
+       {exposures(two, Slip::posts_before_writing), exposures(two, Slip::leaves_before_meeting),
+        broadcasts(two, 8, Slip::writes_before_room),
+        broadcasts(two, 100, Slip::finishes_before_reading)}) {
+    CHECK(!explore(program).violation.empty());
+  }
+}
+
+}  // namespace weft::proof

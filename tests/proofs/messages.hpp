@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+
+#include "lib/threads/ring.hpp"
+#include "tests/proofs/claims.hpp"
+
+namespace weft::proof {
+
+/// Every counter of a ring wraps within a few messages of this.
+inline constexpr std::uint32_t near_wrap = 0xffff'fffe;
+
+inline void push_message(detail::Ring& ring, int id, int bytes = 8) {
+  ring.push(make_header({{}, {}, id}, detail::Kind::eager, bytes), pattern(id));
+}
+
+/// The one place that pops, so that each of its orders has one site. Null if there is no message.
+inline const std::byte* pop_message(detail::Ring& ring, int& id) {
+  const std::byte* where = nullptr;
+  ring.pop([&](const detail::Header& header, const std::byte* payload) {
+    id = header.envelope.tag;
+    require_pattern(payload, header.payload_bytes, id);
+    where = payload;
+  });
+  return where;
+}
+
+/// Waits for the next message, and returns its id.
+inline int await_message(detail::Ring& ring) {
+  int id = -1;
+  spin_until([&] { return pop_message(ring, id) != nullptr; });
+  return id;
+}
+
+}  // namespace weft::proof
