@@ -12,9 +12,10 @@ build_packages=(
 )
 command -v mpicxx >/dev/null || build_packages+=(libopenmpi-dev openmpi-bin)
 
-# The tests also build programs against an installed Weft, with a second compiler and with CMake.
+# The tests also build programs against an installed Weft, with a second compiler and with CMake,
+# and join two network namespaces.
 # shellcheck disable=SC2034
-test_packages=("${build_packages[@]}" clang cmake git)
+test_packages=("${build_packages[@]}" clang cmake git iproute2)
 
 die() {
   echo "${0##*/}: $*" >&2

@@ -57,7 +57,7 @@ thread_proofs = executable(
   export_dynamic: true,
   override_options: proof_options,
 )
-test('proofs of the rings, the shared copy and the doorbell', thread_proofs, timeout: 300)
+test('proofs of the rings, the shared copy and the doorbell', thread_proofs, suite: 'proofs', timeout: 300)
 
 board_proofs = executable(
   'board-proofs',
@@ -69,4 +69,4 @@ board_proofs = executable(
   export_dynamic: true,
   override_options: proof_options,
 )
-test('proofs of the board', board_proofs, timeout: 300)
+test('proofs of the board', board_proofs, suite: 'proofs', timeout: 300)
