@@ -32,9 +32,11 @@ void sort_and_sum(std::vector<Entry>& entries) {
   for (const Entry& entry : entries) {
     if (kept == 0 || by_position(entries[kept - 1], entry)) {
       entries[kept++] = entry;
-    } else if (!std::isfinite(entries[kept - 1].value += entry.value)) {
-      throw InputError(entry.line, "the duplicates' sum overflows");
+      continue;
     }
+    double& sum = entries[kept - 1].value;
+    sum += entry.value;
+    if (!std::isfinite(sum)) throw InputError(entry.line, "the duplicates' sum overflows");
   }
   entries.resize(kept);
 }

@@ -17,7 +17,7 @@ namespace {
 
 constexpr int root = 0;
 
-InputError system_failure() { return InputError(std::generic_category().message(errno)); }
+[[noreturn]] void throw_errno() { throw InputError(std::generic_category().message(errno)); }
 
 /// Collective. The root does `work` on a file, if there is a path. All learn whether it succeeded.
 template <class Work>
@@ -38,7 +38,7 @@ bool at_root(const weft::Comm& comm, const std::string& path, const Work& work) 
 
 std::ifstream open_input(const std::string& path) {
   std::ifstream file(path, std::ios::binary);
-  if (!file) throw system_failure();
+  if (!file) throw_errno();
   return file;
 }
 
@@ -52,7 +52,7 @@ void check_output(const Options& options) {
   }
   const fs::path output = fs::absolute(options.output);
   if (access((fs::exists(output) ? output : output.parent_path()).c_str(), W_OK) != 0) {
-    throw system_failure();
+    throw_errno();
   }
 }
 
@@ -113,7 +113,7 @@ bool save_solution(const weft::Comm& comm, const std::vector<double>& x, const s
     std::ofstream file(path, std::ios::binary);
     write_vector(file, whole);
     file.close();
-    if (!file) throw system_failure();
+    if (!file) throw_errno();
   });
 }
 

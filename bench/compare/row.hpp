@@ -55,8 +55,8 @@ struct Catalogue {
   std::vector<Row> rows{};
 
   /// The user's sizes, or else `standard`.
-  [[nodiscard]] std::vector<std::int64_t> sizes(std::vector<std::int64_t> standard) const {
-    return options.sizes.empty() ? std::move(standard) : options.sizes;
+  [[nodiscard]] std::vector<std::int64_t> sizes(const std::vector<std::int64_t>& standard) const {
+    return options.sizes.empty() ? standard : options.sizes;
   }
   /// Adds a row of the group "threads" or "processes". Its targets hold for two ranks only.
   Row& add(Shape shape, std::string benchmark, std::int64_t bytes, std::optional<Targets> targets,

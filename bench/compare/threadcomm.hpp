@@ -13,7 +13,7 @@ class Threadcomm {
   explicit Threadcomm(int threads);
   Threadcomm(const Threadcomm&) = delete;
   Threadcomm& operator=(const Threadcomm&) = delete;
-  ~Threadcomm();
+  ~Threadcomm();  // NOLINT(performance-trivially-destructible): not with MPICH.
 
   /// Collective over the threads, which get their ranks in order of arrival. Until they leave,
   /// MPICH takes locks and picks other algorithms, so a collective with other processes may hang.
