@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <exception>
 #include <utility>
 
@@ -104,7 +105,11 @@ std::chrono::steady_clock::time_point Device::time_of(const EventState& event) {
     anchor_->time = Clock::now();
   }
   const std::chrono::duration<double> since(backend.elapsed_seconds(anchor_->event, event.native));
-  return anchor_->time + std::chrono::duration_cast<Clock::duration>(since);
+  const auto offset = std::chrono::duration_cast<Clock::duration>(since);
+  // The anchor is late by however long its wait took to return. No event is in the future, so each
+  // one may show that it is later than it can be.
+  anchor_->time = std::min(anchor_->time, Clock::now() - offset);
+  return anchor_->time + offset;
 }
 
 Block* Device::allocate(Memory memory, std::int64_t bytes, std::int64_t queue_id) {

@@ -176,10 +176,11 @@ void Queue::report_finished_launches() {
   for (; !observed_.empty() && observed_.front().end.test(); observed_.pop_front()) {
     if (observer.function == nullptr) continue;
     const ObservedLaunch& launch = observed_.front();
-    const auto start = device.time_of(*Access::state(launch.start));
-    const auto end = device.time_of(*Access::state(launch.end));
-    observer.function(observer.context,
-                      {launch.name, id, kind == Kind::library, start, std::max(start, end)});
+    const auto end = std::max(device.time_of(*Access::state(launch.end)), observed_until_);
+    const auto start =
+        std::clamp(device.time_of(*Access::state(launch.start)), observed_until_, end);
+    observed_until_ = end;
+    observer.function(observer.context, {launch.name, id, kind == Kind::library, start, end});
   }
 }
 

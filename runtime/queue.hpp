@@ -95,8 +95,11 @@ class Queue {
   std::mutex lifetime_;
   bool open_ = true;
 
+  /// Guards the next two.
   std::mutex observed_mutex_;
   std::list<ObservedLaunch> observed_;
+  /// The end of the last launch reported. The next cannot start earlier, whatever the clocks say.
+  std::chrono::steady_clock::time_point observed_until_;
 };
 
 /// Device memory for the span of some launches of one queue.
