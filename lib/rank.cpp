@@ -157,6 +157,7 @@ void Rank::wait_for_device(bool (*done)(void*), void* argument) {
   }
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): if formatting throws, the job ends all the same.
 void Rank::fail(std::string_view cause) const noexcept {
   fmt::memory_buffer text;  // A short cause needs no allocation, which may be what has failed.
   fmt::format_to(std::back_inserter(text), "rank {}: {}", number(world_rank_), cause);

@@ -145,6 +145,7 @@ struct Task::promise_type {
     std::memcpy(static_cast<std::byte*>(frame) + bytes, static_cast<void*>(&pool), sizeof(void*));
     return frame;
   }
+  // NOLINTNEXTLINE(misc-new-delete-overloads): a frame from any `operator new` comes back here.
   static void operator delete(void* frame, std::size_t bytes) {
     static_cast<Pool*>(read_unaligned<void*>(static_cast<std::byte*>(frame) + bytes))
         ->give_back(frame, bytes + sizeof(void*));

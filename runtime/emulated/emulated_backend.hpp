@@ -85,7 +85,7 @@ class EmulatedBackend final : public Backend {
   [[nodiscard]] T* unprotected(T* pointer) const {
     const EmulatedDevice* owner = owner_of(pointer);
     if (owner == nullptr) return pointer;
-    return static_cast<T*>(static_cast<void*>(owner->memory_if_mapped()->back_of(pointer)));
+    return reinterpret_cast<T*>(owner->memory_if_mapped()->back_of(pointer));
   }
   /// The same, but it throws if the stream's kernels could not use the memory.
   template <class T>

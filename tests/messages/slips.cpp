@@ -86,25 +86,12 @@ static_assert(!ReducesValue<Ints&> && !ReducesValue<std::span<int>> &&
 // Input and output have one element type.
 template <class Out>
 constexpr int calls_taking_ints_into =
-    int{requires(Comm & c, Ints& in, Out& out){c.sendrecv(in, 0, out, 0);
-}  // namespace weft::test::slips
-}
-+ int{requires(Comm & c, Ints& in, Out& out){c.allreduce(in, out, sum);
-}
-}
-+ int{requires(Comm & c, Ints& in, Out& out){c.reduce(in, out, sum, 0);
-}
-}
-+ int{requires(Comm & c, Ints& in, Out& out){c.gather(in, out, 0);
-}
-}
-+ int{requires(Comm & c, Ints& in, Out& out){c.alltoall(in, out);
-}
-}
-+ int{requires(Comm & c, Ints& in, Out& out){c.allgatherv(in, out, Counts{});
-}
-}
-;
+    static_cast<int>(requires(Comm& c, Ints& in, Out& out) { c.sendrecv(in, 0, out, 0); }) +
+    static_cast<int>(requires(Comm& c, Ints& in, Out& out) { c.allreduce(in, out, sum); }) +
+    static_cast<int>(requires(Comm& c, Ints& in, Out& out) { c.reduce(in, out, sum, 0); }) +
+    static_cast<int>(requires(Comm& c, Ints& in, Out& out) { c.gather(in, out, 0); }) +
+    static_cast<int>(requires(Comm& c, Ints& in, Out& out) { c.alltoall(in, out); }) +
+    static_cast<int>(requires(Comm& c, Ints& in, Out& out) { c.allgatherv(in, out, Counts{}); });
 static_assert(calls_taking_ints_into<Ints> == 6);
 static_assert(calls_taking_ints_into<std::vector<unsigned>> == 0);
 static_assert(calls_taking_ints_into<std::vector<float>> == 0);

@@ -15,6 +15,7 @@
 
 #include <weft/detail/launch.hpp>
 
+// NOLINTNEXTLINE(modernize-concat-nested-namespaces): as in the other launchers.
 namespace weft::detail {
 inline namespace WEFT_COMPILER {
 
