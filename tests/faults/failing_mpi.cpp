@@ -14,7 +14,7 @@ std::string failing_name;
 std::atomic<int> calls_left{-1};
 
 bool fails_now(const char* name) {
-  if (calls_left < 0 || name != failing_name || calls_left-- != 0) return false;
+  if (calls_left < 0 || name != failing_name || calls_left.fetch_sub(1) != 0) return false;
   announce_fault();
   return true;
 }

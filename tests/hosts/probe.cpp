@@ -39,7 +39,8 @@ void check_nodes(const weft::Comm& world) {
 int main(int argc, char** /*argv*/) {
   return weft::run([=](weft::Comm& world) {
     check_nodes(world);
-    for (int round = 0; argc > 1; round = world.allreduce(round + 1, weft::max)) {
+    if (argc == 1) return;
+    for (int round = 0;; round = world.allreduce(round + 1, weft::max)) {
       if (round == 10 && world.rank() == 0) std::fputs("running\n", stderr);
     }
   });

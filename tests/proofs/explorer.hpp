@@ -35,7 +35,7 @@ struct Step {
 class Explorer {
  public:
   /// Set while the program's own code runs, and null inside the checker.
-  static inline Explorer* watching = nullptr;
+  static inline thread_local Explorer* watching = nullptr;
 
   Explorer(const Program& program, Model model) : program_(program), model_(model) {}
   Verdict run();

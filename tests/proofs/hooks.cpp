@@ -30,15 +30,12 @@ T on_atomic(Step::Kind kind, Site site, T* address, int order, T operand = 0, T 
         Unwatched()->perform({kind, site, address, sizeof(T), static_cast<std::memory_order>(order),
                               operand, expected, static_cast<std::memory_order>(failure_order)}));
   }
-  // The test program has only one real thread.
-  const T old = *address;
-  if (kind == Step::Kind::add) {
-    *address += operand;
-  } else if (kind != Step::Kind::load &&
-             (kind != Step::Kind::compare_exchange || old == expected)) {
-    *address = operand;
-  }
-  return old;
+  const std::atomic_ref<T> real(*address);
+  if (kind == Step::Kind::load) return real.load();
+  if (kind == Step::Kind::add) return real.fetch_add(operand);
+  if (kind != Step::Kind::compare_exchange) return real.exchange(operand);
+  real.compare_exchange_strong(expected, operand);
+  return expected;
 }
 
 void* allocate_block(std::size_t bytes, std::size_t alignment) {
@@ -64,12 +61,14 @@ void* operator new(std::size_t bytes) { return allocate_block(bytes, alignof(std
 void* operator new(std::size_t bytes, std::align_val_t alignment) {
   return allocate_block(bytes, static_cast<std::size_t>(alignment));
 }
+// NOLINTBEGIN(bugprone-exception-escape)
 void operator delete(void* block) noexcept { free_block(block); }
 void operator delete(void* block, std::size_t /*bytes*/) noexcept { free_block(block); }
 void operator delete(void* block, std::align_val_t /*alignment*/) noexcept { free_block(block); }
 void operator delete(void* block, std::size_t /*bytes*/, std::align_val_t /*alignment*/) noexcept {
   free_block(block);
 }
+// NOLINTEND(bugprone-exception-escape)
 
 // NOLINTBEGIN(bugprone-reserved-identifier, bugprone-macro-parentheses)
 #define ACCESS_HOOKS(prefix, bytes)                                          \
@@ -151,18 +150,25 @@ void* __tsan_memset(void* to, int value, std::size_t bytes) {
   return std::memset(to, value, bytes);
 }
 
-/// The only system calls of the code under test are those of the doorbell.
+long __real_syscall(long number, ...);
 long __wrap_syscall(long number, ...) {
-  if (number != SYS_futex) std::abort();
+  // As the C library does, this takes six words whatever was passed.
   std::va_list arguments;
   va_start(arguments, number);
   auto* word = va_arg(arguments, std::uint32_t*);
-  const int operation = va_arg(arguments, int) & FUTEX_CMD_MASK;
-  const auto value = va_arg(arguments, std::uint32_t);
-  const bool timed = va_arg(arguments, void*) != nullptr;
+  std::array<long, 5> rest{};
+  for (long& argument : rest) argument = va_arg(arguments, long);
   va_end(arguments);
+  const auto [operation, value, timeout, other_word, other_value] = rest;
+  if (number != SYS_futex || weft::proof::Explorer::watching == nullptr) {
+    return __real_syscall(number, word, operation, value, timeout, other_word, other_value);
+  }
   const weft::proof::Unwatched explorer;
-  operation == FUTEX_WAIT ? explorer->futex_wait(word, value, timed) : explorer->futex_wake(word);
+  if ((static_cast<int>(operation) & FUTEX_CMD_MASK) == FUTEX_WAIT) {
+    explorer->futex_wait(word, static_cast<std::uint32_t>(value), timeout != 0);
+  } else {
+    explorer->futex_wake(word);
+  }
   return 0;
 }
 

@@ -103,7 +103,7 @@ TEST_CASE("Races, hangs, leaks and uses after free are found", "[checker]") {
               "hang");
   check_fails(
       [] {
-        static_cast<void>(std::make_unique<int>().release());
+        require(std::make_unique<int>().release() != nullptr, "no memory");
         in_parallel({});
       },
       "leak");
