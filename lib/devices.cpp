@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include <weft/error.hpp>
+
 #include "lib/rank.hpp"
 #include "runtime/messaging.hpp"
 
@@ -25,6 +27,23 @@ Devices::~Devices() { set_progress_hook(runner_, nullptr, nullptr); }
 bool Devices::in_device_memory(const void* data) const {
   const Memory memory = locate(runner_, data).memory;
   return memory == Memory::device || memory == Memory::unified;
+}
+
+void Devices::begin_transport_calls() noexcept {
+  const Process& process = rank_.process();
+  if (!asynchronous_ || process.shape().processes() == 1) return;
+  if (!process.transport().limits().accepts_device_memory) return;
+  try {
+    previous_device_ = enter_device(runner_);
+  } catch (const DeviceError&) {
+    // The device's first use reports it. A global team may outlive the vendor's runtime.
+    return;
+  }
+}
+
+void Devices::end_transport_calls() noexcept {
+  if (previous_device_) leave_device(runner_, *previous_device_);
+  previous_device_.reset();
 }
 
 DeviceSide* Devices::describe(bool in_device_memory, Ordering ordering) {

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 
 #include <weft/array.hpp>
 #include <weft/runner.hpp>
@@ -37,6 +38,11 @@ class Devices {
   [[nodiscard]] bool in_device_memory(const Buffer& buffer) const {
     return asynchronous_ && !buffer.on_host && buffer.bytes > 0 && in_device_memory(buffer.data);
   }
+
+  /// Where the transport takes device memory, keeps the device current on this thread in between.
+  /// Any MPI call may progress such a transfer, and UCX needs a context on the thread that does.
+  void begin_transport_calls() noexcept;
+  void end_transport_calls() noexcept;
 
   /// Marks the present end of the work that the buffer waits for. The caller owns the result.
   [[nodiscard]] DeviceSide* describe(const Buffer& buffer, Ordering ordering) {
@@ -76,6 +82,7 @@ class Devices {
   Scheduler& scheduler_;
   Runner runner_;
   bool asynchronous_;
+  std::optional<std::intptr_t> previous_device_;
   std::array<RunQueue, 4> transfer_queues_;
   std::size_t next_transfer_queue_ = 0;
   RunQueue collective_queue_;

@@ -71,7 +71,10 @@ Process::Process(TeamSetup setup)
 Process::~Process() {
   workers_.reset();
   try {
+    Devices& devices = rank(ThreadIndex{0}).devices();
+    devices.begin_transport_calls();
     close();
+    devices.end_transport_calls();
   } catch (const std::exception& error) {
     fail(error.what());
   }

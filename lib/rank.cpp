@@ -73,9 +73,11 @@ void Rank::enter(const char* call) {
         fmt::format("{}: thread {} of the team is already in use", call, number(thread_)));
   }
   current_rank = this;
+  devices_.begin_transport_calls();
 }
 
 void Rank::leave() noexcept {
+  devices_.end_transport_calls();
   current_rank = nullptr;
   entered_.store(false, std::memory_order_release);
 }

@@ -137,8 +137,13 @@ Team make_team(MPI_Comm given, const Options& options) {
   bool accepts_device_memory = false;
   together(processes, [&] {
     placement = place_ranks(settings, wishes, node.rank());
-    accepts_device_memory = settings.gpu_aware_mpi ? *settings.gpu_aware_mpi
-                                                   : mpi_accepts_device_memory(settings.backend);
+    // Many versions of UCX serve only one GPU in a process, and no query tells which.
+    const bool one_device = std::ranges::all_of(placement.seats, [&](const Seat& seat) {
+      return seat.device == placement.seats.front().device;
+    });
+    accepts_device_memory = settings.gpu_aware_mpi
+                                ? *settings.gpu_aware_mpi
+                                : one_device && mpi_accepts_device_memory(settings.backend);
     if (placement.seats.size() > 1 && processes.size() > 1 && level < MPI_THREAD_SERIALIZED) {
       throw UsageError(
           fmt::format("{} threads in each of several processes need MPI_THREAD_SERIALIZED, but MPI "

@@ -29,6 +29,11 @@ struct Location {
 /// memory is host memory.
 [[nodiscard]] WEFT_API bool is_asynchronous(const Runner& runner);
 
+/// Makes the runner's device current on this thread. `leave_device` takes the result, and undoes
+/// it.
+[[nodiscard]] WEFT_API std::intptr_t enter_device(const Runner& runner);
+WEFT_API void leave_device(const Runner& runner, std::intptr_t previous) noexcept;
+
 /// A second owner of the same queue. Only the last owner waits when it is dropped. Any thread may
 /// call `record` and `wait(event)` on it while another submits.
 [[nodiscard]] WEFT_API RunQueue share(const RunQueue& queue);

@@ -73,6 +73,15 @@ bool is_asynchronous(const Runner& runner) {
   return Access::state(runner)->device.traits.asynchronous;
 }
 
+std::intptr_t enter_device(const Runner& runner) {
+  Device& device = Access::state(runner)->device;
+  return device.backend.enter(device.index);
+}
+
+void leave_device(const Runner& runner, std::intptr_t previous) noexcept {
+  Access::state(runner)->device.backend.leave(previous);
+}
+
 RunQueue make_library_queue(const Runner& runner) {
   return Access::adopt(new Queue(runner, {.priority = Priority::high}, Queue::Kind::library));
 }

@@ -24,7 +24,8 @@ struct Options {
   /// `WEFT_TAG_UB`: lowers the largest MPI tag that is used, to no less than 32767.
   std::optional<int> tag_ub{};
   /// `WEFT_GPU_AWARE_MPI`: whether MPI is given device pointers. Default: only when it is certain
-  /// to accept them.
+  /// to accept them, and the process's ranks share one GPU. Where it is given them, a thread has
+  /// its rank's device current for as long as it is that rank.
   std::optional<bool> gpu_aware_mpi{};
 };
 

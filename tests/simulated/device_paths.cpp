@@ -61,6 +61,17 @@ TEST_CASE("Device memory goes straight to a transport only where it is accepted"
   }
 }
 
+TEST_CASE("A transport that takes device memory is called with the device current", "[paths]") {
+  Job job = even_job(2, 2, "emulated");
+  job.settings.device = 2;
+  job.network.gpu_aware = {0, 1};
+  Simulation(job).run([](Comm& world) {
+    EXPECT_EQ(emulated::current_device(), 2);
+    shift_on_device(world, path_words, 1);
+    EXPECT_EQ(emulated::current_device(), 2);
+  });
+}
+
 TEST_CASE("Staging needs a few chunks, however long the message", "[paths]") {
   Job job = even_job(2, 1, "emulated");
   job.settings.device = 3;
