@@ -10,6 +10,7 @@
 
 #if defined(WEFT_COMPILER_CUDA)
 #include <cub/device/device_scan.cuh>
+#include <cub/version.cuh>
 #elif defined(WEFT_COMPILER_HIP)
 #include <iostream>  // rocPRIM 5 uses it without including it.
 #include <rocprim/device/device_scan.hpp>
@@ -61,6 +62,13 @@ struct RunScan {
 inline namespace WEFT_COMPILER {
 
 #if defined(WEFT_COMPILER_CUDA) || defined(WEFT_COMPILER_HIP)
+#if defined(WEFT_COMPILER_CUDA) && CUB_VERSION < 200800
+/// The CUB of most CUDA 12 releases takes the count as an `int`.
+inline constexpr std::int64_t max_vendor_scan_count = INT32_MAX;
+#else
+inline constexpr std::int64_t max_vendor_scan_count = INT64_MAX;
+#endif
+
 /// With a null workspace, it only says how much it needs.
 template <bool inclusive, class T, class Op>
 auto vendor_scan(void* workspace, std::size_t& bytes, const T* input, T* output, std::int64_t count,
@@ -91,7 +99,7 @@ void scan(RunQueue& queue, const char* name, View<const T> input, View<T> output
   if (input.empty()) return;
   Launch launch(queue, name, input.size());
 #if defined(WEFT_COMPILER_CUDA) || defined(WEFT_COMPILER_HIP)
-  if (launch.target() == device_target) {
+  if (launch.target() == device_target && input.size() <= max_vendor_scan_count) {
     std::size_t bytes = 0;
     const auto call = [&](void* workspace) {
       const auto status = vendor_scan<inclusive>(workspace, bytes, input.data(), output.data(),
