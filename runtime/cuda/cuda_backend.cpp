@@ -89,7 +89,8 @@ class CudaBackend final : public GpuBackend<cudaDeviceProp> {
       case cudaMemoryTypeManaged:
         return {Memory::unified, attributes.device};
       case cudaMemoryTypeHost:
-        return {Memory::pinned, -1};
+        // Kernels may know memory that the program has registered by another address.
+        return {attributes.devicePointer == pointer ? Memory::pinned : Memory::host, -1};
       default:
         return {Memory::host, -1};
     }

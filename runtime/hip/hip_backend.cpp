@@ -36,7 +36,9 @@ class HipBackend final : public GpuBackend<hipDeviceProp_t> {
 #endif
     if (attributes.isManaged != 0) return {Memory::unified, attributes.device};
     if (type == hipMemoryTypeDevice) return {Memory::device, attributes.device};
-    return {type == hipMemoryTypeHost ? Memory::pinned : Memory::host, -1};
+    // Kernels may know memory that the program has registered by another address.
+    const bool pinned = type == hipMemoryTypeHost && attributes.devicePointer == pointer;
+    return {pinned ? Memory::pinned : Memory::host, -1};
   }
 
  private:
