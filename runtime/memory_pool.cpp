@@ -34,7 +34,12 @@ MemoryPool::MemoryPool(Backend& backend, int device, Memory memory, std::int64_t
 Block* MemoryPool::take(std::int64_t bytes, std::int64_t queue_id) {
   bytes = block_bytes_for(bytes);
   std::unique_lock lock(mutex_);
-  if (Block* block = take_pooled(bytes, queue_id)) return block;
+  if (Block* block = take_pooled(bytes, queue_id)) {
+    const bool advised = std::exchange(block->advised, false);
+    lock.unlock();
+    if (advised) backend_.advise({nullptr, device_}, block->data, block->bytes, Advice::none);
+    return block;
+  }
   const std::int64_t cap_bytes = cap_bytes_;
   lock.unlock();
   trim(cap_bytes);
@@ -163,6 +168,13 @@ void MemoryPool::set_cap(std::int64_t bytes) {
     cap_bytes_ = bytes;
   }
   trim(bytes);
+}
+
+void MemoryPool::note_advice(std::uintptr_t address) {
+  const View<const char> around = block_around(address);
+  const std::lock_guard lock(mutex_);
+  const auto found = blocks_.find(reinterpret_cast<std::uintptr_t>(around.data()));
+  if (found != blocks_.end()) found->second.advised = true;
 }
 
 View<const char> MemoryPool::block_around(std::uintptr_t address) const {

@@ -23,6 +23,8 @@ struct Block {
   bool pending = false;
   NativeEvent freed = nullptr;
   Block* next = nullptr;
+  /// The driver may hold advice about it, which its next user must not inherit.
+  bool advised = false;
 };
 
 /// Caches one kind of memory of one device. A freed block goes to another queue, or to the host,
@@ -42,6 +44,8 @@ class MemoryPool {
   void drain();
   void set_cap(std::int64_t bytes);
 
+  /// The block that holds the address, if any, loses its advice when it is next taken.
+  void note_advice(std::uintptr_t address);
   /// The block that holds the address, or an empty view.
   [[nodiscard]] View<const char> block_around(std::uintptr_t address) const;
   [[nodiscard]] MemoryStats stats() const;

@@ -133,6 +133,8 @@ WEFT_API void cap_memory(int device, Memory memory, std::int64_t bytes);
 
 /// How much unified memory has been prefetched so far.
 [[nodiscard]] WEFT_API std::int64_t prefetched_bytes();
+/// The last advice given about any unified memory.
+[[nodiscard]] WEFT_API Advice latest_advice();
 
 /// Like `cudaGetDevice` and `cudaSetDevice`. A thread starts on device 0.
 [[nodiscard]] WEFT_API int current_device();

@@ -51,6 +51,7 @@ void RunQueue::advise_bytes(const void* data, std::int64_t bytes, Advice advice)
   if (bytes <= 0 || detail::locate(queue.runner, data).memory != Memory::unified) return;
   const detail::DeviceScope current = queue.device.scope();
   queue.device.backend.advise(queue.stream, data, bytes, advice);
+  queue.device.pool(Memory::unified).note_advice(reinterpret_cast<std::uintptr_t>(data));
 }
 
 void* RunQueue::native_handle() const { return Queue::of(*this, "native_handle").stream.native; }

@@ -189,6 +189,11 @@ void EmulatedBackend::prefetch(const Stream& stream, const void*, std::int64_t b
   prefetched_bytes_ += bytes;
 }
 
+void EmulatedBackend::advise(const Stream& stream, const void*, std::int64_t, Advice advice) {
+  require_current(stream.device);
+  latest_advice_ = advice;
+}
+
 void EmulatedBackend::fill(const Stream& stream, const Fill& fill) {
   FillTask task{fill};
   task.fill.to = for_kernel(stream, fill.to);

@@ -41,6 +41,7 @@ class EmulatedBackend final : public Backend {
 
   void copy(const Stream& stream, void* to, const void* from, std::int64_t bytes) override;
   void prefetch(const Stream& stream, const void* data, std::int64_t bytes, Place place) override;
+  void advise(const Stream& stream, const void* data, std::int64_t bytes, Advice advice) override;
   void fill(const Stream& stream, const Fill& fill) override;
   void fold(const Stream& stream, const Fold& fold) override;
   void move(const Stream& stream, const ElementMove& move) override;
@@ -59,6 +60,7 @@ class EmulatedBackend final : public Backend {
   [[nodiscard]] EmulatedDevice* owner_of(const void* pointer) const;
   void cap_memory(int device, Memory memory, std::int64_t bytes);
   [[nodiscard]] std::int64_t prefetched_bytes() const { return prefetched_bytes_; }
+  [[nodiscard]] Advice latest_advice() const { return latest_advice_; }
   void inject_fault(const Stream& stream);
 
   /// The calling thread's.
@@ -98,6 +100,7 @@ class EmulatedBackend final : public Backend {
   const RuntimeSettings settings_;
   std::vector<std::unique_ptr<EmulatedDevice>> devices_;
   std::atomic<std::int64_t> prefetched_bytes_{0};
+  std::atomic<Advice> latest_advice_{Advice::none};
 
   /// Guards the rest.
   std::mutex mutex_;

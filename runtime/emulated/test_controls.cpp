@@ -26,6 +26,7 @@ void cap_memory(int device, Memory memory, std::int64_t bytes) {
 }
 
 std::int64_t prefetched_bytes() { return emulated_backend().prefetched_bytes(); }
+Advice latest_advice() { return emulated_backend().latest_advice(); }
 
 int current_device() { return EmulatedBackend::current_device(); }
 

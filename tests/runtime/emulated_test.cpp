@@ -231,6 +231,18 @@ TEST_CASE_METHOD(OnEmulated, "a queue can prefetch the unified arrays that a ker
   CHECK(emulated::prefetched_bytes() - before == 4096);
 }
 
+TEST_CASE_METHOD(OnEmulated, "an array does not inherit the advice about a pooled block") {
+  Array<char> first(queue, 4096, Memory::unified);
+  const char* const address = first.data();
+  queue.advise(first.view().subview(100, 200), weft::Advice::read_mostly);
+  CHECK(emulated::latest_advice() == weft::Advice::read_mostly);
+  first = Array<char>(queue, 0);
+  queue.wait();
+  const Array<char> second(queue, 4096, Memory::unified);
+  REQUIRE(second.data() == address);
+  CHECK(emulated::latest_advice() == weft::Advice::none);
+}
+
 TEST_CASE_METHOD(OnEmulated, "with a single connection, one queue holds up another") {
   RunQueue other = runner.make_queue();
   Array<int> values(other, 1);
