@@ -18,6 +18,8 @@ namespace vendor {
 
 /// False where Weft's runtime stands in for the vendor's, so that a ratio says nothing.
 bool is_real();
+/// Gives the calling thread a context, which a GPU-aware MPI needs.
+void make_device_current();
 void add_one(weft::RunQueue& queue, DeviceData from, DeviceData to);
 /// Sizes `scratch` if it is empty. It then serves inputs of the same length.
 void sum_into(weft::RunQueue& queue, DeviceData values, DeviceData result,

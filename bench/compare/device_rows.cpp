@@ -147,6 +147,7 @@ double weft_steps(Device& d, std::int64_t n) {
 }
 
 double gpu_aware_mpi_steps(Device& d, std::int64_t n) {
+  vendor::make_device_current();
   const auto count = static_cast<int>(d.in.size());
   return time_steps(d, MpiLink(MPI_COMM_WORLD), n, [&](int right, int left) {
     d.queue.wait();

@@ -6,6 +6,8 @@ namespace bench::vendor {
 
 bool is_real() { return false; }
 
+void make_device_current() {}
+
 void add_one(weft::RunQueue& queue, DeviceData from, DeviceData to) {
   bench::add_one(queue, from, to);
 }

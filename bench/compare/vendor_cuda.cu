@@ -31,6 +31,8 @@ __global__ void add_one_kernel(const double* from, double* to, std::int64_t coun
 
 bool is_real() { return true; }
 
+void make_device_current() { check(cudaSetDevice(0), "cudaSetDevice"); }
+
 void add_one(weft::RunQueue& queue, DeviceData from, DeviceData to) {
   constexpr unsigned block = 256;
   const auto blocks = static_cast<unsigned>((to.size() + block - 1) / block);
