@@ -32,7 +32,8 @@ Context::~Context() { context_text.resize(previous_length_); }
 void record_failure(const std::string& what, CallSite site) {
   const std::scoped_lock lock(failures_mutex);
   if (failure_lines.size() < max_report_bytes) {
-    failure_lines += fmt::format("{}:{}: {}{}\n", site.file, site.line, context_text, what);
+    // Catch2 wraps lines, so a path of any length must not share one with the message.
+    failure_lines += fmt::format("{}{}\n  at {}:{}\n", context_text, what, site.file, site.line);
   }
 }
 
