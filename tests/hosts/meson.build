@@ -3,13 +3,16 @@ host_probe = executable('host-probe', 'probe.cpp', dependencies: weft_dep, overr
 hosts_environment = mpi_environment + {'WEFT_THREADS': '2'}
 
 # Processes, program, arguments.
-foreach name, job : {
+host_jobs = {
   'node_local': [3, host_probe, []],
   'the suites': [3, mpi_tests, ['[messages],[collectives],[with_mpi]']],
   'device messages': [2, mpi_tests, ['[device]']],
   'random programs': [3, soak, ['[soak_on_mpi]']],
-  'the solver': [3, weft_cg, ['--poisson', '30']],
 }
+if get_option('benchmarks')
+  host_jobs += {'the solver': [3, weft_cg, ['--poisson', '30']]}
+endif
+foreach name, job : host_jobs
   test(
     name + ' on two hosts',
     two_hosts,
