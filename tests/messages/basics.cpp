@@ -201,6 +201,7 @@ TEST_CASE("Tags around every power of two reach their own rank, in order", "[mes
       const int to = (world.rank() + shift) % world.size();
       const int from = (world.rank() + world.size() - shift) % world.size();
       std::vector<Request> sends;
+      sends.reserve(tags.size());
       for (const int tag : tags) sends.push_back(world.isend(to, to, Tag{tag}));
       for (const int tag : tags) {
         int addressee = -1;

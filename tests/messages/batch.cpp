@@ -12,6 +12,7 @@ TEST_CASE("A batch keeps messages whole and in order", "[messages][batch]") {
     const auto comm_of = [&](int i) -> const Comm& { return i % 3 == 0 ? other : world; };
     Random random(2);
     std::vector<Bytes> data;
+    data.reserve(count);
     for (int i = 0; i < count; ++i) {
       data.push_back(payload(random.one_in(25) ? large_bytes : random.below(2500), i));
     }

@@ -31,6 +31,7 @@ TEST_CASE("Mixed sizes stay whole and in order across rings and eager limits", "
   at_every_shape([](Comm& world) {
     std::vector<std::int64_t> sizes;
     Random random(1);
+    sizes.reserve(400);
     for (int i = 0; i < 400; ++i) {
       sizes.push_back(random.one_in(8) ? random.pick(boundary_sizes) : random.below(700));
     }
@@ -106,6 +107,7 @@ TEST_CASE("A flood is received in reverse tag order", "[messages]") {
     const auto sender = [&](int peer) {
       const Bytes data = payload(size + count, 7);
       std::vector<Request> sends;
+      sends.reserve(count);
       for (int i = 0; i < count; ++i) {
         sends.push_back(world.isend(std::span(data).first(size + i), peer, Tag{i}));
       }

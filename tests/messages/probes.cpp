@@ -50,6 +50,7 @@ TEST_CASE("A matched probe takes its message out of matching", "[messages]") {
     for (const std::int64_t size : typical_sizes) {
       const std::vector data{payload(size, 0), payload(size, 1), payload(size, 2)};
       std::vector<Request> sends;
+      sends.reserve(data.size());
       for (const Bytes& one : data) sends.push_back(world.isend(one, right_of(world)));
 
       Message first = world.mprobe(left);
@@ -77,6 +78,7 @@ TEST_CASE("A dropped message goes back into matching, in its place", "[messages]
       const std::vector data{payload(size, 0), payload(size, 1), payload(size, 2),
                              payload(size, 3)};
       std::vector<Request> sends;
+      sends.reserve(data.size());
       for (const Bytes& one : data) sends.push_back(world.isend(one, right_of(world)));
       Bytes room = blank(size);
 

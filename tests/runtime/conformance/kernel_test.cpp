@@ -40,6 +40,7 @@ TEST_CASE_METHOD(Fixture, "parallel_for covers a box of two or three dimensions"
        std::vector<std::array<Index, 3>>{{1, 1, 1}, {3, 0, 4}, {5, 7, 67}, {2, 300, 1}}) {
     CAPTURE(planes, rows, columns);
     std::vector<Index> expected;
+    expected.reserve(planes * rows * columns);
     for (Index i = 0; i < planes * rows * columns; ++i) {
       expected.push_back(1 + 1000000 * (i / columns / rows) + 1000 * (i / columns % rows) +
                          i % columns);
