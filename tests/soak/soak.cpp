@@ -39,6 +39,7 @@ Job job_for(std::uint64_t seed) {
   for (int& threads : job.threads) threads = 1 + random.below(3);
   job.settings.backend = random.one_in(4) ? "emulated" : "host";
   job.network.seed = seed;
+  job.crowded = seed % 2 == 0;
   for (int process = 0; process < std::ssize(job.threads); ++process) {
     if (random.one_in(4)) job.network.gpu_aware.push_back(process);
   }

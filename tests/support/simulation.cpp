@@ -74,7 +74,7 @@ void Simulation::run_processes(const std::function<void(int process, Team& team)
 
 Team Simulation::launch(int process) {
   const detail::ProcessId id{process};
-  detail::TeamSetup launch{job_.settings, shape_, id, {}, true, network_.connect(process)};
+  detail::TeamSetup launch{job_.settings, shape_, id, {}, job_.crowded, network_.connect(process)};
   launch.settings.threads = shape_.threads(id);
   for (int thread = 0; thread < shape_.threads(id); ++thread) {
     const int rank = number(shape_.rank_at(id, detail::ThreadIndex{thread}));

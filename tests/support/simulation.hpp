@@ -17,6 +17,8 @@ struct Job {
   detail::Settings settings{};
   NetworkOptions network{};
   std::vector<int> cpus{};  ///< Every rank is bound to these.
+  /// Otherwise ranks spin, take their shortcuts and share long copies, as with a core each.
+  bool crowded = true;
 };
 
 Job even_job(int processes, int threads, const std::string& backend = "host");
