@@ -62,7 +62,8 @@ foreach name, job : {
     name,
     mpiexec,
     args: ['-n', job[0].to_string(), faults, job[1].split()],
-    env: faults_environment,
+    # Freed blocks in a thread's cache would count as in use.
+    env: faults_environment + {'GLIBC_TUNABLES': 'glibc.malloc.tcache_count=0'},
     suite: ['faults', 'mpi'] + (job[2] ? ['full'] : []),
     timeout: 600,
   )
