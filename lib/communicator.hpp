@@ -22,6 +22,9 @@ class Communicator {
         members_(membership_->members().data()),
         size_(membership_->size()),
         me_(membership_->rank_of(rank.world_rank())),
+        obstacles_(rank.observed()                 ? 2
+                   : rank.devices().asynchronous() ? 1
+                                                   : 0),
         by_process_(rank.process(), *membership_, membership_->by_process(), me_) {
     if (const Partition* runs = membership_->by_run()) {
       by_run_ = std::make_unique<Crew>(rank.process(), *membership_, *runs, me_);
@@ -43,6 +46,11 @@ class Communicator {
   /// The owner's rank in this communicator.
   [[nodiscard]] int me() const { return me_; }
   [[nodiscard]] int size() const { return size_; }
+
+  /// Shortcuts neither look an address up nor tell an observer.
+  [[nodiscard]] bool allows_shortcuts(bool known_on_host) const {
+    return obstacles_ <= (known_on_host ? 1 : 0);
+  }
 
   [[nodiscard]] Crew& by_process() { return by_process_; }
   [[nodiscard]] Crew& by_run() { return by_run_ ? *by_run_ : by_process_; }
@@ -66,6 +74,7 @@ class Communicator {
   const WorldRank* members_;
   int size_;
   int me_;
+  int obstacles_;
   bool sparse_phase_ = false;
   Crew by_process_;
   std::unique_ptr<Crew> by_run_;

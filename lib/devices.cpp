@@ -1,5 +1,6 @@
 #include "lib/devices.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include <weft/error.hpp>
@@ -63,6 +64,23 @@ Event Devices::end_of_all_queues() {
   Event end;
   all_queues_.record(end);
   return end;
+}
+
+bool Devices::stayed_idle(std::vector<Event>& marks, bool renew) {
+  if (!asynchronous_) return true;
+  const bool awaited_event = std::exchange(awaited_event_, false);
+  if (!renew) {
+    return !awaited_event &&
+           std::all_of(marks.begin(), marks.end(), [](const Event& mark) { return mark.test(); });
+  }
+  marks = {end_of_all_queues()};
+  const auto mark = [&](RunQueue& queue) {
+    if (queue) queue.record(marks.emplace_back());
+  };
+  std::for_each(transfer_queues_.begin(), transfer_queues_.end(), mark);
+  mark(collective_queue_);
+  mark(prompt_queue_);
+  return false;
 }
 
 Task Devices::copy(std::byte* to, const DeviceSide* receiver, const std::byte* from,

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <vector>
 
 #include <weft/array.hpp>
 #include <weft/runner.hpp>
@@ -55,8 +56,15 @@ class Devices {
   /// Comes after all that is in the runner's queues now.
   [[nodiscard]] Event end_of_all_queues();
   [[nodiscard]] auto passed(const Event& event) {
-    return scheduler_.until([&event] { return event.test(); });
+    return scheduler_.until([this, &event] {
+      const bool has_passed = event.test();
+      awaited_event_ = awaited_event_ || !has_passed;
+      return has_passed;
+    });
   }
+  /// Whether no device work has been pending since the last call, which set `marks`. With `renew`,
+  /// work may have been added since.
+  [[nodiscard]] bool stayed_idle(std::vector<Event>& marks, bool renew);
 
   /// Starts a copy, after both sides are ready, and sets `copied` to its end. A null side is host
   /// memory. With device memory on both sides, it does not suspend.
@@ -83,6 +91,7 @@ class Devices {
   Runner runner_;
   bool asynchronous_;
   std::optional<std::intptr_t> previous_device_;
+  bool awaited_event_ = false;
   std::array<RunQueue, 4> transfer_queues_;
   std::size_t next_transfer_queue_ = 0;
   RunQueue collective_queue_;

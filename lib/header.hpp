@@ -36,13 +36,15 @@ struct Envelope {
 };
 
 enum class Kind : std::uint8_t {
-  eager,   ///< The payload is the message.
-  notice,  ///< A `Notice` of a message that moves once it is matched.
-  accept,  ///< Between processes: an `Accept` of a notice.
-  credit,  ///< Between processes: an `int64_t` of budget given back.
-  help,    ///< Between threads: the token of a copy that the sender may join.
-  done,    ///< Between threads: the token of a copy that has ended.
-  jump,    ///< Inside a ring: the address of its next segment.
+  eager,    ///< The payload is the message.
+  notice,   ///< A `Notice` of a message that moves once it is matched.
+  accept,   ///< Between processes: an `Accept` of a notice.
+  credit,   ///< Between processes: an `int64_t` of budget given back.
+  help,     ///< Between threads: the token of a copy that the sender may join.
+  done,     ///< Between threads: the token of a copy that has ended.
+  inquiry,  ///< From a rank that has long waited for this one. Its payload is unused.
+  answer,   ///< To an inquiry: the number of the run that the rank has returned from, or zero.
+  jump,     ///< Inside a ring: the address of its next segment.
 };
 
 /// Leads every message, in a ring's cell and in a frame alike.

@@ -45,10 +45,6 @@ class EnvelopeTable {
     item.Link<>::unlink();
     --size_;
   }
-  template <class Visit>
-  void for_each(Visit visit) const {
-    for (const List<T>& items : buckets_) items.for_each(visit);
-  }
 
  private:
   List<T>& bucket(const Envelope& envelope) {
@@ -102,13 +98,19 @@ class Matcher {
     receive.indexed ? unindex(receive) : receive.unlink();
     --posted_;
   }
+  /// The oldest posted receive, if finding it takes no search.
+  [[nodiscard]] Operation* next_in_turn() const {
+    return indexed_.size() == 0 && !recent_.empty() ? &recent_.front() : nullptr;
+  }
+  void withdraw_in_turn(Operation& receive) {
+    receive.unlink();
+    --posted_;
+  }
   /// The earliest posted receive that accepts this message.
   [[nodiscard]] Operation* find_receive(const Envelope& message) {
-    if (indexed_.size() == 0) {
-      if (recent_.empty()) return nullptr;
-      if (recent_.front().envelope == message) return &recent_.front();
-    }
-    return search_receives(message);
+    if (posted_ == 0) return nullptr;
+    Operation* next = next_in_turn();
+    return next != nullptr && next->envelope == message ? next : search_receives(message);
   }
 
   void keep(Unmatched& message) {
@@ -129,11 +131,6 @@ class Matcher {
   }
 
   [[nodiscard]] const List<Unmatched, ByArrival>& arrivals() const { return arrivals_; }
-  template <class Visit>
-  void for_each_receive(Visit visit) const {
-    indexed_.for_each(visit);
-    recent_.for_each(visit);
-  }
 
  private:
   static constexpr unsigned source_is_wild = 1;

@@ -37,7 +37,7 @@ Operation& new_transfer(Rank& rank, Operation::Type type, const Buffer& data, De
 [[gnu::noinline]] void deliver_notice(Rank& rank, Operation& receive, const std::byte* payload) {
   const auto notice = read_unaligned<Notice>(payload);
   receive.message_bytes = notice.bytes;
-  const std::optional<ThreadIndex> thread = rank.process().thread_of(receive.envelope.source);
+  const std::optional<ThreadIndex> thread = rank.thread_of(receive.envelope.source);
   thread ? rank.threads().fetch(*thread, notice, receive)
          : receive_bulk(rank, notice, receive).detach();
 }
@@ -60,7 +60,7 @@ void deliver(Rank& rank, Operation& receive, const Header& header, const std::by
   } else {
     deliver_on_device(rank, receive, payload, std::min(bytes, receive.bytes)).detach();
   }
-  const std::optional<ThreadIndex> thread = rank.process().thread_of(source);
+  const std::optional<ThreadIndex> thread = rank.thread_of(source);
   thread ? rank.threads().release(*thread, bytes) : rank.processes().release(source, bytes);
 }
 
@@ -81,6 +81,8 @@ void deliver(Rank& rank, Operation& receive, const Header& header, const std::by
     send_bulk(rank, read_unaligned<Accept>(payload)).detach();
   } else if (header.kind == Kind::credit) {
     rank.processes().add_credit(header.envelope.source, read_unaligned<std::int64_t>(payload));
+  } else if (header.kind == Kind::inquiry || header.kind == Kind::answer) {
+    rank.watchdog().handle(header, payload);
   } else {
     rank.threads().handle_control(header, payload);
   }
@@ -92,7 +94,7 @@ void deliver(Rank& rank, Operation& receive, const Header& header, const std::by
   Operation& send = new_transfer(rank, Operation::Type::send, data, device);
   send.envelope = to;
   rank.announced_sends().push_back(send);
-  if (const std::optional<ThreadIndex> thread = rank.process().thread_of(to.source)) {
+  if (const std::optional<ThreadIndex> thread = rank.thread_of(to.source)) {
     rank.threads().announce(*thread, envelope, send);
     rank.threads().watch(*thread);
   } else {
@@ -103,6 +105,7 @@ void deliver(Rank& rank, Operation& receive, const Header& header, const std::by
 
 [[gnu::noinline]] void destroy_parts(Operation& operation) noexcept {
   Pool& pool = operation.rank->pool();
+  if (operation.checked) operation.rank->checker().remove_pending(operation);
   if (operation.owns_data) pool.give_back(operation.data, operation.bytes);
   if (operation.offer != nullptr) pool.destroy(operation.offer);
   if (operation.device != nullptr) pool.destroy(operation.device);
@@ -110,13 +113,14 @@ void deliver(Rank& rank, Operation& receive, const Header& header, const std::by
 
 void withdraw(Rank& rank, Operation& receive) {
   rank.matcher().withdraw(receive);
-  if (!rank.process().thread_of(receive.envelope.source)) rank.expect_remote(-1);
+  if (!rank.thread_of(receive.envelope.source)) rank.expect_remote(-1);
 }
 
 /// Gives an announced send a copy of its data. False if the data has started to move.
 bool give_own_copy(Rank& rank, Operation& send) {
   if (send.bytes == 0) return true;
-  if (send.device != nullptr) rank.wait_until([&] { return send.device->ready.test(); });
+  if (send.device != nullptr)
+    rank.wait_for_outside({"~Request"}, [&] { return send.device->ready.test(); });
   if (!send.linked() || (send.offer != nullptr && send.offer->copy.claimed())) return false;
 
   auto* copy = static_cast<std::byte*>(rank.pool().take(send.bytes));
@@ -138,7 +142,7 @@ bool give_own_copy(Rank& rank, Operation& send) {
   DeviceSide* device = rank.devices().describe(message.data, message.ordering);
   if (device == nullptr && message.mode == SendMode::standard) {
     const Envelope envelope{message.context, rank.world_rank(), message.tag};
-    if (const std::optional<ThreadIndex> thread = rank.process().thread_of(message.to)) {
+    if (const std::optional<ThreadIndex> thread = rank.thread_of(message.to)) {
       if (rank.threads().send_eager(*thread, envelope, message.data)) return nullptr;
     } else if (rank.processes().reserve(message.to, message.data.bytes)) {
       return rank.processes().send_eager(envelope, message);
@@ -158,7 +162,7 @@ Operation& start_receive(Rank& rank, const Envelope& wanted, const Buffer& data,
   }
   receive.envelope = wanted;
   rank.matcher().post(receive);
-  const std::optional<ThreadIndex> thread = rank.process().thread_of(wanted.source);
+  const std::optional<ThreadIndex> thread = rank.thread_of(wanted.source);
   thread ? rank.threads().watch(*thread) : rank.expect_remote(1);
   return receive;
 }
@@ -226,10 +230,19 @@ bool cancel(Operation& operation) {
     return;
   }
   cancel(operation);
-  rank.wait_until([&] {
+  const Call call{"~Request",
+                  operation.communicator != nullptr ? operation.call.site : CallSite{"", 0}};
+  if (operation.communicator != nullptr) wait_for(operation, *operation.communicator, call);
+  rank.wait_for_outside(call, [&] {
     return operation.done && (operation.device == nullptr || operation.device->finished.test());
   });
   destroy(operation);
+}
+
+void wait_for(const Operation& operation, Communicator& communicator, const Call& call) {
+  communicator.rank().wait_until(
+      call, [&] { return operation.done; },
+      [&](Needs& needs) { needs.add(operation, communicator); });
 }
 
 Operation& new_operation(Rank& rank, Operation::Type type) {
@@ -252,7 +265,8 @@ Task complete_after(Rank& rank, Operation& operation, Event finished) {
 }
 
 void destroy(Operation& operation) noexcept {
-  if (operation.type != Operation::Type::receive || operation.device != nullptr)
+  if (operation.type != Operation::Type::receive || operation.device != nullptr ||
+      operation.checked)
     destroy_parts(operation);
   if (operation.communicator != nullptr) operation.communicator->release();
   operation.rank->pool().destroy(&operation);

@@ -40,8 +40,27 @@ bool cancel(Operation& operation);
 /// Leaves nothing using the operation's buffer, and gives the operation up.
 void abandon(Operation& operation);
 
+/// `call` is what a hang report names.
+void wait_for(const Operation& operation, Communicator& communicator, const Call& call);
+
 /// Takes any message from a ring or a lane.
 void arrive(Rank& rank, const Header& header, const std::byte* payload);
+/// The commonest arrival: an eager message for the oldest posted receive, in host memory. Returns
+/// false for any other. The caller gives the budget back, and counts the completion.
+inline bool deliver_in_turn(Matcher& matcher, const Header& header, const std::byte* payload) {
+  Operation* receive = matcher.next_in_turn();
+  const std::int64_t bytes = header.payload_bytes;
+  if (receive == nullptr || header.kind != Kind::eager || receive->envelope != header.envelope ||
+      receive->device != nullptr || bytes > receive->bytes) {
+    return false;
+  }
+  matcher.withdraw_in_turn(*receive);
+  receive->message_bytes = bytes;
+  receive->message_type = header.type;
+  receive->done = true;
+  copy_host(receive->data, payload, bytes);
+  return true;
+}
 bool drain_messages(Rank& rank, Ring& ring);
 /// Takes what has arrived in a ring. Returns whether there was anything.
 inline bool drain(Rank& rank, Ring& ring) { return !ring.empty() && drain_messages(rank, ring); }

@@ -1,5 +1,6 @@
 #include "lib/process.hpp"
 
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -47,20 +48,20 @@ void exit_soon_at_the_latest(int code) {
 
 Process::Process(TeamSetup setup)
     : setup_(std::move(setup)),
-      threads_(shape().threads(id())),
-      first_rank_(shape().rank_at(id(), ThreadIndex{0})),
+      siblings_{shape().rank_at(id(), ThreadIndex{0}), shape().threads(id())},
+      hang_report_(threads()),
       // A sender could not tell whether the receiver's memory needs staging.
-      direct_collectives_(settings().direct_collectives && shape().processes() > 1 &&
-                          !is_asynchronous(Runner(settings().backend)) &&
+      direct_collectives_(settings().direct_collectives && !settings().check &&
+                          shape().processes() > 1 && !is_asynchronous(Runner(settings().backend)) &&
                           transport().limits().max_bulk_tag >= 4 * shape().most_threads()),
       lane_locks_(transport().limits().lanes),
       world_group_(Membership::everyone(*this, Context::world)),
       private_group_(Membership::everyone(*this, make_context(WorldRank{0}, 1))) {
-  for (LaneLock& lock : lane_locks_) lock.set_shared(threads_ > 1);
-  for (int thread = 0; thread < threads_; ++thread) {
+  for (LaneLock& lock : lane_locks_) lock.set_shared(threads() > 1);
+  for (int thread = 0; thread < threads(); ++thread) {
     mailboxes_.push_back(std::make_unique<Mailbox>(settings().counter_start));
   }
-  for (int thread = 0; thread < threads_; ++thread) {
+  for (int thread = 0; thread < threads(); ++thread) {
     ranks_.push_back(
         std::make_unique<Rank>(*this, ThreadIndex{thread}, setup_.seats[thread].device));
   }
@@ -93,8 +94,17 @@ int Process::run(Body body) {
 
 // The ranks have no threads now, so this one progresses them all.
 void Process::close() {
+  const auto began = std::chrono::steady_clock::now();
   const auto progress_until = [&](auto finished) {
     for (unsigned idle_passes = 0; !finished(); ++idle_passes) {
+      if (const auto timeout = settings().timeout;
+          timeout &&
+          std::chrono::steady_clock::now() - began > *timeout + std::chrono::seconds(1)) {
+        hang_report_.end_job(*this,
+                             fmt::format("process {} has waited for longer than WEFT_TIMEOUT, {} "
+                                         "s, for the others to end the team",
+                                         number(id()), timeout->count()));
+      }
       for (const auto& rank : ranks_) {
         if (rank->progress(Scan::all)) idle_passes = 0;
       }
@@ -111,12 +121,34 @@ void Process::close() {
     // Until every process is here, one of them may still accept a send that was abandoned.
     std::vector<Request> barriers;
     barriers.reserve(ranks_.size());
-    for (const auto& rank : ranks_) barriers.push_back(rank->private_world().ibarrier());
+    for (const auto& rank : ranks_) {
+      rank->watchdog().note_closing();
+      barriers.push_back(rank->private_world().ibarrier());
+    }
     progress_until(tasks_finished);
     wait_all(barriers);
+    for (const auto& rank : ranks_) rank->watchdog().fall_silent();
+    progress_until(tasks_finished);
     progress_until([&] { return transport().close(); });
   }
   progress_until(tasks_finished);
+  if (settings().check) report_unreceived();
+}
+
+void Process::report_unreceived() {
+  bool found = false;
+  for (const auto& rank : ranks_) {
+    while (rank->progress(Scan::all)) {
+    }
+  }
+  for (const auto& rank : ranks_) {
+    const std::string unmatched = describe_unmatched(*rank, Context::world);
+    if (unmatched.empty()) continue;
+    hang_report_.add(fmt::format("rank {} never received some messages: {}",
+                                 number(rank->world_rank()), unmatched));
+    found = true;
+  }
+  if (found) hang_report_.end_job(*this, "messages were never received");
 }
 
 bool Process::is_rank_thread() { return Rank::current() != nullptr; }

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "lib/diagnostics/hang_report.hpp"
 #include "lib/launch.hpp"
 #include "lib/threads/mailbox.hpp"
 
@@ -44,7 +45,7 @@ class Process {
   [[nodiscard]] const Settings& settings() const { return setup_.settings; }
   [[nodiscard]] const Shape& shape() const { return setup_.shape; }
   [[nodiscard]] ProcessId id() const { return setup_.process; }
-  [[nodiscard]] int threads() const { return threads_; }
+  [[nodiscard]] int threads() const { return siblings_.count; }
   [[nodiscard]] bool crowded() const { return setup_.crowded; }
   /// The same in every process.
   [[nodiscard]] bool has_direct_collectives() const { return direct_collectives_; }
@@ -53,10 +54,10 @@ class Process {
 
   /// Nothing for a rank of another process, or a wildcard.
   [[nodiscard]] std::optional<ThreadIndex> thread_of(WorldRank rank) const {
-    const int thread = number(rank) - number(first_rank_);
-    if (static_cast<unsigned>(thread) >= static_cast<unsigned>(threads_)) return std::nullopt;
-    return ThreadIndex{thread};
+    return siblings_.thread_of(rank);
   }
+  [[nodiscard]] Siblings siblings() const { return siblings_; }
+  [[nodiscard]] HangReport& hang_report() { return hang_report_; }
 
   [[nodiscard]] Rank& rank(ThreadIndex thread) const { return *ranks_[number(thread)]; }
   [[nodiscard]] Mailbox& mailbox(ThreadIndex thread) const { return *mailboxes_[number(thread)]; }
@@ -83,10 +84,11 @@ class Process {
 
  private:
   void close();
+  void report_unreceived();
 
   TeamSetup setup_;
-  int threads_;
-  WorldRank first_rank_;
+  Siblings siblings_;
+  HangReport hang_report_;
   bool direct_collectives_;
   std::vector<std::unique_ptr<Mailbox>> mailboxes_;
   std::vector<LaneLock> lane_locks_;

@@ -12,6 +12,7 @@
 #include <weft/error.hpp>
 
 #include "lib/api/access.hpp"
+#include "lib/api/call_scope.hpp"
 #include "lib/communicator.hpp"
 #include "lib/messages.hpp"
 
@@ -34,6 +35,8 @@ Rank::Rank(Process& process, ThreadIndex thread, int device)
     : process_(process),
       thread_(thread),
       world_rank_(process.shape().rank_at(process.id(), thread)),
+      siblings_(process.siblings()),
+      observed_(settings().check),
       crowded_(process.crowded()),
       has_remote_peers_(process.shape().processes() > 1),
       spin_polls_(crowded_ ? 0 : polls_before_yielding),
@@ -82,6 +85,10 @@ void Rank::leave() noexcept {
   entered_.store(false, std::memory_order_release);
 }
 
+void Rank::begin_call(const Call& call) { checker_.enter(call); }
+
+void Rank::end_call() { checker_.leave(); }
+
 std::uint64_t Rank::next_context_counter() {
   // The two worlds have 0 and 1. At a million communicators a second, the rest last for six days.
   constexpr std::uint64_t values = std::uint64_t{1} << context_counter_bits;
@@ -108,6 +115,7 @@ std::uint64_t Rank::next_context_counter() {
                                               : tasks_per_pass);
     }
     progressing_ = false;
+    if (moved) watchdog_.note_activity();
     return moved;
   } catch (...) {
     fail_with_current_exception();
@@ -118,9 +126,11 @@ void Rank::poll(Scan scan) {
   if (!progress(crowded_ ? Scan::all : scan) && crowded_) std::this_thread::yield();
 }
 
-bool Rank::rest(Idleness& idleness, FunctionRef<bool()> holds) {
+bool Rank::rest(Idleness& idleness, FunctionRef<bool()> holds, const Call& call,
+                const Watchdog::ListNeeds* list_needs) noexcept try {
   const auto now = std::chrono::steady_clock::now();
   if (idleness.polls == spin_polls_ + 1) idleness.since = now;
+  if (!std::exchange(idleness.has_rested, true)) idleness.first_rest = now;
   const auto idle = now - idleness.since;
 
   // Nothing wakes a sleeper for MPI or a device. So it yields for a good while, longer while the
@@ -134,6 +144,7 @@ bool Rank::rest(Idleness& idleness, FunctionRef<bool()> holds) {
   }
   const bool moved = progress(Scan::all);
   const bool held = holds();
+  if (!moved && !held) watchdog_.watch(call, list_needs, idleness.first_rest, now);
   if (moved) {
     idleness.polls = 0;
   } else if (!held && sleeps) {
@@ -146,12 +157,16 @@ bool Rank::rest(Idleness& idleness, FunctionRef<bool()> holds) {
     process_.count_sleeper(-1);
   }
   return held;
+} catch (...) {
+  fail_with_current_exception();
 }
 
 void Rank::wait_for_device(bool (*done)(void*), void* argument) {
   if (current_rank == this && !progressing_) {
     progress();
-    wait_until([&] { return done(argument); });
+    const Call call{"a wait for the device"};
+    const CallScope scope(this, call);
+    wait_for_outside(call, [&] { return done(argument); });
     return;
   }
   for (unsigned polls = 0; !done(argument); ++polls) {

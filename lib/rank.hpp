@@ -8,6 +8,8 @@
 #include <weft/comm.hpp>
 
 #include "lib/devices.hpp"
+#include "lib/diagnostics/checker.hpp"
+#include "lib/diagnostics/watchdog.hpp"
 #include "lib/matcher.hpp"
 #include "lib/process.hpp"
 #include "lib/processes/bulk.hpp"
@@ -38,6 +40,18 @@ class alignas(separation_bytes) Rank final : public Scheduler {
   [[nodiscard]] WorldRank world_rank() const { return world_rank_; }
   [[nodiscard]] bool crowded() const { return crowded_; }
 
+  /// Nothing for a rank of another process, or a wildcard.
+  [[nodiscard]] std::optional<ThreadIndex> thread_of(WorldRank rank) const {
+    return siblings_.thread_of(rank);
+  }
+
+  /// Whether calls must go through `CallScope`.
+  [[nodiscard]] bool observed() const { return observed_; }
+  [[gnu::noinline]] void begin_call(const Call& call);
+  [[gnu::noinline]] void end_call();
+  [[nodiscard]] Checker& checker() { return checker_; }
+  [[nodiscard]] Watchdog& watchdog() { return watchdog_; }
+
   [[nodiscard]] Matcher& matcher() { return matcher_; }
   [[nodiscard]] ThreadLinks& threads() { return threads_; }
   [[nodiscard]] ProcessLinks& processes() { return processes_; }
@@ -66,25 +80,27 @@ class alignas(separation_bytes) Rank final : public Scheduler {
   /// For a blocking call that had no need to wait. A loop of those must not starve what else the
   /// rank has pending.
   void progress_if_busy() {
-    if (waiting_tasks() > 0 || matcher_.posted_receives() > 0 || !announced_sends_.empty())
-      progress();
+    if (is_busy()) progress();
+  }
+  [[nodiscard]] bool is_busy() const {
+    return waiting_tasks() > 0 || matcher_.posted_receives() > 0 || !announced_sends_.empty();
   }
 
-  /// Progresses until the condition holds: spinning, then yielding, then sleeping.
+  /// Progresses until the condition holds: spinning, then yielding, then sleeping. Only ranks and
+  /// their devices can make it hold, and `list_needs(Needs&)` says which, for a hang report.
+  template <class Condition, class ListNeeds>
+  void wait_until(const Call& call, Condition holds, ListNeeds list_needs) {
+    wait(holds, [&](Idleness& idleness, FunctionRef<bool()> erased) {
+      const Watchdog::ListNeeds needs(&list_needs);
+      return rest(idleness, erased, call, &needs);
+    });
+  }
+  /// The same, for a condition that comes true without the help of any rank.
   template <class Condition>
-  void wait_until(Condition holds) {
-    processes_.flush();
-    Idleness idleness;
-    while (!holds()) {
-      if (progress()) {
-        idleness.polls = 0;
-      } else if (++idleness.polls > spin_polls_) {
-        const auto erased = [&] { return static_cast<bool>(holds()); };
-        if (rest(idleness, &erased)) return;
-      } else if (idleness.polls > busy_polls) {
-        relax();
-      }
-    }
+  void wait_for_outside(const Call& call, Condition holds) {
+    wait(holds, [&](Idleness& idleness, FunctionRef<bool()> erased) {
+      return rest(idleness, erased, call, nullptr);
+    });
   }
   /// What the runtime's waits call, on any thread.
   void wait_for_device(bool (*done)(void*), void* argument);
@@ -99,15 +115,37 @@ class alignas(separation_bytes) Rank final : public Scheduler {
 
   struct Idleness {
     std::uint64_t polls = 0;  ///< Since anything last happened.
-    std::chrono::steady_clock::time_point since;
+    bool has_rested = false;
+    Watchdog::Clock::time_point since;
+    Watchdog::Clock::time_point first_rest;
   };
 
+  template <class Condition, class Rest>
+  void wait(Condition& holds, Rest rest_once) {
+    processes_.flush();
+    if (holds()) return;
+    Idleness idleness;
+    do {
+      if (progress()) {
+        idleness.polls = 0;
+      } else if (++idleness.polls > spin_polls_) {
+        const auto erased = [&] { return static_cast<bool>(holds()); };
+        if (rest_once(idleness, &erased)) break;
+      } else if (idleness.polls > busy_polls) {
+        relax();
+      }
+    } while (!holds());
+    if (idleness.has_rested) watchdog_.end_wait();
+  }
   /// Gives up the core once. Returns true if it has seen the condition hold.
-  [[gnu::noinline]] bool rest(Idleness& idleness, FunctionRef<bool()> holds);
+  [[gnu::noinline]] bool rest(Idleness& idleness, FunctionRef<bool()> holds, const Call& call,
+                              const Watchdog::ListNeeds* list_needs) noexcept;
 
   Process& process_;
   ThreadIndex thread_;
   WorldRank world_rank_;
+  Siblings siblings_;
+  bool observed_;
   bool crowded_;
   bool has_remote_peers_;
   bool progressing_ = false;
@@ -124,6 +162,8 @@ class alignas(separation_bytes) Rank final : public Scheduler {
   Devices devices_;
   BulkTags bulk_tags_;
   List<Operation> announced_sends_;
+  Watchdog watchdog_{*this};
+  Checker checker_{*this};
   Comm world_;
   Comm private_world_;
 };

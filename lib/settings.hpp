@@ -20,6 +20,8 @@ struct Settings {
   int lanes = 1;
   std::optional<int> tag_ub;
   std::optional<bool> gpu_aware_mpi;
+  std::optional<std::chrono::duration<double>> timeout;
+  bool check = false;
 
   /// Longer messages between threads are copied once, after they are matched.
   std::int64_t local_eager_limit_bytes = 4096;
@@ -46,5 +48,7 @@ inline constexpr std::int64_t message_overhead_bytes = 128;
 Settings resolve_settings(const Options& options);
 /// Just the lanes, which are needed before MPI starts.
 int resolve_lanes(const Options& options);
+/// A warning about the `WEFT_` variables that nothing reads. Empty if there are none.
+std::string warn_of_unknown_variables();
 
 }  // namespace weft::detail

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -19,6 +20,19 @@ inline constexpr int max_threads = 4096;
 inline constexpr int max_lanes = 64;
 /// A communicator's context holds a world rank in this many bits.
 inline constexpr int world_rank_bits = 24;
+
+/// The ranks of one process.
+struct Siblings {
+  /// Nothing for a rank of another process, or a wildcard.
+  [[nodiscard]] std::optional<ThreadIndex> thread_of(WorldRank rank) const {
+    const int thread = number(rank) - number(first);
+    if (static_cast<unsigned>(thread) >= static_cast<unsigned>(count)) return std::nullopt;
+    return ThreadIndex{thread};
+  }
+
+  WorldRank first;
+  int count;
+};
 
 /// Where every rank of the job lives. Ranks are numbered process by process.
 class Shape {

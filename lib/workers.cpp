@@ -102,7 +102,9 @@ void Workers::run_rank(Rank& rank) {
       first_failure_.compare_exchange_strong(none, code, std::memory_order_relaxed);
     }
     // A rank that has returned keeps progressing until all have.
+    rank.watchdog().note_returned();
     rank.private_world().barrier();
+    rank.watchdog().note_run_finished();
   } catch (...) {
     rank.fail_with_current_exception();
   }

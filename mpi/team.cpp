@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstdio>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -29,6 +30,7 @@ struct Introduction {
   int lanes;
   int tag_ub;
   int has_devices;
+  int check;
 };
 
 /// Runs a step that may fail in some processes only. Then all throw, so that none is left waiting.
@@ -99,11 +101,11 @@ Placement place_ranks(const Settings& settings, const std::vector<NodeProcess>& 
 }
 
 void warn_once(const MpiComm& processes, const std::string& warning) {
-  static bool warned = false;
+  static std::set<std::string> given;
   int first = warning.empty() ? processes.size() : processes.rank();
   check_mpi(MPI_Allreduce(MPI_IN_PLACE, &first, 1, MPI_INT, MPI_MIN, processes.get()),
             "MPI_Allreduce");
-  if (first == processes.rank() && !std::exchange(warned, true))
+  if (first == processes.rank() && given.insert(warning).second)
     fmt::print(stderr, "weft: warning: {}\n", warning);
 }
 
@@ -131,6 +133,7 @@ Team make_team(MPI_Comm given, const Options& options) {
   MpiComm processes = MpiComm::duplicate(given);
   const MpiComm node = processes_of_node(processes);
   Settings settings;
+  warn_once(processes, warn_of_unknown_variables());
   together(processes, [&] { settings = resolve_settings(options); });
   const std::vector<NodeProcess> wishes = gather_wishes(node, settings);
   Placement placement;
@@ -153,9 +156,12 @@ Team make_team(MPI_Comm given, const Options& options) {
   });
   warn_once(processes, placement.warning);
 
-  Introduction me{static_cast<int>(placement.seats.size()), processes.rank(), settings.lanes,
+  Introduction me{static_cast<int>(placement.seats.size()),
+                  processes.rank(),
+                  settings.lanes,
                   std::min(largest_tag(), settings.tag_ub.value_or(largest_tag())),
-                  is_asynchronous(Runner(settings.backend)) ? 1 : 0};
+                  is_asynchronous(Runner(settings.backend)) ? 1 : 0,
+                  settings.check ? 1 : 0};
   check_mpi(MPI_Bcast(&me.node, 1, MPI_INT, 0, node.get()), "MPI_Bcast");
   std::vector<Introduction> everyone(processes.size());
   check_mpi(MPI_Allgather(&me, sizeof(me), MPI_BYTE, everyone.data(), sizeof(me), MPI_BYTE,
@@ -170,6 +176,7 @@ Team make_team(MPI_Comm given, const Options& options) {
           fmt::format("{} must be the same everywhere, but is {} in process 0 and {} in process {}",
                       name, everyone.front().*setting, other.*setting, threads.size()));
     };
+    agree("WEFT_CHECK", &Introduction::check);
     agree("WEFT_LANES", &Introduction::lanes);
     agree("WEFT_TAG_UB", &Introduction::tag_ub);
     if (other.has_devices != me.has_devices) settings.direct_collectives = false;

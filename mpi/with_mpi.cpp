@@ -29,7 +29,8 @@ void reserve_processes(const Comm& comm, Rank& rank, bool calls, CallSite site) 
     // Rivals pause for different times, so that one of them gets through.
     const std::uint64_t scatter = (attempt + number(rank.world_rank())) * 0x9e3779b97f4a7c15U;
     const auto resume = std::chrono::steady_clock::now() + std::chrono::microseconds(scatter >> 54);
-    rank.wait_until([&] { return std::chrono::steady_clock::now() >= resume; });
+    rank.wait_for_outside({"with_mpi", site},
+                          [&] { return std::chrono::steady_clock::now() >= resume; });
   }
 }
 

@@ -27,6 +27,12 @@ struct Options {
   /// to accept them, and the process's ranks share one GPU. Where it is given them, a thread has
   /// its rank's device current for as long as it is that rank.
   std::optional<bool> gpu_aware_mpi{};
+  /// `WEFT_TIMEOUT`: a rank that waits for this many seconds in one call prints what for, and the
+  /// job ends. Default, or zero: no limit.
+  std::optional<double> timeout_seconds{};
+  /// `WEFT_CHECK`: compares collectives and element types between ranks, and looks for other
+  /// mistakes that cost time to find. Default: off.
+  std::optional<bool> check{};
 };
 
 }  // namespace weft

@@ -1,24 +1,16 @@
-#include <array>
+
 #include <utility>
 
 #include <weft/detail/uneven_collectives.hpp>
 
 #include "lib/api/access.hpp"
+#include "lib/api/call_scope.hpp"
 #include "lib/collectives/arguments.hpp"
+#include "lib/collectives/shortcut.hpp"
 #include "lib/collectives/start.hpp"
 
 namespace weft::detail {
 namespace {
-
-/// The name of the nonblocking form. The blocking one's is the same without its first letter.
-const char* nonblocking_name(CollectiveKind kind) {
-  static constexpr std::array names{"ibarrier",        "ibroadcast",  "iallreduce", "ireduce",
-                                    "ireduce_scatter", "iscan",       "iexscan",    "igather",
-                                    "iscatter",        "iallgather",  "ialltoall",  "igatherv",
-                                    "iscatterv",       "iallgatherv", "ialltoallv"};
-  static_assert(names.size() == static_cast<std::size_t>(CollectiveKind::alltoallv) + 1);
-  return names[static_cast<std::size_t>(kind)];
-}
 
 void check_counts(const Communicator& communicator, const Call& call, const Buffer& input,
                   Counts counts) {
@@ -28,20 +20,24 @@ void check_counts(const Communicator& communicator, const Call& call, const Buff
 
 }  // namespace
 
-void Collectives::barrier(CallSite site) const {
+[[gnu::flatten]] void Collectives::barrier(CallSite site) const {
   static constexpr CollectiveCall nothing{};
   perform(nothing, site);
 }
 
-void Collectives::perform(const CollectiveCall& call, CallSite site) const {
-  const Call origin{nonblocking_name(call.kind) + 1, site};
-  perform_collective(MessageAccess::open(*this, origin), call, origin, queue_);
+[[gnu::flatten]] void Collectives::perform(const CollectiveCall& call, CallSite site) const {
+  const Call origin{collective_name(call.kind), site};
+  Communicator& communicator = MessageAccess::open(*this, origin);
+  if (call.kind <= CollectiveKind::allreduce && allreduce_at_once(communicator, call, origin))
+    return;
+  perform_collective(communicator, call, origin, queue_);
 }
 
 Request Collectives::start(const CollectiveCall& call, CallSite site,
                            std::shared_ptr<const void> callable) const {
   const Call origin{nonblocking_name(call.kind), site};
   Communicator& communicator = MessageAccess::open(*this, origin);
+  const CallScope scope(&communicator.rank(), origin);
   return MessageAccess::make_request(
       communicator, origin,
       &start_collective(communicator, call, origin, queue_, std::move(callable)));

@@ -3,13 +3,10 @@
 #include <weft/error.hpp>
 
 namespace weft::detail {
-namespace {
 
 std::string place_of(const Call& call) {
   return call.site.line > 0 ? fmt::format(" at {}:{}", call.site.file, call.site.line) : "";
 }
-
-}  // namespace
 
 std::string describe(const Communicator& communicator, const Call& call) {
   const int world_rank = number(communicator.rank().world_rank());

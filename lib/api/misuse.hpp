@@ -9,6 +9,8 @@
 
 namespace weft::detail {
 
+/// Such as " at solver.cpp:41", or nothing.
+std::string place_of(const Call& call);
 /// Such as "send on rank 3 at solver.cpp:41".
 std::string describe(const Communicator& communicator, const Call& call);
 

@@ -1,6 +1,8 @@
 #include <weft/detail/point_to_point.hpp>
 
 #include "lib/api/access.hpp"
+#include "lib/api/call_scope.hpp"
+#include "lib/api/shortcuts.hpp"
 #include "lib/messages.hpp"
 #include "runtime/messaging.hpp"
 
@@ -39,16 +41,33 @@ Operation* send_to(Communicator& communicator, const Buffer& data, int destinati
                                           awaited});
 }
 
-Operation* receive_from(Communicator& communicator, const Buffer& data, int source, Tag tag,
-                        RunQueue* queue) {
+template <class Start>
+Operation& checked_receive(Communicator& communicator, const Call& call, const Buffer& data,
+                           Start start) {
+  Rank& rank = communicator.rank();
+  const bool checks = rank.observed() && rank.settings().check;
+  if (checks) rank.checker().check_receive_buffer(communicator, call, data);
+  Operation& receive = start();
+  if (checks) {
+    receive.checked = true;
+    receive.call = call;
+    rank.checker().add_pending(receive);
+  }
+  return receive;
+}
+
+Operation* receive_from(Communicator& communicator, const Call& call, const Buffer& data,
+                        int source, Tag tag, RunQueue* queue) {
   if (source == no_rank) return nullptr;
-  return &start_receive(communicator.rank(), envelope_from(communicator, source, tag), data,
-                        {queue});
+  return &checked_receive(communicator, call, data, [&]() -> Operation& {
+    return start_receive(communicator.rank(), envelope_from(communicator, source, tag), data,
+                         {queue});
+  });
 }
 
 Status wait_for_operation(Communicator& communicator, const Call& call, Operation* operation) {
   if (operation == nullptr) return {};
-  communicator.rank().wait_until([operation] { return operation->done; });
+  wait_for(*operation, communicator, call);
   return conclude(communicator, call, *operation);
 }
 
@@ -62,11 +81,12 @@ struct Found {
 
 std::optional<Found> look_for(Communicator& communicator, const Call& call, int source, Tag tag,
                               Patience patience) {
+  const CallScope scope(&communicator.rank(), call);
   check_source(communicator, call, source, tag);
   if (source == no_rank) return Found{};
   Rank& rank = communicator.rank();
   const Envelope wanted = envelope_from(communicator, source, tag);
-  const std::optional<ThreadIndex> thread = rank.process().thread_of(wanted.source);
+  const std::optional<ThreadIndex> thread = rank.thread_of(wanted.source);
   if (thread) rank.threads().watch(*thread);
 
   Unmatched* message = nullptr;
@@ -76,7 +96,8 @@ std::optional<Found> look_for(Communicator& communicator, const Call& call, int 
     rank.progress_if_busy();
   } else if (patience == Patience::wait) {
     rank.expect_remote(thread ? 0 : 1);
-    rank.wait_until(find);
+    rank.wait_until(call, find,
+                    [&](Needs& needs) { needs.add(Need::What::message, wanted, communicator); });
     rank.expect_remote(thread ? 0 : -1);
   } else {
     rank.poll(thread ? Scan::likely : Scan::all);
@@ -99,10 +120,12 @@ Message take_message(Communicator& communicator, const Found& found) {
 
 }  // namespace
 
-[[gnu::flatten]] void PointToPoint::send_bytes(const Buffer& data, int destination, Tag tag,
-                                               SendMode mode, CallSite site) const {
+[[gnu::flatten, gnu::noinline]] void PointToPoint::send_any(const Buffer& data, int destination,
+                                                            Tag tag, SendMode mode,
+                                                            CallSite site) const {
   const Call call{mode == SendMode::standard ? "send" : "ssend", site};
   Communicator& communicator = MessageAccess::open(*this, call);
+  const CallScope scope(&communicator.rank(), call);
   check_destination(communicator, call, destination, tag);
   Operation* send = send_to(communicator, data, destination, tag, queue_, mode, true);
   if (send == nullptr) return;
@@ -120,37 +143,42 @@ Message take_message(Communicator& communicator, const Found& found) {
   wait_for_operation(communicator, call, send);
 }
 
-[[gnu::flatten]] Request PointToPoint::isend_bytes(const Buffer& data, int destination, Tag tag,
-                                                   SendMode mode, CallSite site) const {
+[[gnu::flatten, gnu::noinline]] Request PointToPoint::isend_any(const Buffer& data, int destination,
+                                                                Tag tag, SendMode mode,
+                                                                CallSite site) const {
   const Call call{mode == SendMode::standard ? "isend" : "issend", site};
   Communicator& communicator = MessageAccess::open(*this, call);
+  const CallScope scope(&communicator.rank(), call);
   check_destination(communicator, call, destination, tag);
   return MessageAccess::make_request(
       communicator, call, send_to(communicator, data, destination, tag, queue_, mode, false));
 }
 
-[[gnu::flatten]] Status PointToPoint::recv_bytes(const Buffer& data, int source, Tag tag,
-                                                 CallSite site) const {
+[[gnu::flatten, gnu::noinline]] Status PointToPoint::recv_any(const Buffer& data, int source,
+                                                              Tag tag, CallSite site) const {
   const Call call{"recv", site};
   Communicator& communicator = MessageAccess::open(*this, call);
+  const CallScope scope(&communicator.rank(), call);
   check_source(communicator, call, source, tag);
-  Operation* receive = receive_from(communicator, data, source, tag, queue_);
+  Operation* receive = receive_from(communicator, call, data, source, tag, queue_);
   if (receive != nullptr && receive->done) communicator.rank().progress_if_busy();
   return wait_for_operation(communicator, call, receive);
 }
 
-[[gnu::flatten]] Request PointToPoint::irecv_bytes(const Buffer& data, int source, Tag tag,
-                                                   CallSite site) const {
+[[gnu::flatten, gnu::noinline]] Request PointToPoint::irecv_any(const Buffer& data, int source,
+                                                                Tag tag, CallSite site) const {
   const Call call{"irecv", site};
   Communicator& communicator = MessageAccess::open(*this, call);
+  const CallScope scope(&communicator.rank(), call);
   check_source(communicator, call, source, tag);
   return MessageAccess::make_request(communicator, call,
-                                     receive_from(communicator, data, source, tag, queue_));
+                                     receive_from(communicator, call, data, source, tag, queue_));
 }
 
 Request PointToPoint::irecv_bytes(const Buffer& data, Message& message, CallSite site) const {
   const Call call{"recv", site};
   Communicator& communicator = MessageAccess::open(*this, call);
+  const CallScope scope(&communicator.rank(), call);
   if (MessageAccess::communicator(message) == nullptr) {
     misuse(communicator, call, "the Message is empty: it has been received or moved from");
   }
@@ -159,7 +187,12 @@ Request PointToPoint::irecv_bytes(const Buffer& data, Message& message, CallSite
   }
   Unmatched*& held = MessageAccess::held(message);
   Operation* receive =
-      held != nullptr ? &start_receive(communicator.rank(), *held, data, {queue_}) : nullptr;
+      held != nullptr
+          ? &checked_receive(communicator, call, data,
+                             [&]() -> Operation& {
+                               return start_receive(communicator.rank(), *held, data, {queue_});
+                             })
+          : nullptr;
   held = nullptr;
   message = {};
   return MessageAccess::make_request(communicator, call, receive);
@@ -169,9 +202,12 @@ Status PointToPoint::sendrecv_bytes(const Buffer& input, int destination, const 
                                     int source, Tag send_tag, Tag recv_tag, CallSite site) const {
   const Call call{"sendrecv", site};
   Communicator& communicator = MessageAccess::open(*this, call);
+  const CallScope scope(&communicator.rank(), call);
   check_destination(communicator, call, destination, send_tag);
   check_source(communicator, call, source, recv_tag);
   Rank& rank = communicator.rank();
+  if (rank.settings().check && source != no_rank)
+    rank.checker().check_receive_buffer(communicator, call, output);
 
   Buffer outgoing = input;
   PooledBytes host_copy;
@@ -203,9 +239,47 @@ Status PointToPoint::sendrecv_bytes(const Buffer& input, int destination, const 
       communicator, call,
       send_to(communicator, outgoing, destination, send_tag, queue_, SendMode::standard, true));
   Request receive = MessageAccess::make_request(
-      communicator, call, receive_from(communicator, output, source, recv_tag, queue_));
+      communicator, call, receive_from(communicator, call, output, source, recv_tag, queue_));
   send.wait(site);
   return receive.wait(site);
+}
+
+[[gnu::flatten]] void PointToPoint::send_bytes(const Buffer& data, int destination, Tag tag,
+                                               SendMode mode, CallSite site) const {
+  if (mode != SendMode::standard ||
+      !may_take_shortcut(communicator_, queue_, data, destination, tag) ||
+      !send_at_once(*communicator_, data, destination, tag)) {
+    send_any(data, destination, tag, mode, site);
+  }
+}
+
+[[gnu::flatten]] Request PointToPoint::isend_bytes(const Buffer& data, int destination, Tag tag,
+                                                   SendMode mode, CallSite site) const {
+  if (mode == SendMode::standard &&
+      may_take_shortcut(communicator_, queue_, data, destination, tag) &&
+      send_at_once(*communicator_, data, destination, tag)) {
+    return MessageAccess::make_request(*communicator_, {}, nullptr);
+  }
+  return isend_any(data, destination, tag, mode, site);
+}
+
+[[gnu::flatten]] Status PointToPoint::recv_bytes(const Buffer& data, int source, Tag tag,
+                                                 CallSite site) const {
+  if (may_take_shortcut(communicator_, queue_, data, source, tag)) {
+    if (const std::optional<std::int64_t> bytes =
+            receive_at_once(*communicator_, data, source, tag))
+      return {source, tag, *bytes};
+  }
+  return recv_any(data, source, tag, site);
+}
+
+[[gnu::flatten]] Request PointToPoint::irecv_bytes(const Buffer& data, int source, Tag tag,
+                                                   CallSite site) const {
+  if (may_take_shortcut(communicator_, queue_, data, source, tag)) {
+    if (Operation* receive = post_at_once(*communicator_, data, source, tag))
+      return MessageAccess::make_request(*communicator_, {"irecv", site}, receive);
+  }
+  return irecv_any(data, source, tag, site);
 }
 
 Status PointToPoint::probe(int source, Tag tag, CallSite site) const {

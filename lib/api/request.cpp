@@ -5,6 +5,7 @@
 #include <weft/request.hpp>
 
 #include "lib/api/access.hpp"
+#include "lib/api/call_scope.hpp"
 #include "lib/messages.hpp"
 
 namespace weft {
@@ -25,6 +26,8 @@ Status status_of(const Communicator& communicator, const Operation& receive) {
   if (operation.type != Operation::Type::receive || operation.envelope.source == any_world_rank)
     return {};
   const Status status = status_of(communicator, operation);
+  if (operation.checked && status.bytes > 0)
+    check_element_type(communicator, call, operation, status.source);
   if (status.bytes > operation.bytes) {
     throw TruncationError(fmt::format(
         "{}: the message from rank {} with tag {} has {} bytes, but the buffer holds {}",
@@ -38,7 +41,8 @@ Status status_of(const Communicator& communicator, const Operation& receive) {
 
 Status conclude(const Communicator& communicator, const Call& call, Operation& operation) {
   if (operation.type != Operation::Type::receive || operation.device != nullptr ||
-      operation.message_bytes > operation.bytes || operation.envelope.source == any_world_rank) {
+      operation.checked || operation.message_bytes > operation.bytes ||
+      operation.envelope.source == any_world_rank) {
     return conclude_any(communicator, call, operation);
   }
   const Status status = status_of(communicator, operation);
@@ -79,6 +83,7 @@ detail::Rank* rank_behind(std::span<const Request> requests) {
 
 void poll_for(std::span<const Request> requests) {
   if (detail::Rank* rank = rank_behind(requests)) {
+    const detail::CallScope scope(rank, {"test"});
     std::all_of(requests.begin(), requests.end(), is_done) ? static_cast<void>(rank->progress())
                                                            : rank->poll();
   }
@@ -90,16 +95,20 @@ void finish_waiting(detail::Rank* rank) {
   rank->progress_if_busy();
 }
 
-void wait_for(Request& request) {
-  const detail::Operation* operation = MessageAccess::operation(request);
-  if (operation != nullptr && !operation->done) {
-    operation->rank->wait_until([operation] { return operation->done; });
-  }
+[[gnu::noinline]] void wait_for_request(const detail::Operation& operation,
+                                        const detail::Call& call) {
+  operation.rank->wait_until(
+      call, [&] { return operation.done; },
+      [&](detail::Needs& needs) {
+        needs.add(operation, *operation.communicator);
+        needs.started_by = operation.call;
+      });
 }
 
 /// Waits until a request can be reported, unless none is left.
-void wait_for_one(std::span<Request> requests) {
+void wait_for_one(std::span<Request> requests, const detail::Call& call) {
   detail::Rank* rank = rank_behind(requests);
+  const detail::CallScope scope(rank, call);
   const auto any_reportable = [&] {
     return std::any_of(requests.begin(), requests.end(), is_reportable);
   };
@@ -109,9 +118,36 @@ void wait_for_one(std::span<Request> requests) {
     return;
   }
   std::uint64_t seen = rank->completions();
-  rank->wait_until([&] {
-    return std::exchange(seen, rank->completions()) != rank->completions() && any_reportable();
-  });
+  rank->wait_until(
+      call,
+      [&] {
+        return std::exchange(seen, rank->completions()) != rank->completions() && any_reportable();
+      },
+      [&](detail::Needs& needs) {
+        needs.any_will_do = true;
+        for (const Request& request : requests) {
+          if (const detail::Operation* operation = MessageAccess::operation(request))
+            needs.add(*operation, *operation->communicator);
+        }
+      });
+}
+
+[[gnu::flatten, gnu::noinline]] void wait_for_all(std::span<Request> requests,
+                                                  const detail::Call& call) {
+  detail::Rank* rank = rank_behind(requests);
+  const detail::CallScope scope(rank, call);
+  std::exception_ptr failure;
+  for (Request& request : requests) {
+    const detail::Operation* operation = MessageAccess::operation(request);
+    if (operation != nullptr && !operation->done) wait_for_request(*operation, call);
+    try {
+      MessageAccess::report(request);
+    } catch (const Error&) {
+      if (!failure) failure = std::current_exception();
+    }
+  }
+  finish_waiting(rank);
+  if (failure) std::rethrow_exception(failure);
 }
 
 std::optional<std::size_t> report_first(std::span<Request> requests) {
@@ -127,7 +163,8 @@ std::vector<std::size_t> report_done(std::span<Request> requests) {
   for (std::size_t i = 0; i < requests.size(); ++i) {
     if (!is_reportable(requests[i])) continue;
     const detail::Operation* operation = MessageAccess::operation(requests[i]);
-    if (!indices.empty() && operation != nullptr && operation->message_bytes > operation->bytes)
+    if (!indices.empty() && operation != nullptr &&
+        (operation->checked || operation->message_bytes > operation->bytes))
       continue;
     MessageAccess::report(requests[i]);
     indices.push_back(i);
@@ -138,7 +175,7 @@ std::vector<std::size_t> report_done(std::span<Request> requests) {
 }  // namespace
 
 Status Request::wait(CallSite site) {
-  wait_all({this, 1}, site);
+  wait_for_all({this, 1}, {"wait", site});
   return status_;
 }
 
@@ -167,30 +204,19 @@ void Request::abandon() noexcept {
   }
 }
 
-[[gnu::flatten]] void wait_all(std::span<Request> requests, CallSite /*site*/) {
-  detail::Rank* rank = rank_behind(requests);
-  std::exception_ptr failure;
-  for (Request& request : requests) {
-    wait_for(request);
-    try {
-      MessageAccess::report(request);
-    } catch (const Error&) {
-      if (!failure) failure = std::current_exception();
-    }
-  }
-  finish_waiting(rank);
-  if (failure) std::rethrow_exception(failure);
+void wait_all(std::span<Request> requests, CallSite site) {
+  wait_for_all(requests, {"wait_all", site});
 }
 
 bool test_all(std::span<Request> requests) {
   poll_for(requests);
   if (!std::all_of(requests.begin(), requests.end(), is_done)) return false;
-  wait_all(requests);
+  wait_for_all(requests, {"test"});
   return true;
 }
 
-std::optional<std::size_t> wait_any(std::span<Request> requests, CallSite /*site*/) {
-  wait_for_one(requests);
+std::optional<std::size_t> wait_any(std::span<Request> requests, CallSite site) {
+  wait_for_one(requests, {"wait_any", site});
   return report_first(requests);
 }
 
@@ -199,8 +225,8 @@ std::optional<std::size_t> test_any(std::span<Request> requests) {
   return report_first(requests);
 }
 
-std::vector<std::size_t> wait_some(std::span<Request> requests, CallSite /*site*/) {
-  wait_for_one(requests);
+std::vector<std::size_t> wait_some(std::span<Request> requests, CallSite site) {
+  wait_for_one(requests, {"wait_some", site});
   return report_done(requests);
 }
 

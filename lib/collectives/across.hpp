@@ -7,7 +7,8 @@
 #include "lib/support/function_ref.hpp"
 
 // The algorithms between crews, which only the speakers run. Each speaker chooses among them by the
-// sizes alone, so all choose alike.
+// sizes alone, so all choose alike. A speaker awaits its send before its receive, since the send
+// ends while the other's message is still on its way.
 namespace weft::detail::across {
 
 /// Appends the blocks that belong to a crew.

@@ -67,8 +67,10 @@ Task take_turns(Collective& c, std::optional<Parts> outgoing, std::optional<Part
     const int to = crew_after(c, turn);
     const int from = crew_before(c, turn);
     Transfer sent = outgoing ? send_segments(c, to, parts_of(c, *outgoing, to)) : Transfer(c);
-    if (incoming) co_await receive_segments(c, from, parts_of(c, *incoming, from));
+    Transfer received =
+        incoming ? receive_segments(c, from, parts_of(c, *incoming, from)) : Transfer(c);
     co_await sent;
+    co_await received;
   }
 }
 
@@ -108,8 +110,9 @@ Task split_broadcast(Collective& c, Bytes data) {
 Task barrier(Collective& c) {
   for (int distance = 1; distance < c.crews(); distance *= 2) {
     Transfer sent = c.send(crew_after(c, distance), nullptr, 0);
-    co_await c.receive(crew_before(c, distance), nullptr, 0);
+    Transfer received = c.receive(crew_before(c, distance), nullptr, 0);
     co_await sent;
+    co_await received;
   }
 }
 
@@ -167,9 +170,10 @@ Task allgather(Collective& c, Parts parts, std::int64_t bytes) {
     const int count = std::min(distance, c.crews() - held);
     Transfer sent = send_segments(c, crew_before(c, distance),
                                   parts_of(c, parts, crew_after(c, held - distance), count));
-    co_await receive_segments(c, crew_after(c, distance),
-                              parts_of(c, parts, crew_after(c, held), count));
+    Transfer received = receive_segments(c, crew_after(c, distance),
+                                         parts_of(c, parts, crew_after(c, held), count));
     co_await sent;
+    co_await received;
     held += count;
   }
 }

@@ -89,8 +89,9 @@ Task halve_and_collect(Collective& c, const Cube& cube, Partial& partial, Result
     kept = keeps_lower ? lower : upper;
     given_away[round] = keeps_lower ? upper : lower;
     Transfer sent = partial.send(partner, given_away[round]);
-    co_await partial.receive_operand(partner, kept);
+    Transfer received = partial.receive_operand(partner, kept);
     co_await sent;
+    co_await received;
     partial.combine(partner, kept);
   }
 
@@ -99,8 +100,9 @@ Task halve_and_collect(Collective& c, const Cube& cube, Partial& partial, Result
     const int partner = cube.crew_at(me ^ (1 << round));
     if (result == Result::everywhere) {
       Transfer sent = partial.send(partner, kept);
-      co_await partial.receive_result(partner, given_away[round]);
+      Transfer received = partial.receive_result(partner, given_away[round]);
       co_await sent;
+      co_await received;
     } else if ((from_root & (1 << round)) != 0) {
       co_await partial.send(partner, kept);
       break;
@@ -144,8 +146,9 @@ Task reduce(Collective& c, const std::byte* in, std::byte* out, std::int64_t cou
         break;
       }
       Transfer sent = result == Result::everywhere ? partial.send(partner, all) : Transfer(c);
-      co_await partial.receive_operand(partner, all);
+      Transfer received = partial.receive_operand(partner, all);
       co_await sent;
+      co_await received;
       partial.combine(partner, all);
     }
   }

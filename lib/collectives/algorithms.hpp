@@ -11,6 +11,10 @@ Task start_algorithm(Collective& c);
 /// what it needs, and none waits for its buffers to be read.
 namespace posted {
 
+/// Up to this many members all read each other's notes, which takes one line transfer. In a larger
+/// crew the speaker reads them and posts the result, which takes two, but far fewer reads.
+inline constexpr int most_members_that_all_read = 8;
+
 /// A barrier is an allreduce of nothing.
 Task allreduce(Collective& c);
 Task broadcast(Collective& c);

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <array>
+
 #include "lib/collectives/arguments.hpp"
 
 namespace weft::detail {
@@ -9,9 +11,7 @@ namespace {
 
 constexpr Ordering already_ordered{nullptr, false};
 
-// Each of these takes a few microseconds.
-constexpr int busy_note_spins = 512;
-constexpr int note_spins = busy_note_spins + 64;
+// A few microseconds.
 constexpr int ticket_spins = 128;
 
 bool is_reduction(CollectiveKind kind) {
@@ -27,8 +27,24 @@ bool order_is_free(const CollectiveCall& call) {
          call.kind != CollectiveKind::exscan;
 }
 
-/// It covers the whole size, since ranks that disagree about that may still agree about each of the
-/// first chunks.
+Crew& crew_for(Communicator& communicator, const CollectiveCall& call) {
+  return communicator.membership().by_run() != nullptr && is_reduction(call.kind) &&
+                 !order_is_free(call)
+             ? communicator.by_run()
+             : communicator.by_process();
+}
+
+}  // namespace
+
+const char* nonblocking_name(CollectiveKind kind) {
+  static constexpr std::array names{"ibarrier",        "ibroadcast",  "iallreduce", "ireduce",
+                                    "ireduce_scatter", "iscan",       "iexscan",    "igather",
+                                    "iscatter",        "iallgather",  "ialltoall",  "igatherv",
+                                    "iscatterv",       "iallgatherv", "ialltoallv"};
+  static_assert(names.size() == static_cast<std::size_t>(CollectiveKind::alltoallv) + 1);
+  return names[static_cast<std::size_t>(kind)];
+}
+
 std::uint16_t signature_of(const CollectiveCall& call) {
   const bool is_even = call.kind <= CollectiveKind::alltoall;
   const Buffer& same_in_all = call.kind == CollectiveKind::scatter ? call.output : call.input;
@@ -39,15 +55,6 @@ std::uint16_t signature_of(const CollectiveCall& call) {
                                                static_cast<unsigned>(call.root) << 8));
 }
 
-Crew& crew_for(Communicator& communicator, const CollectiveCall& call) {
-  return communicator.membership().by_run() != nullptr && is_reduction(call.kind) &&
-                 !order_is_free(call)
-             ? communicator.by_run()
-             : communicator.by_process();
-}
-
-}  // namespace
-
 Collective::Collective(Communicator& on, const CollectiveCall& described, Call origin,
                        RunQueue* queue, bool blocking)
     : communicator(on),
@@ -57,6 +64,8 @@ Collective::Collective(Communicator& on, const CollectiveCall& described, Call o
       root(described.root),
       reduction(described.reduction),
       mover(on.rank()),
+      element_type(described.input.type),
+      element_bytes(described.input.element_bytes),
       rank_(on.rank()),
       signature_(signature_of(described)),
       blocking_(blocking) {
@@ -77,12 +86,8 @@ void Collective::describe_memory(const CollectiveCall& described, RunQueue* queu
 }
 
 void Collective::spin_for_notes() {
-  int spins = 0;
   for (int member = awaited_member_; member < last_awaited_; ++member) {
-    while (member != crew.me() && !crew.has_posted(member)) {
-      if (++spins > note_spins) return;
-      if (spins > busy_note_spins) relax();
-    }
+    if (member != crew.me() && !crew.posts_soon(member)) return;
   }
   awaited_member_ = last_awaited_;
 }
@@ -157,6 +162,7 @@ Transfer Collective::send(int to_crew, const std::byte* data, std::int64_t bytes
   mover.settle();
   Transfer transfer(*this);
   const int to = speaker_of(to_crew);
+  transfer.peer_ = to;
   const WorldRank receiver = communicator.world_rank(to);
   if (const std::optional<int> tag = direct_tag(me(), to, bytes)) {
     const Process& process = rank_.process();
@@ -213,7 +219,7 @@ bool Transfer::finished() {
   if (!operation_->done) return false;
   if (operation_->type == Operation::Type::receive) {
     if (operation_->message_type != operation_->element_type)
-      collective_->disagree(peer_, Collective::signature_parts);
+      collective_->disagree(peer_, signature_parts);
     if (operation_->message_bytes != bytes_)
       collective_->disagree(peer_, bytes_, operation_->message_bytes);
   }
@@ -230,9 +236,18 @@ bool Transfer::finished() {
   return false;
 }
 
-void Collective::disagree(int other, std::string_view about) const {
-  rank_.fail(fmt::format("{} at {}:{}: ranks {} and {} of the communicator disagree about {}",
-                         call.name, call.site.file, call.site.line, me(), other, about));
+void Collective::add_needs(Needs& needs) const {
+  if (stand_in != nullptr) return stand_in->add_needs(needs);
+  if (awaited_rank_ != no_rank)
+    needs.add(Need::What::partner,
+              {communicator.context(), communicator.world_rank(awaited_rank_), 0}, communicator);
+}
+
+void fail_disagreeing(const Communicator& communicator, const Call& call, int other,
+                      std::string_view about) {
+  communicator.rank().fail(
+      fmt::format("{} at {}:{}: ranks {} and {} of the communicator disagree about {}", call.name,
+                  call.site.file, call.site.line, communicator.me(), other, about));
 }
 
 void Collective::disagree(int other, std::size_t bytes, std::size_t other_bytes) const {

@@ -13,6 +13,21 @@
 
 namespace weft::detail {
 
+/// Such as "iallreduce".
+const char* nonblocking_name(CollectiveKind kind);
+inline const char* collective_name(CollectiveKind kind) { return nonblocking_name(kind) + 1; }
+
+/// Ranks that are in the same collective have the same one. It covers the whole size, since ranks
+/// that disagree about that may still agree about each of the first chunks.
+std::uint16_t signature_of(const CollectiveCall& call);
+inline constexpr std::string_view signature_parts =
+    "the collective, its size, its root or its operator";
+
+/// Ends the job. The other ranks are inside the collective, so this one cannot just throw.
+[[noreturn, gnu::cold, gnu::noinline]] void fail_disagreeing(const Communicator& communicator,
+                                                             const Call& call, int other,
+                                                             std::string_view about);
+
 /// A send or receive between speakers. Await it once.
 class [[nodiscard]] Transfer {
  public:
@@ -73,7 +88,11 @@ class Collective {
 
   /// Waits until this member may write its note.
   [[nodiscard]] auto room() {
-    return rank_.until([this] { return crew.has_room(); });
+    return rank_.until([this] {
+      if (crew.has_room()) return true;
+      awaited_rank_ = crew.rank_of(crew.laggard());
+      return false;
+    });
   }
   /// Waits for the notes of the other members in [first, last).
   [[nodiscard]] auto notes(int first, int last) {
@@ -122,8 +141,12 @@ class Collective {
   Transfer send(int to_crew, const std::byte* data, std::int64_t bytes);
   Transfer receive(int from_crew, std::byte* data, std::int64_t bytes);
 
-  /// Ends the job. The other ranks are inside the collective, so this one cannot just throw.
-  [[noreturn, gnu::cold, gnu::noinline]] void disagree(int other, std::string_view about) const;
+  /// Whom it last found itself waiting for.
+  void add_needs(Needs& needs) const;
+
+  [[noreturn]] void disagree(int other, std::string_view about) const {
+    fail_disagreeing(communicator, call, other, about);
+  }
   [[noreturn, gnu::cold, gnu::noinline]] void disagree(int other, std::size_t bytes,
                                                        std::size_t other_bytes) const;
 
@@ -139,12 +162,12 @@ class Collective {
   Mover mover;
   DeviceSide* device = nullptr;  ///< Owned. Null if there is nothing on a device to wait for.
   bool uses_host_memory = false;
+  TypeCode element_type;
+  std::int32_t element_bytes;
+  const Collective* stand_in = nullptr;  ///< One that the checker is running in its place.
 
  private:
   friend class Transfer;
-
-  static constexpr std::string_view signature_parts =
-      "the collective, its size, its root or its operator";
 
   /// A blocking call on an idle rank spins briefly on just what it waits for, since a trip through
   /// the progress loop would take longer than the wait.
@@ -153,7 +176,10 @@ class Collective {
   }
   [[nodiscard]] bool has_notes() {
     for (; awaited_member_ < last_awaited_; ++awaited_member_) {
-      if (awaited_member_ != crew.me() && !crew.has_posted(awaited_member_)) return false;
+      if (awaited_member_ != crew.me() && !crew.has_posted(awaited_member_)) {
+        awaited_rank_ = crew.rank_of(awaited_member_);
+        return false;
+      }
     }
     return true;
   }
@@ -168,13 +194,16 @@ class Collective {
   PooledBytes extents_;
   int awaited_member_ = 0;
   int last_awaited_ = 0;
-  std::uint16_t signature_;  ///< Ranks that are in the same collective have the same one.
+  int awaited_rank_ = no_rank;
+  std::uint16_t signature_;
   bool blocking_;
 };
 
 inline auto Transfer::operator co_await() {
   return collective_->rank().until([this, first = true]() mutable {
-    return std::exchange(first, false) ? finishes_soon() : finished();
+    if (std::exchange(first, false) ? finishes_soon() : finished()) return true;
+    if (state_ != State::in_task) collective_->awaited_rank_ = peer_;
+    return false;
   });
 }
 

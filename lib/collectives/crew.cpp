@@ -27,7 +27,10 @@ bool Crew::find_room() {
   std::int64_t longest_lag = 1;
   for (int member = 0; member < size_; ++member) {
     const std::uint64_t finished = desks_[member].finished.load(std::memory_order_acquire);
-    longest_lag = std::max(longest_lag, static_cast<std::int64_t>(step_ - finished));
+    if (const auto lag = static_cast<std::int64_t>(step_ - finished); lag > longest_lag) {
+      longest_lag = lag;
+      laggard_ = member;
+    }
   }
   all_finished_ = step_ - longest_lag;
   return step_ - all_finished_ <= Desk::depth;

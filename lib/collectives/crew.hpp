@@ -35,6 +35,9 @@ class Crew {
 
   /// Must hold before this member writes its note.
   [[nodiscard]] bool has_room() { return step_ - all_finished_ <= Desk::depth || find_room(); }
+  [[nodiscard]] bool has_room_next() const { return step_ + 1 - all_finished_ <= Desk::depth; }
+  /// The member that was furthest behind when `has_room` last failed.
+  [[nodiscard]] int laggard() const { return laggard_; }
   /// Where to put the note's payload, of at most `Note::max_bytes`.
   [[nodiscard]] std::byte* draft(std::int64_t bytes) {
     return bytes <= Note::inline_bytes ? mine_.notes[slot()].payload.data() : page();
@@ -52,7 +55,7 @@ class Crew {
     note.step.store(step_, std::memory_order_release);
 
     // While this note travels, get ready for the next, which is probably as long.
-    if (step_ + 1 - all_finished_ > Desk::depth || bytes > Note::inline_bytes) prepare_next(bytes);
+    if (!has_room_next() || bytes > Note::inline_bytes) prepare_next(bytes);
     prefetch_for_writing(mine_.notes[(step_ + 1) % Desk::depth].payload.data(), 1);
     if (process_.has_sleepers()) wake_members();
   }
@@ -60,6 +63,11 @@ class Crew {
   [[nodiscard]] const Note& note(int member) const { return desks_[member].notes[slot()]; }
   [[nodiscard]] bool has_posted(int member) const {
     return note(member).step.load(std::memory_order_acquire) == step_;
+  }
+  [[nodiscard]] bool posts_soon(int member) const {
+    const Note& awaited = note(member);
+    return spin_briefly(
+        [&awaited, step = step_] { return awaited.step.load(std::memory_order_acquire) == step; });
   }
   [[nodiscard]] Event& event(int member) const { return desks_[member].events[slot()]; }
 
@@ -82,6 +90,7 @@ class Crew {
   int index_;
   int me_;
   int size_;
+  int laggard_ = 0;
   Desk* desks_;
   Desk& mine_;
   std::uint64_t step_;

@@ -4,10 +4,6 @@
 namespace weft::detail::posted {
 namespace {
 
-// Up to this many members all read each other's notes, which takes one line transfer. In a larger
-// crew the speaker reads them and posts the result, which takes two, but far fewer reads.
-constexpr int most_members_that_all_read = 8;
-
 /// Folds a part of the inputs of the first `members`. Only the others' need be on the board.
 void fold_notes(Collective& c, int members, void* out, std::int64_t offset_bytes,
                 std::int64_t bytes) {

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "lib/api/call_scope.hpp"
 #include "lib/collectives/algorithms.hpp"
 
 namespace weft::detail {
@@ -57,16 +58,28 @@ Mover::Mode mode_for(const Collective& c, MemoryUse use) {
   }
 }
 
-Task run(Collective& c) {
+Task run_unchecked(Collective& c) {
   return c.rank().devices().asynchronous() ? run_with_devices(c) : start_algorithm(c);
 }
 
-[[gnu::noinline]] void wait_for_queued(Communicator& communicator) {
-  communicator.rank().wait_until([&] { return communicator.queued().empty(); });
+[[gnu::noinline]] Task run_checked(Collective& c) {
+  co_await check_collective(c);
+  co_await run_unchecked(c);
 }
 
-[[gnu::noinline]] void wait_for(Rank& rank, const Task& task) {
-  rank.wait_until([&] { return task.done(); });
+Task run(Collective& c) {
+  return c.rank().observed() && c.rank().settings().check ? run_checked(c) : run_unchecked(c);
+}
+
+[[gnu::noinline]] void wait_for_queued(Communicator& communicator, const Call& call) {
+  communicator.rank().wait_until(
+      call, [&] { return communicator.queued().empty(); },
+      [&](Needs& needs) { add_needs_of_queued(communicator, needs); });
+}
+
+[[gnu::noinline]] void wait_for(Collective& c, const Task& task) {
+  c.rank().wait_until(
+      c.call, [&] { return task.done(); }, [&](Needs& needs) { c.add_needs(needs); });
 }
 
 Task run_queued(Communicator& communicator) {
@@ -86,24 +99,29 @@ Task run_queued(Communicator& communicator) {
 
 }  // namespace
 
-[[gnu::flatten]] void perform_collective(Communicator& communicator,
-                                         const CollectiveCall& described, const Call& call,
-                                         RunQueue* queue) {
+[[gnu::flatten, gnu::noinline]] void perform_collective(Communicator& communicator,
+                                                        const CollectiveCall& described,
+                                                        const Call& call, RunQueue* queue) {
   Rank& rank = communicator.rank();
+  const CallScope scope(&rank, call);
   Collective c(communicator, described, call, queue, true);
   rank.processes().flush();
-  if (!communicator.queued().empty()) wait_for_queued(communicator);
+  if (!communicator.queued().empty()) wait_for_queued(communicator, call);
   const Task task = run(c);
-  if (!task.done()) wait_for(rank, task);
+  if (!task.done()) wait_for(c, task);
   c.crew.finish_step();
   if (c.device != nullptr) c.device->order_queue();
   rank.progress_if_busy();
 }
 
+void add_needs_of_queued(Communicator& communicator, Needs& needs) {
+  if (!communicator.queued().empty()) communicator.queued().front().collective.add_needs(needs);
+}
+
 void meet_in_process(Communicator& communicator, const Call& call) {
   Collective c(communicator, {}, call, nullptr, true);
-  wait_for_queued(communicator);
-  wait_for(communicator.rank(), c.meet());
+  wait_for_queued(communicator, call);
+  wait_for(c, c.meet());
   c.crew.finish_step();
 }
 

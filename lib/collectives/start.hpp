@@ -11,6 +11,9 @@ namespace weft::detail {
 void perform_collective(Communicator& communicator, const CollectiveCall& described,
                         const Call& call, RunQueue* queue);
 
+/// What the running nonblocking collective waits for.
+void add_needs_of_queued(Communicator& communicator, Needs& needs);
+
 /// A barrier among just those ranks of the communicator that share the caller's process.
 void meet_in_process(Communicator& communicator, const Call& call);
 

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "lib/api/access.hpp"
+#include "lib/api/call_scope.hpp"
 #include "lib/communicator.hpp"
 #include "lib/patterns/agreement.hpp"
 #include "lib/rank.hpp"
@@ -80,11 +81,25 @@ void Plan::connect(CallSite site) {
 }
 
 Plan::~Plan() {
-  if (route_ != nullptr) rank_.wait_until([&] { return task_.done(); });
+  if (route_ != nullptr) wait_for_round({"~Exchange"});
+}
+
+void Plan::wait_for_round(const Call& call) {
+  rank_.wait_until(
+      call, [&] { return task_.done(); },
+      [&](Needs& needs) {
+        for (const Leg& leg : route_->in) {
+          if (leg.arrival == Arrival::awaited)
+            needs.add(Need::What::partner,
+                      {communicator_.context(), communicator_.world_rank(leg.rank), 0},
+                      communicator_);
+        }
+      });
 }
 
 void Plan::begin(ExchangeMode mode, RunQueue* queue, std::span<const Field> fields) {
   const Call call{name_of_begin(mode)};
+  const CallScope scope(&rank_, call);
   if (route_ != nullptr) misuse(communicator_, call, "the previous exchange has not ended");
   if (queue != nullptr) check_queue(communicator_, call, *queue);
   const std::string fault = round_.describe(mode, fields, links_, mover_.asynchronous_runner());
@@ -116,14 +131,15 @@ bool Plan::advance() {
 
 void Plan::end(CallSite site) {
   const Call call{"Exchange::end", site};
+  const CallScope scope(&rank_, call);
   if (route_ == nullptr) misuse(communicator_, call, "no exchange has begun");
   if (task_.done()) rank_.progress_if_busy();
-  rank_.wait_until([&] { return task_.done(); });
+  wait_for_round(call);
   route_ = nullptr;
   if (queue_) {
     RunQueue(std::move(queue_)).wait(mover_.finished());
   } else if (round_.on_device) {
-    rank_.wait_until([&] { return mover_.finished().test(); });
+    rank_.wait_for_outside(call, [&] { return mover_.finished().test(); });
   }
   if (round_.disagreeing_rank != no_rank) {
     misuse(communicator_, call, "rank {} began it in another mode, or with other types or widths",

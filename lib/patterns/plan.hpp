@@ -29,6 +29,7 @@ class Plan {
  private:
   void connect(CallSite site);
   Task drive();
+  void wait_for_round(const Call& call);
   [[nodiscard]] bool advance();
 
   Comm comm_;  ///< A duplicate, for the plan's own messages.

@@ -59,11 +59,17 @@ void exchange_parcels(const Comm& comm, std::span<const Parcel> parcels, const P
   while (!barrier || !request_is_done(*barrier)) {
     Unmatched* message = nullptr;
     rank.expect_remote(1);
-    rank.wait_until([&] {
-      while (sent < sends.size() && request_is_done(sends[sent])) ++sent;
-      message = rank.matcher().find_message(wanted);
-      return message != nullptr || (barrier ? request_is_done(*barrier) : sent == sends.size());
-    });
+    rank.wait_until(
+        call,
+        [&] {
+          while (sent < sends.size() && request_is_done(sends[sent])) ++sent;
+          message = rank.matcher().find_message(wanted);
+          return message != nullptr || (barrier ? request_is_done(*barrier) : sent == sends.size());
+        },
+        [&](Needs& needs) {
+          const Request& awaited = barrier ? *barrier : sends[sent];
+          needs.add(*MessageAccess::operation(awaited), communicator);
+        });
     rank.expect_remote(-1);
     if (message == nullptr) {
       if (!barrier) barrier = comm.ibarrier(site);

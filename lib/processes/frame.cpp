@@ -27,6 +27,9 @@ bool valid_piece(std::int64_t bytes) { return bytes > 0 && bytes <= max_piece_by
     }
     case Kind::credit:
       return bytes == sizeof(std::int64_t) && read_unaligned<std::int64_t>(payload) > 0;
+    case Kind::inquiry:
+    case Kind::answer:
+      return bytes == sizeof(std::uint64_t);
     default:
       return false;
   }

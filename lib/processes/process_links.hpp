@@ -7,6 +7,8 @@
 #include <vector>
 
 #include "lib/operation.hpp"
+#include "lib/processes/frame.hpp"
+#include "lib/settings.hpp"
 #include "lib/support/task.hpp"
 #include "lib/threads/mailbox.hpp"
 #include "lib/transport.hpp"
@@ -26,10 +28,33 @@ class ProcessLinks {
   bool reserve(WorldRank to, std::int64_t bytes);
   /// Sends what `reserve` has allowed. Returns null if that is complete already.
   Operation* send_eager(const Envelope& envelope, const Outgoing& message);
+  /// Adds at most `max_short_bytes` to the batch that the last message went in, if that is the way.
+  bool batch_short(WorldRank to, const Header& header, const std::byte* payload) {
+    if (batch_depth_ == 0 || selected_.rank != to || batches_.empty()) return false;
+    OpenBatch& batch = batches_.back();
+    const std::int64_t spent =
+        selected_.account->spent_bytes + header.payload_bytes + message_overhead_bytes;
+    if (batch.route.process != selected_.route.process ||
+        batch.route.lane != selected_.route.lane || batch.bytes == 0 ||
+        batch.bytes + frame_bytes(header) > batch.packet.size() || spent > budget_bytes_) {
+      return false;
+    }
+    selected_.account->spent_bytes = spent;
+    std::byte* frame = batch.packet.data() + batch.bytes;
+    batch.bytes += frame_bytes(header);
+    const Header framed = addressed(header, selected_.route);
+    std::memcpy(frame, &framed, sizeof(framed));
+    copy_short(frame + sizeof(framed), payload, header.payload_bytes);
+    return true;
+  }
+  /// Waits briefly for the lane's next packet, and takes it if it is just `wanted`, and fits.
+  std::optional<std::int64_t> receive_next(const Envelope& wanted, Bytes room);
   /// Sends a message that needs no budget.
   void send_control(WorldRank to, Header header, const void* payload);
   /// Counts a matched eager message, and now and then gives the budget back.
-  void release(WorldRank from, std::int64_t bytes);
+  void release(WorldRank from, std::int64_t bytes) {
+    give_back(from, bytes + message_overhead_bytes);
+  }
   void add_credit(WorldRank from, std::int64_t bytes);
 
   void begin_batch() { ++batch_depth_; }
@@ -95,6 +120,7 @@ class ProcessLinks {
   }
   Account& account(WorldRank peer) { return *selected(peer).account; }
 
+  void give_back(WorldRank from, std::int64_t budget_bytes);
   [[gnu::noinline]] void send_credit(WorldRank to, std::int64_t bytes);
   [[gnu::noinline]] void renew_packet(std::int64_t bytes);
   [[gnu::noinline]] Operation& await_sending(Ticket ticket, bool uses_packet, Envelope to);
@@ -106,7 +132,9 @@ class ProcessLinks {
   void send_batch(OpenBatch& batch);
   [[gnu::noinline]] void flush_batch_to(const Route& route);
   [[gnu::noinline]] void flush_batches();
-  void hand_out(const Packet& packet);
+  [[nodiscard]] Header header_of_bare(const Packet& packet) const;
+  void take_in_turn(std::span<const std::byte>& frames);
+  [[gnu::noinline]] void hand_out(const Packet& packet);
   void hand_to(ThreadIndex thread, const Header& header, const std::byte* payload);
 
   Rank& rank_;

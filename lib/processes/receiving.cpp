@@ -29,17 +29,83 @@ bool ProcessLinks::poll_inbox() { return drain(rank_, inbox_); }
   return packets > 0;
 }
 
-void ProcessLinks::hand_out(const Packet& packet) {
+std::optional<std::int64_t> ProcessLinks::receive_next(const Envelope& wanted, Bytes room) {
+  constexpr int brief_polls = 128;
+  flush();
+  const std::unique_lock held(rank_.process().lane_lock(lane_), std::try_to_lock);
+  if (!held || !inbox_.empty()) return std::nullopt;
+  try {
+    for (int polls = 0; polls < brief_polls; ++polls) {
+      const std::optional<Packet> packet = transport_.receive(lane_);
+      if (!packet) continue;
+      const bool framed = packet->label.framed;
+      const std::int64_t bytes =
+          length(packet->bytes) - (framed ? std::int64_t{sizeof(Header)} : 0);
+      if (bytes >= 0 && bytes <= length(room)) {
+        const Header header =
+            framed ? read_unaligned<Header>(packet->bytes.data()) : header_of_bare(*packet);
+        if (header.kind == Kind::eager && header.payload_bytes == bytes &&
+            header.envelope == wanted && header.destination_thread == number(rank_.thread())) {
+          copy_host(room.data(), packet->bytes.last(bytes).data(), bytes);
+          release(wanted.source, bytes);
+          return bytes;
+        }
+      }
+      hand_out(*packet);
+      break;
+    }
+  } catch (...) {
+    rank_.fail_with_current_exception();
+  }
+  return std::nullopt;
+}
+
+Header ProcessLinks::header_of_bare(const Packet& packet) const {
+  const Envelope envelope{Context::world, shape_.rank_at(packet.source, packet.label.source),
+                          packet.label.tag};
+  Header header = make_header(envelope, Kind::eager, length(packet.bytes));
+  header.destination_thread = static_cast<std::uint16_t>(packet.label.destination);
+  return header;
+}
+
+// A batch is mostly one sender's messages for one rank, in the order of their receives. A frame
+// that matches a receive needs no other check than that it is whole.
+void ProcessLinks::take_in_turn(std::span<const std::byte>& frames) {
+  Matcher& matcher = rank_.matcher();
+  const Operation* first = matcher.next_in_turn();
+  if (first == nullptr || rank_.thread_of(first->envelope.source) || !inbox_.empty()) return;
+  const WorldRank source = first->envelope.source;
+  const int me = number(rank_.thread());
+  const std::byte* next = frames.data();
+  const std::byte* const end = next + frames.size();
+  int taken = 0;
+  for (; end - next >= std::int64_t{sizeof(Header)}; ++taken) {
+    const auto header = read_unaligned<Header>(next);
+    if (frame_bytes(header) > end - next || header.destination_thread != me ||
+        header.envelope.source != source ||
+        !deliver_in_turn(matcher, header, next + sizeof(Header))) {
+      break;
+    }
+    next += frame_bytes(header);
+  }
+  if (taken == 0) return;
+  rank_.expect_remote(-taken);
+  rank_.count_completion();
+  give_back(source, (next - frames.data()) +
+                        taken * (message_overhead_bytes - std::int64_t{sizeof(Header)}));
+  frames = {next, end};
+}
+
+[[gnu::flatten]] void ProcessLinks::hand_out(const Packet& packet) {
   if (!packet.label.framed) {
-    const Envelope envelope{Context::world, shape_.rank_at(packet.source, packet.label.source),
-                            packet.label.tag};
-    hand_to(packet.label.destination, make_header(envelope, Kind::eager, length(packet.bytes)),
-            packet.bytes.data());
+    hand_to(packet.label.destination, header_of_bare(packet), packet.bytes.data());
     return;
   }
+  std::span<const std::byte> rest = packet.bytes;
+  take_in_turn(rest);
   const FrameBounds bounds{shape_.rank_at(packet.source, ThreadIndex{0}),
                            shape_.threads(packet.source), rank_.process().threads()};
-  for (std::span<const std::byte> rest = packet.bytes; !rest.empty();) {
+  while (!rest.empty()) {
     const Frame frame = take_frame(rest, bounds);
     hand_to(ThreadIndex{frame.header.destination_thread}, frame.header, frame.payload);
   }

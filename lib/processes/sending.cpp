@@ -25,7 +25,8 @@ ProcessLinks::ProcessLinks(Rank& rank)
       inbox_(rank.process().mailbox(rank.thread()).inbox),
       lanes_(transport_.limits().lanes),
       lane_(number(rank.thread()) % lanes_),
-      max_bare_tag_(transport_.limits().max_bare_tag),
+      // A bare message does not say its element type.
+      max_bare_tag_(rank.settings().check ? -1 : transport_.limits().max_bare_tag),
       budget_bytes_(rank.settings().remote_budget_bytes),
       accounts_(shape_.processes()) {}
 
@@ -54,9 +55,9 @@ void ProcessLinks::add_credit(WorldRank from, std::int64_t bytes) {
   account(from).spent_bytes -= bytes;
 }
 
-void ProcessLinks::release(WorldRank from, std::int64_t bytes) {
+void ProcessLinks::give_back(WorldRank from, std::int64_t budget_bytes) {
   std::int64_t& owed = account(from).owed_bytes;
-  owed += bytes + message_overhead_bytes;
+  owed += budget_bytes;
   if (owed >= budget_bytes_ / 2) send_credit(from, std::exchange(owed, 0));
 }
 

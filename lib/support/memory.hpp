@@ -31,6 +31,23 @@ inline void copy_host(void* to, const void* from, std::int64_t bytes) {
   }
 }
 
+inline constexpr std::int64_t max_short_bytes = 32;
+
+/// Copies at most `max_short_bytes` without a call, as two moves that may overlap.
+inline void copy_short(std::byte* to, const std::byte* from, std::int64_t bytes) {
+  const auto in_two = [&](std::int64_t each) {
+    std::memcpy(to, from, each);
+    std::memcpy(to + bytes - each, from + bytes - each, each);
+  };
+  if (bytes >= 8) {
+    bytes > 16 ? in_two(16) : in_two(8);
+  } else if (bytes >= 2) {
+    bytes > 4 ? in_two(4) : in_two(2);
+  } else if (bytes == 1) {
+    *to = *from;
+  }
+}
+
 template <class T>
 T read_unaligned(const std::byte* from) {
   T value;
@@ -57,6 +74,18 @@ inline void relax() {
 #elif defined(__aarch64__)
   __asm__ volatile("yield");
 #endif
+}
+
+/// Spins for a few microseconds at most. A pause takes as long as a line takes to arrive, so it
+/// begins without any.
+template <class Condition>
+bool spin_briefly(Condition holds) {
+  constexpr int busy_spins = 512;
+  for (int spins = 0; spins < busy_spins + 64; ++spins) {
+    if (holds()) return true;
+    if (spins >= busy_spins) relax();
+  }
+  return false;
 }
 
 }  // namespace weft::detail

@@ -26,8 +26,13 @@ class Pool final : public std::pmr::memory_resource {
   ~Pool() override;
 
   [[nodiscard]] void* take(std::size_t bytes) {
+    void* block = take_shelved(bytes);
+    return block != nullptr ? block : take_fresh(bytes);
+  }
+  /// Null if it would have to allocate.
+  [[nodiscard]] void* take_shelved(std::size_t bytes) {
     const unsigned size_class = class_of(bytes);
-    if (size_class >= classes || shelves_[size_class].first == nullptr) return take_fresh(bytes);
+    if (size_class >= classes || shelves_[size_class].first == nullptr) return nullptr;
     Shelf& shelf = shelves_[size_class];
     Free* block = shelf.first;
     set_poisoned(block, bytes_in(size_class), false);

@@ -40,9 +40,27 @@ class Ring {
     publish(header, payload, header.payload_bytes);
   }
 
+  /// For the producer. Pushes at most `max_short_bytes`, if there is known to be room.
+  bool push_short(const Header& header, const std::byte* payload) {
+    if (producer_.cells_written == producer_.cells_limit) return false;
+    Cell& cell = next_cell();
+    cell.header = header;
+    copy_short(cell.payload.data(), payload, header.payload_bytes);
+    stamp(cell);
+    return true;
+  }
+
   /// For the consumer. Calls `handle(header, payload)` on the oldest message, if there is one.
   template <class Handle>
   bool pop(Handle handle) {
+    return pop_if([&](const Header& header, const std::byte* payload) {
+      handle(header, payload);
+      return true;
+    });
+  }
+  /// The same, but the message stays if `handle` returns false.
+  template <class Handle>
+  bool pop_if(Handle handle) {
     const Cell* cell = nullptr;
     while (true) {
       cell = &consumer_.cells[consumer_.cells_read & consumer_.cell_mask];
@@ -54,7 +72,7 @@ class Ring {
     Segment& segment = *consumer_.segment;
     const bool is_long = cell->header.payload_bytes > inline_bytes;
     const auto spill = read_unaligned<Spill>(cell->payload.data());
-    handle(cell->header, is_long ? spill.data : cell->payload.data());
+    if (!handle(cell->header, is_long ? spill.data : cell->payload.data())) return false;
     if (is_long) segment.area_read.store(spill.end, std::memory_order_release);
     segment.cells_read.store(++consumer_.cells_read, std::memory_order_release);
     return true;
@@ -110,10 +128,14 @@ class Ring {
     std::uint32_t cells_read = 0;
   };
 
+  Cell& next_cell() { return producer_.cells[producer_.cells_written & producer_.cell_mask]; }
   void publish(const Header& header, const void* content, std::uint32_t bytes) {
-    Cell& cell = producer_.cells[producer_.cells_written & producer_.cell_mask];
+    Cell& cell = next_cell();
     cell.header = header;
     copy_host(cell.payload.data(), content, bytes);
+    stamp(cell);
+  }
+  void stamp(Cell& cell) {
     cell.stamp.store(++producer_.cells_written, std::memory_order_release);
     // In a stream of messages, this hides the wait for a line that the consumer read a lap ago.
     if (producer_.cells_limit - producer_.cells_written > cells_ahead) {

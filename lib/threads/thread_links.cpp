@@ -9,6 +9,16 @@
 
 namespace weft::detail {
 
+namespace {
+
+void give_back(Channel& channel, std::int64_t budget_bytes) {
+  channel.released_bytes.store(
+      channel.released_bytes.load(std::memory_order_relaxed) + budget_bytes,
+      std::memory_order_relaxed);
+}
+
+}  // namespace
+
 ThreadLinks::ThreadLinks(Rank& rank)
     : rank_(rank),
       mailbox_(rank.process().mailbox(rank.thread())),
@@ -39,25 +49,42 @@ bool ThreadLinks::send_eager(ThreadIndex to, const Envelope& envelope, const Buf
 }
 
 void ThreadLinks::release(ThreadIndex from, std::int64_t bytes) {
-  std::atomic<std::uint64_t>& released = inbound_[number(from)].channel->released_bytes;
-  released.store(released.load(std::memory_order_relaxed) + bytes + message_overhead_bytes,
-                 std::memory_order_relaxed);
+  give_back(*inbound_[number(from)].channel, bytes + message_overhead_bytes);
 }
 
 void ThreadLinks::announce(ThreadIndex to, const Envelope& envelope, Operation& send) {
   send.offer = rank_.pool().make<Offer>(send);
   const Notice notice{send.offer, send.bytes, send.bytes};
+  send_control(to, make_header(envelope, Kind::notice, sizeof(notice), send.element_type), &notice);
+}
+
+void ThreadLinks::send_control(ThreadIndex to, const Header& header, const void* payload) {
   Outbound& link = outbound(to);
-  link.channel->ring.push(make_header(envelope, Kind::notice, sizeof(notice), send.element_type),
-                          &notice);
+  link.channel->ring.push(header, payload);
   link.doorbell->ring();
 }
 
 void ThreadLinks::signal(ThreadIndex to, Kind kind, void* token) {
-  Outbound& link = outbound(to);
-  link.channel->ring.push(make_header({{}, rank_.world_rank(), 0}, kind, sizeof(token)),
-                          static_cast<const void*>(&token));
-  link.doorbell->ring();
+  send_control(to, make_header({{}, rank_.world_rank(), 0}, kind, sizeof(token)),
+               static_cast<const void*>(&token));
+}
+
+std::optional<std::int64_t> ThreadLinks::receive_next(ThreadIndex from, const Envelope& wanted,
+                                                      Bytes room) {
+  Channel* channel = inbound_[number(from)].channel;
+  if (channel == nullptr || !spin_briefly([channel] { return !channel->ring.empty(); }))
+    return std::nullopt;
+  std::int64_t bytes = 0;
+  const bool taken = channel->ring.pop_if([&](const Header& header, const std::byte* payload) {
+    bytes = header.payload_bytes;
+    if (header.kind != Kind::eager || header.envelope != wanted || bytes > length(room))
+      return false;
+    copy_host(room.data(), payload, bytes);
+    return true;
+  });
+  if (!taken) return std::nullopt;
+  give_back(*channel, bytes + message_overhead_bytes);
+  return bytes;
 }
 
 void ThreadLinks::fetch(ThreadIndex from, const Notice& notice, Operation& receive) {
@@ -137,16 +164,33 @@ void ThreadLinks::promote(ThreadIndex sender) {
   std::swap(hot.position, cold.position);
 }
 
+[[gnu::flatten]] bool ThreadLinks::drain(Channel& channel) {
+  Matcher& matcher = rank_.matcher();
+  std::int64_t budget_bytes = 0;
+  while (channel.ring.pop_if([&](const Header& header, const std::byte* payload) {
+    if (!deliver_in_turn(matcher, header, payload)) return false;
+    budget_bytes += header.payload_bytes + message_overhead_bytes;
+    return true;
+  }) && matcher.posted_receives() > 0) {
+  }
+  if (budget_bytes == 0) return drain_messages(rank_, channel.ring);
+  give_back(channel, budget_bytes);
+  rank_.count_completion();
+  if (matcher.posted_receives() > 0) detail::drain(rank_, channel.ring);
+  return true;
+}
+
 bool ThreadLinks::poll(Scan scan) {
   if (mailbox_.newest() != newest_adopted_) adopt_new_channels();
   const std::size_t channels = polled_.size();
   const std::size_t always = scan == Scan::all ? channels : std::min(channels, hot_channels);
   bool arrived = false;
-  for (std::size_t i = 0; i < always; ++i) arrived |= drain(rank_, polled_[i]->ring);
+  for (std::size_t i = 0; i < always; ++i)
+    arrived |= !polled_[i]->ring.empty() && drain(*polled_[i]);
   if (always < channels) {
     if (++next_cold_ >= channels) next_cold_ = hot_channels;
     Channel& channel = *polled_[next_cold_];
-    if (drain(rank_, channel.ring)) {
+    if (!channel.ring.empty() && drain(channel)) {
       promote(channel.sender);
       arrived = true;
     }

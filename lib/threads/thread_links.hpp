@@ -2,9 +2,11 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "lib/operation.hpp"
+#include "lib/settings.hpp"
 #include "lib/support/task.hpp"
 #include "lib/threads/mailbox.hpp"
 #include "lib/threads/shared_copy.hpp"
@@ -42,6 +44,25 @@ class ThreadLinks {
 
   /// Returns false, and sends nothing, if the message is too long or the budget is spent.
   bool send_eager(ThreadIndex to, const Envelope& envelope, const Buffer& data);
+  /// The same for at most `max_short_bytes`, if the channel is open and known to have room.
+  bool send_short(ThreadIndex to, const Header& header, const std::byte* payload) {
+    Outbound& link = outbound_[number(to)];
+    const std::uint64_t charged =
+        link.charged_bytes + header.payload_bytes + message_overhead_bytes;
+    if (link.channel == nullptr || charged - link.released_bytes > budget_bytes_ ||
+        header.payload_bytes > eager_limit_bytes_ ||
+        !link.channel->ring.push_short(header, payload)) {
+      return false;
+    }
+    link.charged_bytes = charged;
+    link.doorbell->ring();
+    return true;
+  }
+  /// Sends a message that needs no budget.
+  void send_control(ThreadIndex to, const Header& header, const void* payload);
+  /// Waits briefly for the sender's next message, and takes it if it is eager, is `wanted` and
+  /// fits.
+  std::optional<std::int64_t> receive_next(ThreadIndex from, const Envelope& wanted, Bytes room);
   void announce(ThreadIndex to, const Envelope& envelope, Operation& send);
   /// Gives the budget of a matched eager message back.
   void release(ThreadIndex from, std::int64_t bytes);
@@ -51,8 +72,9 @@ class ThreadLinks {
 
   /// Has the next polls look at this sender first.
   void watch(ThreadIndex sender) {
-    if (polled_.size() > hot_channels) promote(sender);
+    if (has_cold_channels()) promote(sender);
   }
+  [[nodiscard]] bool has_cold_channels() const { return polled_.size() > hot_channels; }
   /// Returns whether anything arrived.
   bool poll(Scan scan);
 
@@ -79,6 +101,7 @@ class ThreadLinks {
   [[gnu::noinline]] void open(ThreadIndex to);
   [[gnu::noinline]] void adopt_new_channels();
   [[gnu::noinline]] void promote(ThreadIndex sender);
+  [[gnu::noinline]] bool drain(Channel& channel);
   void signal(ThreadIndex to, Kind kind, void* token);
   void copy_with_help(ThreadIndex from, Offer& offer);
   Task fetch_on_device(ThreadIndex from, Offer& offer, const std::byte* source, Operation& receive);

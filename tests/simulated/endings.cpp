@@ -1,8 +1,4 @@
-// Jobs that must end with a message, and never hang. Each runs in a child process. These tests are
-// hidden, so that they run on their own: a program that has started threads cannot safely fork.
-
-#include <sys/wait.h>
-#include <unistd.h>
+// Jobs that must end with a message, and never hang.
 
 #include <array>
 #include <chrono>
@@ -16,63 +12,11 @@
 #include <weft/runner.hpp>
 
 #include "runtime/messaging.hpp"
+#include "tests/simulated/ending.hpp"
 #include "tests/support/collective_case.hpp"
 #include "tests/support/simulation.hpp"
 
 namespace weft::test {
-namespace {
-
-struct Ending {
-  int code;
-  std::string output;
-};
-
-/// The child exits with this if the harness has failed its test case.
-constexpr int failed_check = 99;
-
-Ending ending_of(const Job& job, const Body& body) {
-  std::array<int, 2> channel{};
-  REQUIRE(pipe(channel.data()) == 0);
-  std::fflush(nullptr);
-  const pid_t child = fork();
-  REQUIRE(child >= 0);
-  if (child == 0) {
-    dup2(channel[1], STDOUT_FILENO);
-    dup2(channel[1], STDERR_FILENO);
-    try {
-      Simulation(job).run(body);
-    } catch (...) {
-      std::fflush(nullptr);
-      _exit(failed_check);
-    }
-    _exit(0);
-  }
-  close(channel[1]);
-  std::string output;
-  std::array<char, 1024> piece{};
-  for (ssize_t length = 0; (length = read(channel[0], piece.data(), piece.size())) > 0;) {
-    output.append(piece.data(), length);
-  }
-  close(channel[0]);
-  int status = 0;
-  REQUIRE(waitpid(child, &status, 0) == child);
-  INFO(output);
-  CHECK(WIFEXITED(status));
-  return {WEXITSTATUS(status), output};
-}
-
-void check_ended(const Ending& ending, const std::vector<std::string>& mentions) {
-  INFO(ending.output);
-  CHECK(ending.code != 0);
-  CHECK(ending.code != failed_check);
-  for (const std::string& mention : mentions) CHECK_THAT(ending.output, ContainsSubstring(mention));
-}
-
-[[noreturn]] void compute_for_ever() {
-  for (;;) std::this_thread::sleep_for(std::chrono::seconds(1));
-}
-
-}  // namespace
 
 TEST_CASE("The harness reports a failure in only the last rank", "[.endings]") {
   const Ending ending = ending_of(even_job(2, 3), [](Comm& world) { EXPECT(!is_last(world)); });

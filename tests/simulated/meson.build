@@ -1,7 +1,10 @@
 simulated_tests = executable(
   'simulated-tests',
+  'checking.cpp',
   'device_paths.cpp',
   'endings.cpp',
+  'hangs.cpp',
+  'settings.cpp',
   'shapes.cpp',
   'team.cpp',
   'traffic.cpp',
@@ -18,6 +21,9 @@ foreach name, filter : {
   'shapes': '[shapes]',
   'teams and traffic': '[team],[traffic],[transport]',
   'endings': '[endings]',
+  'hang reports': '[hangs]',
+  'checking mode': '[checking]',
+  'settings': '[settings]',
   'device paths': '[paths]',
 }
   test(name, simulated_tests, args: filter, timeout: 600)

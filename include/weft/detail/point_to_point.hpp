@@ -116,6 +116,13 @@ class WEFT_API PointToPoint {
   [[nodiscard]] Status sendrecv_bytes(const Buffer& input, int destination, const Buffer& output,
                                       int source, Tag send_tag, Tag recv_tag, CallSite site) const;
   Message mprobe_elements(int source, Tag tag, std::int64_t element_bytes, CallSite site) const;
+
+  // What the first four do when no shortcut applies.
+  void send_any(const Buffer& data, int destination, Tag tag, SendMode mode, CallSite site) const;
+  Request isend_any(const Buffer& data, int destination, Tag tag, SendMode mode,
+                    CallSite site) const;
+  [[nodiscard]] Status recv_any(const Buffer& data, int source, Tag tag, CallSite site) const;
+  Request irecv_any(const Buffer& data, int source, Tag tag, CallSite site) const;
 };
 
 }  // namespace weft::detail

@@ -162,7 +162,8 @@ template <class T, class Op>
 [[nodiscard]] Reduction make_reduction(const Op& op) {
   static_assert(OperatorOn<Op, T>, "the operator must be callable as T(T, T) on this element type");
   if constexpr (builtin_type<T, Op>() != ScalarType::none) {
-    return builtin_reduction(builtin_type<T, Op>(), Op::builtin);
+    static const Reduction& builtin = builtin_reduction(builtin_type<T, Op>(), Op::builtin);
+    return builtin;
   } else {
     Reduction reduction{sizeof(T),           ScalarType::none, BuiltinOp::none,
                         combine_with<T, Op>, nullptr,          nullptr};

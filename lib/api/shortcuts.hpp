@@ -1,0 +1,65 @@
+#pragma once
+
+#include "lib/communicator.hpp"
+#include "lib/messages.hpp"
+
+// The commonest calls at their simplest: a valid rank and tag, host memory, no queue, and nothing
+// to set up or to search. Each either does the whole call or does nothing, and the general path
+// then does it. Most make no call of their own, which on a short message is half of the cost.
+namespace weft::detail {
+
+inline bool may_take_shortcut(const Communicator* communicator, const RunQueue* queue,
+                              const Buffer& data, int peer, Tag tag) {
+  return communicator != nullptr && queue == nullptr &&
+         communicator->allows_shortcuts(data.on_host) &&
+         static_cast<unsigned>(peer) < static_cast<unsigned>(communicator->size()) &&
+         tag.value >= 0;
+}
+
+/// Puts a short message in a ring or in an open batch.
+inline bool send_at_once(Communicator& communicator, const Buffer& data, int destination, Tag tag) {
+  if (data.bytes > max_short_bytes) return false;
+  Rank& rank = communicator.rank();
+  const WorldRank to = communicator.world_rank(destination);
+  const Header header = make_header({communicator.context(), rank.world_rank(), tag.value},
+                                    Kind::eager, data.bytes, data.type);
+  const std::optional<ThreadIndex> thread = rank.thread_of(to);
+  return thread ? rank.threads().send_short(*thread, header, data.data)
+                : rank.processes().batch_short(to, header, data.data);
+}
+
+/// Posts a receive when no message is waiting for one.
+inline Operation* post_at_once(Communicator& communicator, const Buffer& data, int source,
+                               Tag tag) {
+  Rank& rank = communicator.rank();
+  const WorldRank from = communicator.world_rank(source);
+  const bool remote = !rank.thread_of(from);
+  if (rank.matcher().unmatched_messages() > 0 || (!remote && rank.threads().has_cold_channels()))
+    return nullptr;
+  void* memory = rank.pool().take_shelved(sizeof(Operation));
+  if (memory == nullptr) return nullptr;
+  auto* receive = new (memory) Operation(rank, Operation::Type::receive);
+  receive->data = data.data;
+  receive->bytes = data.bytes;
+  receive->element_type = data.type;
+  receive->envelope = {communicator.context(), from, tag.value};
+  rank.matcher().post(*receive);
+  rank.expect_remote(remote ? 1 : 0);
+  return receive;
+}
+
+/// For a rank with nothing else pending: watches just the sender for a few microseconds, and takes
+/// its next message if that is the one. Returns its length.
+inline std::optional<std::int64_t> receive_at_once(Communicator& communicator, const Buffer& data,
+                                                   int source, Tag tag) {
+  Rank& rank = communicator.rank();
+  if (rank.crowded() || rank.is_busy() || rank.matcher().unmatched_messages() > 0)
+    return std::nullopt;
+  const Envelope wanted{communicator.context(), communicator.world_rank(source), tag.value};
+  const std::optional<ThreadIndex> thread = rank.thread_of(wanted.source);
+  const Bytes room = bytes_at(data.data, data.bytes);
+  return thread ? rank.threads().receive_next(*thread, wanted, room)
+                : rank.processes().receive_next(wanted, room);
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "lib/collectives/collective.hpp"
+
+namespace weft::detail {
+
+/// Does a barrier, or an allreduce that fits one line, among a few threads, without a task. It
+/// posts and reads the same notes as `posted::allreduce`, which other members may be running.
+/// Returns false, having done nothing, for any other call.
+bool allreduce_at_once(Communicator& communicator, const CollectiveCall& described,
+                       const Call& call);
+
+}  // namespace weft::detail
