@@ -66,13 +66,11 @@ Event Devices::end_of_all_queues() {
   return end;
 }
 
-bool Devices::stayed_idle(std::vector<Event>& marks, bool renew) {
+bool Devices::stayed_idle(std::vector<Event>& marks) {
   if (!asynchronous_) return true;
-  const bool awaited_event = std::exchange(awaited_event_, false);
-  if (!renew) {
-    return !awaited_event &&
-           std::all_of(marks.begin(), marks.end(), [](const Event& mark) { return mark.test(); });
-  }
+  const bool idle =
+      !std::exchange(awaited_event_, false) && !marks.empty() &&
+      std::all_of(marks.begin(), marks.end(), [](const Event& mark) { return mark.test(); });
   marks = {end_of_all_queues()};
   const auto mark = [&](RunQueue& queue) {
     if (queue) queue.record(marks.emplace_back());
@@ -80,7 +78,7 @@ bool Devices::stayed_idle(std::vector<Event>& marks, bool renew) {
   std::for_each(transfer_queues_.begin(), transfer_queues_.end(), mark);
   mark(collective_queue_);
   mark(prompt_queue_);
-  return false;
+  return idle;
 }
 
 Task Devices::copy(std::byte* to, const DeviceSide* receiver, const std::byte* from,

@@ -62,9 +62,9 @@ class Devices {
       return has_passed;
     });
   }
-  /// Whether no device work has been pending since the last call, which set `marks`. With `renew`,
-  /// work may have been added since.
-  [[nodiscard]] bool stayed_idle(std::vector<Event>& marks, bool renew);
+  /// Whether the work that the last call put in `marks` has ended, and no task has waited for a
+  /// device since. It marks the present end of every queue for the next call.
+  [[nodiscard]] bool stayed_idle(std::vector<Event>& marks);
 
   /// Starts a copy, after both sides are ready, and sets `copied` to its end. A null side is host
   /// memory. With device memory on both sides, it does not suspend.

@@ -13,7 +13,8 @@ struct Options {
   std::optional<int> threads{};
   /// `WEFT_BACKEND`: a back end's name, or `auto` for the first that has a device. Default: `host`.
   std::optional<std::string> backend{};
-  /// `WEFT_CORES_PER_RANK`: cores that each rank is bound to, for OpenMP inside it. Default: 1.
+  /// `WEFT_CORES_PER_RANK`: the least cores that each rank is bound to, for OpenMP inside it.
+  /// Default: 1.
   std::optional<int> cores_per_rank{};
   /// `WEFT_DEVICE`: the device of every rank in this process. Default: the nearest to each.
   std::optional<int> device{};

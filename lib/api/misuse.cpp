@@ -15,9 +15,8 @@ std::string describe(const Communicator& communicator, const Call& call) {
   return fmt::format("{} on rank {}{}{}", call.name, communicator.me(), in_world, place_of(call));
 }
 
-void throw_misuse(const Communicator& communicator, const Call& call, fmt::string_view text,
-                  fmt::format_args values) {
-  throw UsageError(fmt::format("{}: {}", describe(communicator, call), fmt::vformat(text, values)));
+void throw_misuse(const Communicator& communicator, const Call& call, const std::string& cause) {
+  throw UsageError(fmt::format("{}: {}", describe(communicator, call), cause));
 }
 
 void throw_empty_communicator(Call call) {

@@ -15,7 +15,7 @@ std::string place_of(const Call& call);
 std::string describe(const Communicator& communicator, const Call& call);
 
 [[noreturn]] void throw_misuse(const Communicator& communicator, const Call& call,
-                               fmt::string_view text, fmt::format_args values);
+                               const std::string& cause);
 
 /// Throws `UsageError`, naming the call and the rank.
 template <class... Values>
@@ -23,7 +23,7 @@ template <class... Values>
                                                    const Call& call,
                                                    fmt::format_string<const Values&...> text,
                                                    const Values&... values) {
-  throw_misuse(communicator, call, text, fmt::make_format_args(values...));
+  throw_misuse(communicator, call, fmt::format(text, values...));
 }
 
 [[noreturn, gnu::cold, gnu::noinline]] void throw_empty_communicator(Call call);

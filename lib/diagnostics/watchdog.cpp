@@ -44,7 +44,7 @@ void Watchdog::watch(const Call& call, const ListNeeds* list_needs, Clock::time_
   }
 
   const bool changed = std::exchange(activity_at_check_, activity_) != activity_;
-  const bool devices_idle = rank_.devices().stayed_idle(device_marks_, changed);
+  const bool devices_idle = rank_.devices().stayed_idle(device_marks_);
   if (list_needs == nullptr || !devices_idle) {
     hang.note_unblocked(rank_.thread());
     hopeless_checks_ = 0;
@@ -104,7 +104,7 @@ void Watchdog::send(WorldRank to, Kind kind, std::uint64_t value) {
 }
 
 void Watchdog::handle(const Header& header, const std::byte* payload) {
-  --activity_;  // The pass that brought this will count it.
+  handled_ = true;
   const WorldRank peer = header.envelope.source;
   if (header.kind == Kind::inquiry) {
     // Any task but the one that waits for the others to return may yet do something for the peer.

@@ -34,7 +34,8 @@ class Watchdog {
              Clock::time_point now);
   void end_wait();
 
-  void note_activity() { ++activity_; }
+  /// After a pass in which something happened. The watchdogs' own messages do not count.
+  void note_activity() { activity_ += std::exchange(handled_, false) ? 0 : 1; }
   void handle(const Header& header, const std::byte* payload);
 
   void note_returned() { returned_from_run_ = finished_runs_ + 1; }
@@ -57,6 +58,7 @@ class Watchdog {
   std::uint64_t activity_ = 0;
   std::uint64_t finished_runs_ = 0;
   std::uint64_t returned_from_run_ = 0;
+  bool handled_ = false;
   bool silent_ = false;
   bool reported_ = false;
 

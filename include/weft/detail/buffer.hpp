@@ -32,10 +32,23 @@ concept ViewLike =
     ContiguousRange<T> && std::is_same_v<decltype(std::data(std::declval<T&>())),
                                          decltype(std::data(std::declval<const T&>()))>;
 
-/// Means the same after its bytes are copied to another address space.
+/// Whether a value means the same after its bytes are copied to another address space.
 template <class T>
-concept Element = std::is_trivially_copyable_v<T> && !PointerLike<std::remove_all_extents_t<T>> &&
-                  !ViewLike<T> && (ContiguousRange<T> || !Iterable<T>);
+consteval bool is_element() {
+  constexpr bool is_reference_wrapper =
+      requires(T& wrapper) { static_cast<typename T::type&>(wrapper.get()); };
+  if constexpr (!std::is_trivially_copyable_v<T> || PointerLike<T> || ViewLike<T> ||
+                is_reference_wrapper) {
+    return false;
+  } else if constexpr (ContiguousRange<T>) {
+    return is_element<std::remove_cvref_t<decltype(*std::data(std::declval<T&>()))>>();
+  } else {
+    return !Iterable<T>;
+  }
+}
+
+template <class T>
+concept Element = is_element<T>();
 
 template <class T>
 concept Value = Element<T> && !ContiguousRange<T>;
