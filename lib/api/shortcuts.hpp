@@ -55,6 +55,7 @@ inline std::optional<std::int64_t> receive_at_once(Communicator& communicator, c
   Rank& rank = communicator.rank();
   if (rank.crowded() || rank.is_busy() || rank.matcher().unmatched_messages() > 0)
     return std::nullopt;
+  rank.processes().flush();
   const Envelope wanted{communicator.context(), communicator.world_rank(source), tag.value};
   const std::optional<ThreadIndex> thread = rank.thread_of(wanted.source);
   const Bytes room = bytes_at(data.data, data.bytes);

@@ -31,7 +31,6 @@ bool ProcessLinks::poll_inbox() { return drain(rank_, inbox_); }
 
 std::optional<std::int64_t> ProcessLinks::receive_next(const Envelope& wanted, Bytes room) {
   constexpr int brief_polls = 128;
-  flush();
   const std::unique_lock held(rank_.process().lane_lock(lane_), std::try_to_lock);
   if (!held || !inbox_.empty()) return std::nullopt;
   try {
