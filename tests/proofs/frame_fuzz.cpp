@@ -34,6 +34,8 @@ void insist_usable(const Frame& frame) {
     insist(accept.bulk_tag >= 0 && std::in_range<int>(accept.bulk_tag));
   } else if (header.kind == Kind::credit) {
     insist(read_unaligned<std::int64_t>(frame.payload) > 0);
+  } else if (header.kind == Kind::inquiry || header.kind == Kind::answer) {
+    insist(header.payload_bytes == sizeof(std::uint64_t));
   } else {
     insist(header.kind == Kind::eager && header.payload_bytes <= remote_eager_limit_bytes);
   }

@@ -11,7 +11,9 @@ namespace weft::proof {
 inline constexpr std::uint32_t near_wrap = 0xffff'fffe;
 
 inline void push_message(detail::Ring& ring, int id, int bytes = 8) {
-  ring.push(make_header({{}, {}, id}, detail::Kind::eager, bytes), pattern(id));
+  const detail::Header header = make_header({{}, {}, id}, detail::Kind::eager, bytes);
+  const bool tries_shortcut = bytes <= detail::max_short_bytes && id % 2 == 1;
+  if (!tries_shortcut || !ring.push_short(header, pattern(id))) ring.push(header, pattern(id));
 }
 
 /// The one place that pops, so that each of its orders has one site. Null if there is no message.
