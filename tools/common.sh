@@ -64,7 +64,7 @@ install_conda() {
   "$complete" && return
   command -v micromamba >/dev/null || die "micromamba is needed to install $*"
   echo "Installing $* in $prefix"
-  micromamba create -q -y -p "$prefix" --override-channels -c conda-forge "$@"
+  micromamba create -y -p "$prefix" --override-channels -c conda-forge "$@"
 }
 
 # configure FOLDER [OPTION...]: sets up a build folder, or changes the options of an existing one.
