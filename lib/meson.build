@@ -99,6 +99,28 @@ lib_parts = [
     kwargs: lib_options,
   ),
   static_library(
+    'weft-observing',
+    'observing/hooks.cpp',
+    'observing/observer.cpp',
+    'observing/packing.cpp',
+    'observing/report.cpp',
+    'observing/stats.cpp',
+    'observing/table.cpp',
+    'observing/trace_file.cpp',
+    'observing/trace_text.cpp',
+    dependencies: lib_dependencies,
+    override_options: as_one_unit + ['optimization=1'],
+    kwargs: lib_options,
+  ),
+  # It runs once for each name in a trace, and optimising it takes far longer than that.
+  static_library(
+    'weft-json',
+    'observing/json_string.cpp',
+    dependencies: json_dep,
+    override_options: ['optimization=0'],
+    kwargs: lib_options,
+  ),
+  static_library(
     'weft-stack-end',
     'stack_end.cpp',
     cpp_args: ['-fno-exceptions', '-fno-asynchronous-unwind-tables', '-fno-unwind-tables'],

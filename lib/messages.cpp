@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "lib/communicator.hpp"
+#include "lib/observing/hooks.hpp"
 #include "lib/processes/bulk.hpp"
 #include "lib/rank.hpp"
 #include "runtime/messaging.hpp"
@@ -106,6 +107,7 @@ void deliver(Rank& rank, Operation& receive, const Header& header, const std::by
 [[gnu::noinline]] void destroy_parts(Operation& operation) noexcept {
   Pool& pool = operation.rank->pool();
   if (operation.checked) operation.rank->checker().remove_pending(operation);
+  if (operation.checked) observe_end_of_receive(operation);
   if (operation.owns_data) pool.give_back(operation.data, operation.bytes);
   if (operation.offer != nullptr) pool.destroy(operation.offer);
   if (operation.device != nullptr) pool.destroy(operation.device);

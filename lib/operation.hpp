@@ -51,7 +51,7 @@ struct Operation : Link<> {
   bool done = false;
   bool detached : 1 = false;   ///< No request refers to it, so completing it frees it.
   bool owns_data : 1 = false;  ///< The buffer is the rank's copy of an abandoned send.
-  bool checked : 1 = false;    ///< The checker knows its buffer.
+  bool checked : 1 = false;    ///< A receive that the checker or the observer knows of.
   bool indexed = false;        ///< The matcher's.
   TypeCode element_type = TypeCode::bytes;
   TypeCode message_type = TypeCode::bytes;

@@ -16,6 +16,7 @@
 #include <weft/error.hpp>
 
 #include "lib/membership.hpp"
+#include "lib/observing/report.hpp"
 #include "lib/rank.hpp"
 #include "lib/workers.hpp"
 #include "runtime/messaging.hpp"
@@ -94,7 +95,7 @@ int Process::run(Body body) {
 
 // The ranks have no threads now, so this one progresses them all.
 void Process::close() {
-  const auto began = std::chrono::steady_clock::now();
+  auto began = std::chrono::steady_clock::now();
   const auto progress_until = [&](auto finished) {
     for (unsigned idle_passes = 0; !finished(); ++idle_passes) {
       if (const auto timeout = settings().timeout;
@@ -129,8 +130,12 @@ void Process::close() {
     wait_all(barriers);
     for (const auto& rank : ranks_) rank->watchdog().fall_silent();
     progress_until(tasks_finished);
-    progress_until([&] { return transport().close(); });
   }
+  if (settings().has_observers()) {
+    report_observations(*this);
+    began = std::chrono::steady_clock::now();
+  }
+  if (shape().processes() > 1) progress_until([&] { return transport().close(); });
   progress_until(tasks_finished);
   if (settings().check) report_unreceived();
 }

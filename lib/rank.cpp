@@ -15,6 +15,7 @@
 #include "lib/api/call_scope.hpp"
 #include "lib/communicator.hpp"
 #include "lib/messages.hpp"
+#include "lib/observing/observer.hpp"
 
 namespace weft::detail {
 namespace {
@@ -36,7 +37,7 @@ Rank::Rank(Process& process, ThreadIndex thread, int device)
       thread_(thread),
       world_rank_(process.shape().rank_at(process.id(), thread)),
       siblings_(process.siblings()),
-      observed_(settings().check),
+      observed_(settings().check || settings().has_observers()),
       crowded_(process.crowded()),
       has_remote_peers_(process.shape().processes() > 1),
       spin_polls_(crowded_ ? 0 : polls_before_yielding),
@@ -48,7 +49,8 @@ Rank::Rank(Process& process, ThreadIndex thread, int device)
       devices_(*this, *this, device),
       bulk_tags_(thread, process.threads(), process.transport().limits().max_bulk_tag),
       world_(MessageAccess::make_comm(*this, process.world_group())),
-      private_world_(MessageAccess::make_comm(*this, process.private_group())) {
+      private_world_(MessageAccess::make_comm(*this, process.private_group())),
+      observer_(settings().has_observers() ? std::make_unique<Observer>(*this) : nullptr) {
   // The world's tags need no agreement, as a rank's first is its thread index.
   if (process.world_group()->direct_tag(number(world_rank_))) static_cast<void>(bulk_tags_.lease());
 }
@@ -76,18 +78,26 @@ void Rank::enter(const char* call) {
         fmt::format("{}: thread {} of the team is already in use", call, number(thread_)));
   }
   current_rank = this;
+  if (observer_) observer_->resume();
   devices_.begin_transport_calls();
 }
 
 void Rank::leave() noexcept {
   devices_.end_transport_calls();
+  if (observer_) observer_->pause();
   current_rank = nullptr;
   entered_.store(false, std::memory_order_release);
 }
 
-void Rank::begin_call(const Call& call) { checker_.enter(call); }
+void Rank::begin_call(const Call& call) {
+  if (settings().check) checker_.enter(call);
+  if (observer_) observer_->begin_call(call.name);
+}
 
-void Rank::end_call() { checker_.leave(); }
+void Rank::end_call() {
+  if (observer_) observer_->end_call();
+  if (settings().check) checker_.leave();
+}
 
 std::uint64_t Rank::next_context_counter() {
   // The two worlds have 0 and 1. At a million communicators a second, the rest last for six days.
@@ -164,7 +174,7 @@ bool Rank::rest(Idleness& idleness, FunctionRef<bool()> holds, const Call& call,
 void Rank::wait_for_device(bool (*done)(void*), void* argument) {
   if (current_rank == this && !progressing_) {
     progress();
-    const Call call{"a wait for the device"};
+    const Call call{device_wait_name};
     const CallScope scope(this, call);
     wait_for_outside(call, [&] { return done(argument); });
     return;

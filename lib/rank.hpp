@@ -3,6 +3,7 @@
 #include <atomic>
 #include <chrono>
 #include <cstdint>
+#include <memory>
 #include <string_view>
 
 #include <weft/comm.hpp>
@@ -19,6 +20,10 @@
 #include "lib/threads/thread_links.hpp"
 
 namespace weft::detail {
+
+class Observer;
+
+inline constexpr const char* device_wait_name = "a wait for the device";
 
 /// Everything that one rank has pending, and the loop that progresses it. One thread uses it at a
 /// time; the others reach it only through its `Mailbox`.
@@ -49,6 +54,8 @@ class alignas(separation_bytes) Rank final : public Scheduler {
   [[nodiscard]] bool observed() const { return observed_; }
   [[gnu::noinline]] void begin_call(const Call& call);
   [[gnu::noinline]] void end_call();
+  /// Null without stats and trace.
+  [[nodiscard]] Observer* observer() const { return observer_.get(); }
   [[nodiscard]] Checker& checker() { return checker_; }
   [[nodiscard]] Watchdog& watchdog() { return watchdog_; }
 
@@ -166,6 +173,7 @@ class alignas(separation_bytes) Rank final : public Scheduler {
   Checker checker_{*this};
   Comm world_;
   Comm private_world_;
+  std::unique_ptr<Observer> observer_;
 };
 
 }  // namespace weft::detail

@@ -22,8 +22,9 @@ namespace {
 constexpr int any_int = std::numeric_limits<int>::max();
 constexpr int max_timeout_seconds = 1'000'000'000;
 constexpr std::array variables{
-    "WEFT_BACKEND",       "WEFT_BIND",  "WEFT_CHECK",  "WEFT_CORES_PER_RANK", "WEFT_DEVICE",
-    "WEFT_GPU_AWARE_MPI", "WEFT_LANES", "WEFT_TAG_UB", "WEFT_THREADS",        "WEFT_TIMEOUT"};
+    "WEFT_BACKEND",       "WEFT_BIND",  "WEFT_CHECK",       "WEFT_CORES_PER_RANK", "WEFT_DEVICE",
+    "WEFT_GPU_AWARE_MPI", "WEFT_LANES", "WEFT_TAG_UB",      "WEFT_THREADS",        "WEFT_TIMEOUT",
+    "WEFT_STATS",         "WEFT_TRACE", "WEFT_TRACE_EVENTS"};
 
 /// An empty variable counts as unset.
 std::optional<std::string_view> environment(const char* name) {
@@ -90,6 +91,17 @@ std::optional<std::chrono::duration<double>> timeout(std::optional<double> given
   return std::chrono::duration<double>(seconds);
 }
 
+std::string trace_path(const std::optional<std::string>& given) {
+  if (given) return *given;
+  const std::string_view path = environment("WEFT_TRACE").value_or("");
+  for (const char* word : {"0", "1", "false", "true", "off", "on", "no", "yes"}) {
+    if (path != word) continue;
+    throw UsageError(fmt::format(
+        "WEFT_TRACE is \"{}\": it must name a file, such as trace.json, or be empty", path));
+  }
+  return std::string(path);
+}
+
 }  // namespace
 
 std::string warn_of_unknown_variables() {
@@ -130,6 +142,11 @@ Settings resolve_settings(const Options& options) {
   settings.gpu_aware_mpi = flag(options.gpu_aware_mpi, "WEFT_GPU_AWARE_MPI");
   settings.timeout = timeout(options.timeout_seconds);
   settings.check = flag(options.check, "WEFT_CHECK").value_or(false);
+  settings.stats = flag(options.stats, "WEFT_STATS").value_or(false);
+  settings.trace = trace_path(options.trace);
+  settings.trace_events =
+      whole_number(options.trace_events, "trace_events", "WEFT_TRACE_EVENTS", 1, any_int)
+          .value_or(settings.trace_events);
   return settings;
 }
 

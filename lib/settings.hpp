@@ -22,6 +22,10 @@ struct Settings {
   std::optional<bool> gpu_aware_mpi;
   std::optional<std::chrono::duration<double>> timeout;
   bool check = false;
+  bool stats = false;
+  std::string trace;  ///< A path, or empty.
+  int trace_events = 200'000;
+  [[nodiscard]] bool has_observers() const { return stats || !trace.empty(); }
 
   /// Longer messages between threads are copied once, after they are matched.
   std::int64_t local_eager_limit_bytes = 4096;

@@ -5,6 +5,7 @@
 #include <exception>
 #include <mutex>
 
+#include "lib/observing/observer.hpp"
 #include "lib/placement.hpp"
 #include "lib/rank.hpp"
 #include "lib/stack_end.hpp"
@@ -101,6 +102,7 @@ void Workers::run_rank(Rank& rank) {
       int none = 0;
       first_failure_.compare_exchange_strong(none, code, std::memory_order_relaxed);
     }
+    if (Observer* observer = rank.observer()) observer->pause();
     // A rank that has returned keeps progressing until all have.
     rank.watchdog().note_returned();
     rank.private_world().barrier();

@@ -15,6 +15,7 @@
 #include <weft/runner.hpp>
 
 #include "lib/launch.hpp"
+#include "lib/observing/trace_file.hpp"
 #include "lib/placement.hpp"
 #include "mpi/mpi_transport.hpp"
 #include "runtime/messaging.hpp"
@@ -31,6 +32,8 @@ struct Introduction {
   int tag_ub;
   int has_devices;
   int check;
+  int stats;
+  int traces;
 };
 
 /// Runs a step that may fail in some processes only. Then all throw, so that none is left waiting.
@@ -161,7 +164,9 @@ Team make_team(MPI_Comm given, const Options& options) {
                   settings.lanes,
                   std::min(largest_tag(), settings.tag_ub.value_or(largest_tag())),
                   is_asynchronous(Runner(settings.backend)) ? 1 : 0,
-                  settings.check ? 1 : 0};
+                  settings.check ? 1 : 0,
+                  settings.stats ? 1 : 0,
+                  settings.trace.empty() ? 0 : 1};
   check_mpi(MPI_Bcast(&me.node, 1, MPI_INT, 0, node.get()), "MPI_Bcast");
   std::vector<Introduction> everyone(processes.size());
   check_mpi(MPI_Allgather(&me, sizeof(me), MPI_BYTE, everyone.data(), sizeof(me), MPI_BYTE,
@@ -178,10 +183,18 @@ Team make_team(MPI_Comm given, const Options& options) {
     };
     agree("WEFT_CHECK", &Introduction::check);
     agree("WEFT_LANES", &Introduction::lanes);
+    agree("WEFT_STATS", &Introduction::stats);
     agree("WEFT_TAG_UB", &Introduction::tag_ub);
+    agree("whether WEFT_TRACE is set", &Introduction::traces);
     if (other.has_devices != me.has_devices) settings.direct_collectives = false;
     threads.push_back(other.threads);
     nodes.push_back(other.node);
+  }
+
+  if (!settings.trace.empty()) {
+    together(processes, [&] {
+      if (processes.rank() == 0) settings.trace = claim_trace_file(settings.trace);
+    });
   }
 
   Shape shape(threads, std::move(nodes));

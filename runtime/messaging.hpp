@@ -116,6 +116,10 @@ using LaunchObserver = void (*)(void* context, const LaunchRecord& record);
 /// latest when its queue is waited for or released, and on the thread that does so. Null clears it.
 WEFT_API void set_launch_observer(Runner& runner, LaunchObserver observer, void* context);
 
+/// A range of the calling thread in the vendor's profiler, if the back end has one. Ranges nest.
+WEFT_API void begin_range(const Runner& runner, const char* name) noexcept;
+WEFT_API void end_range(const Runner& runner) noexcept;
+
 /// Whether the pointer is in an emulated device's memory, which the host must not touch.
 [[nodiscard]] WEFT_API bool is_protected_device_memory(const void* pointer);
 

@@ -101,5 +101,11 @@ void set_launch_observer(Runner& runner, LaunchObserver observer, void* context)
   Access::state(runner)->observer.set(observer, context);
 }
 
+void begin_range(const Runner& runner, const char* name) noexcept {
+  Access::state(runner)->device.backend.begin_range(name);
+}
+
+void end_range(const Runner& runner) noexcept { Access::state(runner)->device.backend.end_range(); }
+
 }  // namespace detail
 }  // namespace weft

@@ -34,6 +34,15 @@ struct Options {
   /// `WEFT_CHECK`: compares collectives and element types between ranks, and looks for other
   /// mistakes that cost time to find. Default: off.
   std::optional<bool> check{};
+  /// `WEFT_STATS`: counts calls, bytes and waiting time, and prints a table when the team ends.
+  /// Default: off.
+  std::optional<bool> stats{};
+  /// `WEFT_TRACE`: the file that gets the job's timeline when the team ends. Default, or empty:
+  /// none.
+  std::optional<std::string> trace{};
+  /// `WEFT_TRACE_EVENTS`: the most events that the trace keeps for a rank, and again for its
+  /// queues. Default: 200000.
+  std::optional<int> trace_events{};
 };
 
 }  // namespace weft

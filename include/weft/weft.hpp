@@ -7,4 +7,5 @@
 #include <weft/runtime.hpp>
 #include <weft/shared_array.hpp>
 #include <weft/sparse_exchange.hpp>
+#include <weft/stats.hpp>
 #include <weft/team.hpp>

@@ -5,6 +5,7 @@
 #include <weft/comm.hpp>
 
 #include "lib/api/access.hpp"
+#include "lib/api/call_scope.hpp"
 #include "lib/collectives/start.hpp"
 
 namespace weft {
@@ -62,6 +63,7 @@ void deliver_membership(const Communicator& parent, const std::vector<Wish>& wis
 
 Comm split_comm(const Comm& comm, const Call& call, int color, int key) {
   Communicator& parent = MessageAccess::open(comm, call);
+  const detail::CallScope scope(&parent.rank(), call);
   if (color < 0 && color != no_color)
     misuse(parent, call, "color {} is negative; pass no_color to join nothing", color);
 

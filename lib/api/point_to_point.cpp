@@ -4,6 +4,7 @@
 #include "lib/api/call_scope.hpp"
 #include "lib/api/shortcuts.hpp"
 #include "lib/messages.hpp"
+#include "lib/observing/hooks.hpp"
 #include "runtime/messaging.hpp"
 
 namespace weft::detail {
@@ -32,6 +33,7 @@ Envelope envelope_from(const Communicator& communicator, int source, Tag tag) {
 Operation* send_to(Communicator& communicator, const Buffer& data, int destination, Tag tag,
                    RunQueue* queue, SendMode mode, bool awaited) {
   if (destination == no_rank) return nullptr;
+  if (communicator.rank().observed()) observe_send(communicator, destination, tag, data);
   return start_send(communicator.rank(), {communicator.context(),
                                           communicator.world_rank(destination),
                                           tag.value,
@@ -53,6 +55,7 @@ Operation& checked_receive(Communicator& communicator, const Call& call, const B
     receive.call = call;
     rank.checker().add_pending(receive);
   }
+  if (rank.observed()) observe_receive(receive);
   return receive;
 }
 

@@ -26,7 +26,7 @@ Status status_of(const Communicator& communicator, const Operation& receive) {
   if (operation.type != Operation::Type::receive || operation.envelope.source == any_world_rank)
     return {};
   const Status status = status_of(communicator, operation);
-  if (operation.checked && status.bytes > 0)
+  if (operation.checked && operation.rank->settings().check && status.bytes > 0)
     check_element_type(communicator, call, operation, status.source);
   if (status.bytes > operation.bytes) {
     throw TruncationError(fmt::format(
@@ -164,7 +164,8 @@ std::vector<std::size_t> report_done(std::span<Request> requests) {
     if (!is_reportable(requests[i])) continue;
     const detail::Operation* operation = MessageAccess::operation(requests[i]);
     if (!indices.empty() && operation != nullptr &&
-        (operation->checked || operation->message_bytes > operation->bytes))
+        ((operation->checked && operation->rank->settings().check) ||
+         operation->message_bytes > operation->bytes))
       continue;
     MessageAccess::report(requests[i]);
     indices.push_back(i);

@@ -5,6 +5,7 @@
 #include <array>
 
 #include "lib/collectives/arguments.hpp"
+#include "lib/observing/hooks.hpp"
 
 namespace weft::detail {
 namespace {
@@ -164,6 +165,7 @@ Transfer Collective::send(int to_crew, const std::byte* data, std::int64_t bytes
   const int to = speaker_of(to_crew);
   transfer.peer_ = to;
   const WorldRank receiver = communicator.world_rank(to);
+  if (rank_.observed()) observe_transfer(*this, receiver, as_buffer(data, bytes));
   if (const std::optional<int> tag = direct_tag(me(), to, bytes)) {
     const Process& process = rank_.process();
     transfer.state_ = Transfer::State::sending;

@@ -4,6 +4,7 @@
 
 #include "lib/api/call_scope.hpp"
 #include "lib/collectives/algorithms.hpp"
+#include "lib/observing/hooks.hpp"
 
 namespace weft::detail {
 
@@ -105,6 +106,7 @@ Task run_queued(Communicator& communicator) {
   Rank& rank = communicator.rank();
   const CallScope scope(&rank, call);
   Collective c(communicator, described, call, queue, true);
+  if (rank.observed()) observe_collective(c);
   rank.processes().flush();
   if (!communicator.queued().empty()) wait_for_queued(communicator, call);
   const Task task = run(c);
@@ -131,6 +133,7 @@ Operation& start_collective(Communicator& communicator, const CollectiveCall& de
   Rank& rank = communicator.rank();
   auto* next = rank.pool().make<QueuedCollective>(communicator, described, call, queue);
   Operation& operation = new_operation(rank, Operation::Type::collective);
+  if (rank.observed()) observe_collective(next->collective);
   next->callable = std::move(callable);
   next->operation = &operation;
   const bool idle = communicator.queued().empty();

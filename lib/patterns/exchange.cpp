@@ -1,26 +1,41 @@
 #include <weft/error.hpp>
 #include <weft/exchange.hpp>
 
+#include "lib/api/access.hpp"
+#include "lib/api/call_scope.hpp"
 #include "lib/patterns/directory.hpp"
 #include "lib/patterns/plan.hpp"
 
 namespace weft {
+namespace {
+
+/// The messages that build a plan count as one call.
+detail::CallScope building_plan(const Comm& comm, CallSite site) {
+  const detail::Call call{"Exchange", site};
+  return {&detail::MessageAccess::open(comm, call).rank(), call};
+}
+
+}  // namespace
 
 Exchange::Exchange() = default;
 Exchange::Exchange(Exchange&&) noexcept = default;
 Exchange& Exchange::operator=(Exchange&&) noexcept = default;
 Exchange::~Exchange() = default;
 
-Exchange::Exchange(const Comm& comm, const std::vector<Neighbour>& neighbours, CallSite site)
-    : plan_(std::make_unique<detail::halo::Plan>(comm, neighbours, site)) {}
+Exchange::Exchange(const Comm& comm, const std::vector<Neighbour>& neighbours, CallSite site) {
+  const detail::CallScope scope = building_plan(comm, site);
+  plan_ = std::make_unique<detail::halo::Plan>(comm, neighbours, site);
+}
 
 Exchange Exchange::from_ids(const Comm& comm, std::span<const std::int64_t> owned,
                             std::span<const std::int64_t> needed, CallSite site) {
+  const detail::CallScope scope = building_plan(comm, site);
   return {comm, detail::halo::find_owners(comm, owned, needed, site), site};
 }
 
 Exchange Exchange::from_shared_ids(const Comm& comm, std::span<const std::int64_t> ids,
                                    CallSite site) {
+  const detail::CallScope scope = building_plan(comm, site);
   return {comm, detail::halo::find_sharers(comm, ids, site), site};
 }
 

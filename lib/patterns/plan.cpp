@@ -6,6 +6,7 @@
 #include "lib/api/access.hpp"
 #include "lib/api/call_scope.hpp"
 #include "lib/communicator.hpp"
+#include "lib/observing/hooks.hpp"
 #include "lib/patterns/agreement.hpp"
 #include "lib/rank.hpp"
 #include "runtime/messaging.hpp"
@@ -112,6 +113,7 @@ void Plan::begin(ExchangeMode mode, RunQueue* queue, std::span<const Field> fiel
   ++round_.number;
   route_ = route.get();
   offered_ = false;
+  if (rank_.observed()) observe_halo_begin(communicator_, *route_, round_);
   task_ = drive();
 }
 
@@ -135,6 +137,7 @@ void Plan::end(CallSite site) {
   if (route_ == nullptr) misuse(communicator_, call, "no exchange has begun");
   if (task_.done()) rank_.progress_if_busy();
   wait_for_round(call);
+  if (rank_.observed()) observe_halo_end(communicator_, *route_);
   route_ = nullptr;
   if (queue_) {
     RunQueue(std::move(queue_)).wait(mover_.finished());

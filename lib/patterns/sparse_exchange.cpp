@@ -10,7 +10,9 @@
 #include <weft/sparse_exchange.hpp>
 
 #include "lib/api/access.hpp"
+#include "lib/api/call_scope.hpp"
 #include "lib/messages.hpp"
+#include "lib/observing/hooks.hpp"
 
 namespace weft::detail {
 namespace {
@@ -32,6 +34,7 @@ void exchange_parcels(const Comm& comm, std::span<const Parcel> parcels, const P
     }
   }
   Rank& rank = communicator.rank();
+  const CallScope scope(&rank, call);
   const Membership& members = communicator.membership();
   // The barrier keeps ranks within one call of each other, so two tags keep the calls apart. No
   // collective uses these two.
@@ -49,6 +52,8 @@ void exchange_parcels(const Comm& comm, std::span<const Parcel> parcels, const P
                            {},
                            SendMode::synchronous,
                            true};
+    if (rank.observed())
+      observe_send(rank, {message.context, message.to, message.tag}, parcel.data);
     sends.push_back(MessageAccess::make_request(communicator, call, start_send(rank, message)));
   }
 
@@ -81,8 +86,9 @@ void exchange_parcels(const Comm& comm, std::span<const Parcel> parcels, const P
     const Buffer room =
         sink.room(sink.received, source, (bytes + sink.element_bytes - 1) / sink.element_bytes);
     rank.matcher().remove(*message);
-    receives.push_back(
-        MessageAccess::make_request(communicator, call, &start_receive(rank, *message, room, {})));
+    Operation& receive = start_receive(rank, *message, room, {});
+    if (rank.observed()) observe_receive(receive);
+    receives.push_back(MessageAccess::make_request(communicator, call, &receive));
   }
   barrier->wait(site);
   wait_all(sends, site);
