@@ -42,6 +42,8 @@ struct Settings {
   /// Whether collectives may use tags agreed beforehand, and so skip the lanes. It is the same in
   /// every process, and has no effect on a back end with devices.
   bool direct_collectives = true;
+  /// Whether a rank that has waited long asks its peers if they have returned.
+  bool inquiries = true;
   /// Every counter starts here, cut to its width, so that a test can start just below the wrap.
   std::uint64_t counter_start = 0;
 };

@@ -91,6 +91,7 @@ std::optional<WorldRank> Watchdog::hope_for(const Need& need) const {
 }
 
 void Watchdog::ask(WorldRank rank) {
+  if (!rank_.settings().inquiries) return;
   if (asked_.size() < most_open_inquiries && asked_.insert(rank).second)
     send(rank, Kind::inquiry, 0);
 }

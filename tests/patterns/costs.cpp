@@ -18,7 +18,7 @@ template <class State, class Prepare, class Work>
 Traffic traffic_of(const Job& job, const Prepare& prepare, const Work& work) {
   std::array<Traffic, 2> totals;
   for (const int repeats : {0, 1}) {
-    Simulation simulation(job);
+    Simulation simulation(without_inquiries(job));
     simulation.run([&](Comm& world) {
       State state = prepare(world);
       if (repeats == 1) work(world, state);

@@ -11,7 +11,7 @@ namespace weft::test {
 namespace {
 
 Traffic traffic_of(const Job& job, const Body& body) {
-  Simulation simulation(job);
+  Simulation simulation(without_inquiries(job));
   simulation.run(body);
   return simulation.network().total_traffic();
 }
@@ -55,7 +55,7 @@ TEST_CASE("Collectives send per process, not per rank, at 7 x 3", "[traffic]") {
 TEST_CASE("No process carries everyone's share of a large reduction", "[traffic]") {
   constexpr int processes = 8;
   constexpr std::int64_t words = 1 << 16;
-  Simulation simulation(even_job(processes, 2));
+  Simulation simulation(without_inquiries(even_job(processes, 2)));
   simulation.run([](Comm& world) {
     Words data(words, 1);
     world.allreduce(data, data, sum);
@@ -96,7 +96,7 @@ TEST_CASE("A small message is one bare packet unless its tag does not fit", "[tr
 
 TEST_CASE("A batch holds small messages back, and sends one packet a process", "[traffic]") {
   constexpr int count = 10;
-  Simulation simulation(even_job(3, 2));
+  Simulation simulation(without_inquiries(even_job(3, 2)));
   std::atomic<bool> counted = false;
   simulation.run([&](Comm& world) {
     const auto sent = [&] {
@@ -134,7 +134,7 @@ TEST_CASE("A batch holds small messages back, and sends one packet a process", "
 }
 
 TEST_CASE("A large message's bytes cross only once it is matched", "[traffic]") {
-  Simulation simulation(even_job(2, 1));
+  Simulation simulation(without_inquiries(even_job(2, 1)));
   simulation.run([&](Comm& world) {
     Bytes data = payload(large_bytes, world.rank());
     if (world.rank() == 0) return world.send(data, 1);

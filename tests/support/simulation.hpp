@@ -27,6 +27,12 @@ Job even_job(int processes, int threads, const std::string& backend = "host");
 /// counters that are about to wrap.
 Job tightened(Job job);
 
+/// For counting traffic: a rank that waits long sends inquiries, so speed would decide the count.
+inline Job without_inquiries(Job job) {
+  job.settings.inquiries = false;
+  return job;
+}
+
 /// Hosts all the processes of a job in this program, each on a thread of its own. It runs once.
 class Simulation {
  public:
