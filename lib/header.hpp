@@ -1,6 +1,8 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
+#include <cstring>
 
 #include <weft/detail/buffer.hpp>
 #include <weft/status.hpp>
@@ -50,10 +52,11 @@ enum class Kind : std::uint8_t {
 /// Leads every message, in a ring's cell and in a frame alike.
 struct Header {
   Envelope envelope;
-  std::uint32_t payload_bytes : 24;
-  Kind kind : 8;
+  std::uint16_t payload_bytes;
   TypeCode type;
   std::uint16_t destination_thread;  ///< Only frames use it.
+  Kind kind;
+  std::uint8_t unused;
 };
 static_assert(sizeof(Header) == 24);
 
@@ -72,7 +75,23 @@ struct Accept {
 
 constexpr Header make_header(const Envelope& envelope, Kind kind, std::int64_t payload_bytes,
                              TypeCode type = TypeCode::bytes) {
-  return {envelope, static_cast<std::uint32_t>(payload_bytes) & 0xffffffU, kind, type, 0};
+  return {envelope, static_cast<std::uint16_t>(payload_bytes), type, 0, kind, 0};
+}
+
+/// Writes a header field by field. Copied whole, it would be built on the stack and loaded in wider
+/// pieces. Such a load waits for all earlier stores, and so for the last message's line to arrive.
+inline void write_header(void* to, const Header& header) {
+  const auto put = [to](std::size_t offset, auto field) {
+    std::memcpy(static_cast<std::byte*>(to) + offset, &field, sizeof(field));
+  };
+  put(offsetof(Header, envelope.context), header.envelope.context);
+  put(offsetof(Header, envelope.source), header.envelope.source);
+  put(offsetof(Header, envelope.tag), header.envelope.tag);
+  put(offsetof(Header, payload_bytes), header.payload_bytes);
+  put(offsetof(Header, type), header.type);
+  put(offsetof(Header, destination_thread), header.destination_thread);
+  put(offsetof(Header, kind), header.kind);
+  put(offsetof(Header, unused), header.unused);
 }
 
 }  // namespace weft::detail

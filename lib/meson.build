@@ -4,7 +4,12 @@ lib_dependencies = [
   threads_dep,
   # In a unity build, g++ takes the local types in a coroutine's frame for a header's.
   declare_dependency(
-    compile_args: cpp.get_supported_arguments('-Wno-subobject-linkage', '-fno-semantic-interposition'),
+    compile_args: cpp.get_supported_arguments(
+      '-Wno-subobject-linkage',
+      '-fno-semantic-interposition',
+      # Merged loads of fields that were just stored one by one stall; see `write_header`.
+      '-fno-tree-slp-vectorize',
+    ),
   ),
 ]
 lib_options = {

@@ -45,7 +45,8 @@ Operation& new_transfer(Rank& rank, Operation::Type type, const Buffer& data, De
 
 void deliver(Rank& rank, Operation& receive, const Header& header, const std::byte* payload) {
   const WorldRank source = header.envelope.source;
-  receive.envelope = header.envelope;
+  receive.envelope.source = source;
+  receive.envelope.tag = header.envelope.tag;
   receive.message_type = header.type;
   if (header.kind == Kind::notice) {
     deliver_notice(rank, receive, payload);

@@ -18,7 +18,16 @@ struct Offer;
 /// A call of the public API, for errors and reports.
 struct Call {
   Call() = default;
-  Call(const char* function, CallSite where = {"", 0}) : name(function), site(where) {}
+  Call(const char* function, const CallSite& where = {"", 0})
+      : name(function), site{where.file, where.line} {}
+  // Field by field, for the reason given at `write_header`.
+  Call(const Call& other) : Call(other.name, other.site) {}
+  Call& operator=(const Call& other) {  // NOLINT(bugprone-unhandled-self-assignment)
+    name = other.name;
+    site.file = other.site.file;
+    site.line = other.site.line;
+    return *this;
+  }
 
   const char* name;
   CallSite site;

@@ -27,7 +27,7 @@ struct Settings {
   int trace_events = 200'000;
   [[nodiscard]] bool has_observers() const { return stats || !trace.empty(); }
 
-  /// Longer messages between threads are copied once, after they are matched.
+  /// Longer messages between threads are copied once, after they are matched. It is below 64 KiB.
   std::int64_t local_eager_limit_bytes = 4096;
   /// What one rank may have sent eagerly to another that has not received it yet. Each message
   /// counts as its payload plus `message_overhead_bytes`.

@@ -12,10 +12,13 @@ namespace weft::detail {
 /// The longest payload that crosses a lane, and the longest packet, which adds a frame header.
 inline constexpr std::int64_t remote_eager_limit_bytes = std::int64_t{32} << 10;
 inline constexpr std::int64_t max_packet_bytes = remote_eager_limit_bytes + 64;
+static_assert(remote_eager_limit_bytes <= UINT16_MAX,
+              "a header holds a payload's length in 16 bits");
 /// The longest single bulk send. It keeps counts within an `int`.
 inline constexpr std::int64_t max_piece_bytes = std::int64_t{1} << 30;
 
 inline constexpr std::int64_t longer_than_expected = -1;
+inline constexpr std::int64_t not_yet_received = -2;
 
 /// What travels beside a packet's bytes. A bare packet is one message on the world communicator,
 /// with its whole envelope here. A framed packet describes itself, and leaves these fields zero.
@@ -35,7 +38,7 @@ struct Packet {
 };
 
 /// An unfinished send or bulk receive. Its buffer is in use until `Transport::test` says otherwise.
-enum class Ticket : std::uintptr_t {};
+enum class Ticket : std::uintptr_t { none = 0 };
 
 struct TransportLimits {
   /// The same in every process.
@@ -60,10 +63,9 @@ class Transport {
   [[nodiscard]] virtual TransportLimits limits() const = 0;
 
   /// Sends at most `max_packet_bytes` of host memory. Packets that one thread sends to one process
-  /// on one lane arrive in order. Returns no ticket if the send is already complete; otherwise it
-  /// completes at the latest when the peer receives from that lane.
-  virtual std::optional<Ticket> send(ProcessId to, int lane, Label label,
-                                     std::span<const std::byte> bytes) = 0;
+  /// on one lane arrive in order. Returns `Ticket::none` if the send is already complete; otherwise
+  /// it completes at the latest when the peer receives from that lane.
+  virtual Ticket send(ProcessId to, int lane, Label label, std::span<const std::byte> bytes) = 0;
   /// The lane's next packet, if there is one. Its bytes last until the next call for that lane.
   virtual std::optional<Packet> receive(int lane) = 0;
 
@@ -75,8 +77,8 @@ class Transport {
   /// Returns true once, which spends the ticket.
   virtual bool test(Ticket ticket) = 0;
   /// The same for a bulk receive whose size the sender has not confirmed. It gives the size that
-  /// was sent, or `longer_than_expected`.
-  virtual std::optional<std::int64_t> test_receive(Ticket ticket) = 0;
+  /// was sent, `longer_than_expected` or `not_yet_received`.
+  virtual std::int64_t test_receive(Ticket ticket) = 0;
 
   /// Called by one thread, after this process's last send has completed, and again and again, while
   /// it keeps receiving from every lane. True once every process has called it and every packet for

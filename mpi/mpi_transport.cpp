@@ -58,8 +58,8 @@ MpiTransport::MpiTransport(MpiComm processes, const Config& config)
   }
 }
 
-[[gnu::flatten]] std::optional<Ticket> MpiTransport::send(ProcessId to, int lane, Label label,
-                                                          std::span<const std::byte> bytes) {
+[[gnu::flatten]] Ticket MpiTransport::send(ProcessId to, int lane, Label label,
+                                           std::span<const std::byte> bytes) {
   const Turn turn(lock_);
   MPI_Request request{};
   check_mpi(MPI_Isend(bytes.data(), static_cast<int>(bytes.size()), MPI_BYTE, number(to),
@@ -67,8 +67,7 @@ MpiTransport::MpiTransport(MpiComm processes, const Config& config)
             "MPI_Isend");
   std::atomic<bool>& has_sent = has_sent_[number(to) * lanes_.size() + lane];
   if (!has_sent.load(std::memory_order_relaxed)) has_sent.store(true, std::memory_order_relaxed);
-  if (is_complete(request)) return std::nullopt;
-  return as_ticket(request);
+  return is_complete(request) ? Ticket::none : as_ticket(request);
 }
 
 [[gnu::flatten]] std::optional<Packet> MpiTransport::receive(int lane) {
@@ -103,9 +102,9 @@ bool MpiTransport::test(Ticket ticket) {
   return turn && is_complete(request);
 }
 
-std::optional<std::int64_t> MpiTransport::test_receive(Ticket ticket) {
+std::int64_t MpiTransport::test_receive(Ticket ticket) {
   const Turn turn(lock_, std::try_to_lock);
-  if (!turn) return std::nullopt;
+  if (!turn) return not_yet_received;
   MPI_Request request = as_request(ticket);
   int done = 0;
   MPI_Status status;
@@ -115,8 +114,7 @@ std::optional<std::int64_t> MpiTransport::test_receive(Ticket ticket) {
     if (error_class == MPI_ERR_TRUNCATE) return longer_than_expected;
     throw_mpi_error(code, "MPI_Test");
   }
-  if (done == 0) return std::nullopt;
-  return bytes_in(status);
+  return done != 0 ? bytes_in(status) : not_yet_received;
 }
 
 // An empty framed packet, sent synchronously. Once it is matched, so is all that went before it.

@@ -26,13 +26,12 @@ class MpiTransport final : public Transport {
   MpiTransport(MpiComm processes, const Config& config);
 
   [[nodiscard]] TransportLimits limits() const override { return limits_; }
-  std::optional<Ticket> send(ProcessId to, int lane, Label label,
-                             std::span<const std::byte> bytes) override;
+  Ticket send(ProcessId to, int lane, Label label, std::span<const std::byte> bytes) override;
   std::optional<Packet> receive(int lane) override;
   Ticket send_bulk(ProcessId to, int tag, std::span<const std::byte> bytes) override;
   Ticket receive_bulk(ProcessId from, int tag, std::span<std::byte> bytes) override;
   bool test(Ticket ticket) override;
-  std::optional<std::int64_t> test_receive(Ticket ticket) override;
+  std::int64_t test_receive(Ticket ticket) override;
   bool close() override;
   [[noreturn]] void abort(int code) noexcept override;
 

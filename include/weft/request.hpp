@@ -28,13 +28,13 @@ class [[nodiscard]] WEFT_API Request {
   Request() = default;
   Request(Request&& other) noexcept
       : operation_(std::exchange(other.operation_, nullptr)),
-        status_(other.status_),
+        status_(other.unreported_ ? Status{} : other.status_),
         unreported_(std::exchange(other.unreported_, false)) {}
   Request& operator=(Request&& other) noexcept {
     if (this != &other) {
       if (operation_ != nullptr) abandon();
       operation_ = std::exchange(other.operation_, nullptr);
-      status_ = other.status_;
+      status_ = other.unreported_ ? Status{} : other.status_;  // A new request's is not read back.
       unreported_ = std::exchange(other.unreported_, false);
     }
     return *this;

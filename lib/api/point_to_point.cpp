@@ -125,7 +125,7 @@ Message take_message(Communicator& communicator, const Found& found) {
 
 [[gnu::flatten, gnu::noinline]] void PointToPoint::send_any(const Buffer& data, int destination,
                                                             Tag tag, SendMode mode,
-                                                            CallSite site) const {
+                                                            const CallSite& site) const {
   const Call call{mode == SendMode::standard ? "send" : "ssend", site};
   Communicator& communicator = MessageAccess::open(*this, call);
   const CallScope scope(&communicator.rank(), call);
@@ -148,7 +148,7 @@ Message take_message(Communicator& communicator, const Found& found) {
 
 [[gnu::flatten, gnu::noinline]] Request PointToPoint::isend_any(const Buffer& data, int destination,
                                                                 Tag tag, SendMode mode,
-                                                                CallSite site) const {
+                                                                const CallSite& site) const {
   const Call call{mode == SendMode::standard ? "isend" : "issend", site};
   Communicator& communicator = MessageAccess::open(*this, call);
   const CallScope scope(&communicator.rank(), call);
@@ -158,7 +158,7 @@ Message take_message(Communicator& communicator, const Found& found) {
 }
 
 [[gnu::flatten, gnu::noinline]] Status PointToPoint::recv_any(const Buffer& data, int source,
-                                                              Tag tag, CallSite site) const {
+                                                              Tag tag, const CallSite& site) const {
   const Call call{"recv", site};
   Communicator& communicator = MessageAccess::open(*this, call);
   const CallScope scope(&communicator.rank(), call);
@@ -169,7 +169,8 @@ Message take_message(Communicator& communicator, const Found& found) {
 }
 
 [[gnu::flatten, gnu::noinline]] Request PointToPoint::irecv_any(const Buffer& data, int source,
-                                                                Tag tag, CallSite site) const {
+                                                                Tag tag,
+                                                                const CallSite& site) const {
   const Call call{"irecv", site};
   Communicator& communicator = MessageAccess::open(*this, call);
   const CallScope scope(&communicator.rank(), call);
@@ -248,7 +249,7 @@ Status PointToPoint::sendrecv_bytes(const Buffer& input, int destination, const 
 }
 
 [[gnu::flatten]] void PointToPoint::send_bytes(const Buffer& data, int destination, Tag tag,
-                                               SendMode mode, CallSite site) const {
+                                               SendMode mode, const CallSite& site) const {
   if (mode != SendMode::standard ||
       !may_take_shortcut(communicator_, queue_, data, destination, tag) ||
       !send_at_once(*communicator_, data, destination, tag)) {
@@ -257,7 +258,7 @@ Status PointToPoint::sendrecv_bytes(const Buffer& input, int destination, const 
 }
 
 [[gnu::flatten]] Request PointToPoint::isend_bytes(const Buffer& data, int destination, Tag tag,
-                                                   SendMode mode, CallSite site) const {
+                                                   SendMode mode, const CallSite& site) const {
   if (mode == SendMode::standard &&
       may_take_shortcut(communicator_, queue_, data, destination, tag) &&
       send_at_once(*communicator_, data, destination, tag)) {
@@ -267,7 +268,7 @@ Status PointToPoint::sendrecv_bytes(const Buffer& input, int destination, const 
 }
 
 [[gnu::flatten]] Status PointToPoint::recv_bytes(const Buffer& data, int source, Tag tag,
-                                                 CallSite site) const {
+                                                 const CallSite& site) const {
   if (may_take_shortcut(communicator_, queue_, data, source, tag)) {
     if (const std::optional<std::int64_t> bytes =
             receive_at_once(*communicator_, data, source, tag))
@@ -277,7 +278,7 @@ Status PointToPoint::sendrecv_bytes(const Buffer& input, int destination, const 
 }
 
 [[gnu::flatten]] Request PointToPoint::irecv_bytes(const Buffer& data, int source, Tag tag,
-                                                   CallSite site) const {
+                                                   const CallSite& site) const {
   if (may_take_shortcut(communicator_, queue_, data, source, tag)) {
     if (Operation* receive = post_at_once(*communicator_, data, source, tag))
       return MessageAccess::make_request(*communicator_, {"irecv", site}, receive);

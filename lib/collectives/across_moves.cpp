@@ -61,28 +61,26 @@ int crew_before(const Collective& c, int distance) { return crew_after(c, c.crew
 
 /// Pairwise exchange: in turn s, a crew sends to the one s after it, and receives from the one s
 /// before it. Either direction may be left out. This takes every `peers_at_once`th turn.
-Task take_turns(Collective& c, std::optional<Parts> outgoing, std::optional<Parts> incoming,
-                int first) {
+Task take_turns(Collective& c, Parts outgoing, Parts incoming, int first) {
   for (int turn = first; turn < c.crews(); turn += peers_at_once) {
     const int to = crew_after(c, turn);
     const int from = crew_before(c, turn);
-    Transfer sent = outgoing ? send_segments(c, to, parts_of(c, *outgoing, to)) : Transfer(c);
+    Transfer sent = outgoing ? send_segments(c, to, parts_of(c, outgoing, to)) : Transfer(c);
     Transfer received =
-        incoming ? receive_segments(c, from, parts_of(c, *incoming, from)) : Transfer(c);
+        incoming ? receive_segments(c, from, parts_of(c, incoming, from)) : Transfer(c);
     co_await sent;
     co_await received;
   }
 }
 
-Task overlap_turns(Collective& c, std::optional<Parts> outgoing, std::optional<Parts> incoming) {
+Task overlap_turns(Collective& c, Parts outgoing, Parts incoming) {
   std::array<Task, peers_at_once> tasks;
   for (int i = 0; i < peers_at_once && i + 1 < c.crews(); ++i)
     tasks[i] = take_turns(c, outgoing, incoming, i + 1);
   for (const Task& task : tasks) co_await task;
 }
 
-Task exchange_pairwise(Collective& c, std::optional<Parts> outgoing,
-                       std::optional<Parts> incoming) {
+Task exchange_pairwise(Collective& c, Parts outgoing, Parts incoming) {
   return c.crews() == 2 ? take_turns(c, outgoing, incoming, 1)
                         : overlap_turns(c, outgoing, incoming);
 }
@@ -129,11 +127,11 @@ Task broadcast(Collective& c, Bytes data) {
 }
 
 Task gather(Collective& c, Parts parts) {
-  return c.root_is_here() ? exchange_pairwise(c, std::nullopt, parts) : send_to_root(c, parts);
+  return c.root_is_here() ? exchange_pairwise(c, {}, parts) : send_to_root(c, parts);
 }
 
 Task scatter(Collective& c, Parts parts) {
-  return c.root_is_here() ? exchange_pairwise(c, parts, std::nullopt) : receive_from_root(c, parts);
+  return c.root_is_here() ? exchange_pairwise(c, parts, {}) : receive_from_root(c, parts);
 }
 
 Task gather_by_tree(Collective& c, Parts parts) {

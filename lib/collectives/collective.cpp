@@ -159,7 +159,7 @@ Buffer Collective::as_buffer(const std::byte* data, std::int64_t bytes) const {
   return {const_cast<std::byte*>(data), bytes, 1, TypeCode{signature_}, mover.on_host()};
 }
 
-Transfer Collective::send(int to_crew, const std::byte* data, std::int64_t bytes) {
+[[gnu::flatten]] Transfer Collective::send(int to_crew, const std::byte* data, std::int64_t bytes) {
   mover.settle();
   Transfer transfer(*this);
   const int to = speaker_of(to_crew);
@@ -180,7 +180,7 @@ Transfer Collective::send(int to_crew, const std::byte* data, std::int64_t bytes
   return transfer;
 }
 
-Transfer Collective::receive(int from_crew, std::byte* data, std::int64_t bytes) {
+[[gnu::flatten]] Transfer Collective::receive(int from_crew, std::byte* data, std::int64_t bytes) {
   mover.settle();
   Transfer transfer(*this);
   transfer.peer_ = speaker_of(from_crew);
@@ -205,15 +205,14 @@ bool Transfer::finished() {
   switch (state_) {
     case State::in_task:
       return task_.done();
-    case State::sending: {
-      std::optional<Ticket> ticket = ticket_;
-      return links.test(ticket);
-    }
+    case State::sending:
+      return links.test_send(ticket_);
     case State::receiving: {
-      const std::optional<std::int64_t> bytes = links.test_receive(ticket_);
+      const std::int64_t bytes = links.test_receive(ticket_);
+      if (bytes == not_yet_received) return false;
       if (bytes == longer_than_expected) collective_->disagree(peer_, "the size");
-      if (bytes && *bytes != bytes_) collective_->disagree(peer_, bytes_, *bytes);
-      return bytes.has_value();
+      if (bytes != bytes_) collective_->disagree(peer_, bytes_, bytes);
+      return true;
     }
     case State::in_operation:
       break;

@@ -168,7 +168,7 @@ void RemoteLegs::send_lead(Peer& peer, std::int64_t payload_bytes, bool may_wait
   Header header =
       make_header({context_, rank_.world_rank(), lead_tag()}, Kind::eager, payload_bytes);
   header.destination_thread = static_cast<std::uint16_t>(peer.thread);
-  std::memcpy(peer.frame.data(), &header, sizeof(header));
+  write_header(peer.frame.data(), header);
   const Bytes frame = bytes_at(peer.frame.data(), header_bytes + payload_bytes);
 
   Share& share = shares_[peer.share];
@@ -189,8 +189,9 @@ void RemoteLegs::send_message(const Peer& peer, int tag, const std::byte* data,
 }
 
 void RemoteLegs::send_packet(ProcessId process, int lane, std::span<const std::byte> frames) {
-  if (const auto ticket = rank_.process().transport().send(process, lane, {}, frames)) {
-    sends_.push_back({rank_.processes().hold(*ticket)});
+  const Ticket ticket = rank_.process().transport().send(process, lane, {}, frames);
+  if (ticket != Ticket::none) {
+    sends_.push_back({rank_.processes().hold(ticket)});
   }
 }
 

@@ -16,7 +16,7 @@ constexpr std::int64_t frame_bytes(const Header& header) {
 }
 
 inline void write_frame(std::byte* to, const Header& header, const void* payload) {
-  std::memcpy(to, &header, sizeof(header));
+  write_header(to, header);
   copy_host(to + sizeof(header), payload, header.payload_bytes);
 }
 

@@ -42,9 +42,8 @@ class ProcessLinks {
     selected_.account->spent_bytes = spent;
     std::byte* frame = batch.packet.data() + batch.bytes;
     batch.bytes += frame_bytes(header);
-    const Header framed = addressed(header, selected_.route);
-    std::memcpy(frame, &framed, sizeof(framed));
-    copy_short(frame + sizeof(framed), payload, header.payload_bytes);
+    write_header(frame, addressed(header, selected_.route));
+    copy_short(frame + sizeof(Header), payload, header.payload_bytes);
     return true;
   }
   /// Waits briefly for the lane's next packet, and takes it if it is just `wanted`, and fits.
@@ -73,8 +72,17 @@ class ProcessLinks {
   [[nodiscard]] auto sent(std::optional<Ticket>& ticket);
   /// The same without waiting. It clears a ticket that is finished.
   bool test(std::optional<Ticket>& ticket);
-  /// `Transport::test_receive`, for a ticket that is held.
-  std::optional<std::int64_t> test_receive(Ticket ticket);
+  // The transport's own tests, for a ticket that is held.
+  std::int64_t test_receive(Ticket ticket) {
+    const std::int64_t bytes = transport_.test_receive(ticket);
+    if (bytes != not_yet_received) --tickets_;
+    return bytes;
+  }
+  bool test_send(Ticket ticket) {
+    const bool sent = transport_.test(ticket);
+    if (sent) --tickets_;
+    return sent;
+  }
   /// The transport may need this rank's calls to move these along.
   [[nodiscard]] int tickets() const { return tickets_; }
   /// Counts a ticket that `sent` will be given.
@@ -108,9 +116,10 @@ class ProcessLinks {
     Account* account = nullptr;
   };
 
-  static Header addressed(Header header, const Route& route) {
-    header.destination_thread = static_cast<std::uint16_t>(route.thread);
-    return header;
+  static Header addressed(const Header& header, const Route& route) {
+    const Envelope& envelope = header.envelope;
+    return {{envelope.context, envelope.source, envelope.tag}, header.payload_bytes, header.type,
+            static_cast<std::uint16_t>(route.thread),          header.kind,          0};
   }
   [[nodiscard]] Route route_to(WorldRank to) const;
   [[gnu::noinline]] void select(WorldRank peer);

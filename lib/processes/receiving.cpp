@@ -43,7 +43,7 @@ std::optional<std::int64_t> ProcessLinks::receive_next(const Envelope& wanted, B
       if (bytes >= 0 && bytes <= length(room)) {
         const Header header =
             framed ? read_unaligned<Header>(packet->bytes.data()) : header_of_bare(*packet);
-        if (header.kind == Kind::eager && header.payload_bytes == bytes &&
+        if (header.kind == Kind::eager && std::int64_t{header.payload_bytes} == bytes &&
             header.envelope == wanted && header.destination_thread == number(rank_.thread())) {
           copy_host(room.data(), packet->bytes.last(bytes).data(), bytes);
           release(wanted.source, bytes);

@@ -86,12 +86,13 @@ Operation* ProcessLinks::send_eager(const Envelope& envelope, const Outgoing& me
     bare ? copy_host(packet_.data(), data.data, bytes)
          : write_frame(packet_.data(), addressed(header, route), data.data);
   }
-  const std::optional<Ticket> ticket =
+  const Ticket ticket =
       transport_.send(route.process, route.lane,
                       bare ? Label{false, rank_.thread(), route.thread, envelope.tag} : Label{},
                       {copied ? packet_.data() : data.data, static_cast<std::size_t>(bytes)});
-  return ticket ? &await_sending(*ticket, copied, {envelope.context, message.to, envelope.tag})
-                : nullptr;
+  return ticket != Ticket::none
+             ? &await_sending(ticket, copied, {envelope.context, message.to, envelope.tag})
+             : nullptr;
 }
 
 void ProcessLinks::renew_packet(std::int64_t bytes) { packet_ = PooledBytes(rank_.pool(), bytes); }
@@ -113,9 +114,10 @@ void ProcessLinks::send_control(WorldRank to, Header header, const void* payload
 }
 
 void ProcessLinks::send_frames(const Route& route, PooledBytes packet, std::int64_t bytes) {
-  if (const std::optional<Ticket> ticket =
-          transport_.send(route.process, route.lane, {}, bytes_at(packet.data(), bytes))) {
-    finish_sending(hold(*ticket), std::move(packet), nullptr).detach();
+  const Ticket ticket =
+      transport_.send(route.process, route.lane, {}, bytes_at(packet.data(), bytes));
+  if (ticket != Ticket::none) {
+    finish_sending(hold(ticket), std::move(packet), nullptr).detach();
   }
 }
 
@@ -126,17 +128,8 @@ Task ProcessLinks::finish_sending(Ticket ticket, [[maybe_unused]] PooledBytes pa
   if (send != nullptr) complete(*send);
 }
 
-std::optional<std::int64_t> ProcessLinks::test_receive(Ticket ticket) {
-  const std::optional<std::int64_t> bytes = transport_.test_receive(ticket);
-  if (bytes) --tickets_;
-  return bytes;
-}
-
 bool ProcessLinks::test(std::optional<Ticket>& ticket) {
-  if (ticket && transport_.test(*ticket)) {
-    ticket.reset();
-    --tickets_;
-  }
+  if (ticket && test_send(*ticket)) ticket.reset();
   return !ticket;
 }
 

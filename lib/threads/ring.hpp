@@ -44,7 +44,7 @@ class Ring {
   bool push_short(const Header& header, const std::byte* payload) {
     if (producer_.cells_written == producer_.cells_limit) return false;
     Cell& cell = next_cell();
-    cell.header = header;
+    write_header(&cell.header, header);
     copy_short(cell.payload.data(), payload, header.payload_bytes);
     stamp(cell);
     return true;
@@ -131,7 +131,7 @@ class Ring {
   Cell& next_cell() { return producer_.cells[producer_.cells_written & producer_.cell_mask]; }
   void publish(const Header& header, const void* content, std::uint32_t bytes) {
     Cell& cell = next_cell();
-    cell.header = header;
+    write_header(&cell.header, header);
     copy_host(cell.payload.data(), content, bytes);
     stamp(cell);
   }

@@ -32,9 +32,8 @@ TEST_CASE("The test transport keeps each thread's order, and no other", "[transp
   const auto send_all = [&](int thread) {
     for (int tag = 0; tag < count; ++tag) {
       const detail::Label label{false, detail::ThreadIndex{thread}, {}, tag};
-      if (const auto ticket = job.sender->send(ProcessId{1}, 0, label, {})) {
-        tickets.push_back(*ticket);
-      }
+      const detail::Ticket ticket = job.sender->send(ProcessId{1}, 0, label, {});
+      if (ticket != detail::Ticket::none) tickets.push_back(ticket);
     }
   };
   send_all(0);
@@ -66,9 +65,9 @@ TEST_CASE("The test transport reads a buffer late exactly when it gives a ticket
     const auto ticket = job.sender->send(ProcessId{1}, 0, {}, data);
     data[0] = std::byte{2};
     const bool late = job.next_packet().bytes[0] == std::byte{2};
-    REQUIRE(late == ticket.has_value());
+    REQUIRE(late == (ticket != detail::Ticket::none));
     late_reads += late ? 1 : 0;
-    while (ticket && !job.sender->test(*ticket)) {
+    while (late && !job.sender->test(ticket)) {
     }
   }
   CHECK(late_reads > 0);

@@ -81,8 +81,7 @@ class TestTransport final : public detail::Transport {
     return {network_->lanes, options.max_bare_tag, options.max_bulk_tag, gpu_aware_};
   }
 
-  std::optional<Ticket> send(ProcessId to, int lane, Label label,
-                             std::span<const std::byte> bytes) override {
+  Ticket send(ProcessId to, int lane, Label label, std::span<const std::byte> bytes) override {
     const Call call(*this);
     check_packet(to, lane, label, bytes);
     Traffic& traffic = network_->traffic[network_->pair(me_, number(to))];
@@ -94,7 +93,7 @@ class TestTransport final : public detail::Transport {
         network_->options.reorders_threads ? std::this_thread::get_id() : std::thread::id();
     auto transfer =
         network_->mailbox(number(to), lane).post({ProcessId{me_}, thread}, label, bytes);
-    if (transfer == nullptr) return std::nullopt;
+    if (transfer == nullptr) return Ticket::none;
     return issue(std::move(transfer));
   }
 
@@ -132,10 +131,10 @@ class TestTransport final : public detail::Transport {
     return true;
   }
 
-  std::optional<std::int64_t> test_receive(Ticket ticket) override {
+  std::int64_t test_receive(Ticket ticket) override {
     // NOLINTNEXTLINE(performance-no-int-to-ptr): `issue` made the ticket from this pointer.
     const std::optional<std::int64_t> bytes = reinterpret_cast<Transfer*>(ticket)->sent_bytes();
-    return bytes && test(ticket) ? bytes : std::nullopt;
+    return bytes && test(ticket) ? *bytes : detail::not_yet_received;
   }
 
   bool close() override {

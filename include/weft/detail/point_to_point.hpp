@@ -107,22 +107,26 @@ class WEFT_API PointToPoint {
   int size_ = 0;
 
  private:
-  void send_bytes(const Buffer& data, int destination, Tag tag, SendMode mode, CallSite site) const;
+  void send_bytes(const Buffer& data, int destination, Tag tag, SendMode mode,
+                  const CallSite& site) const;
   Request isend_bytes(const Buffer& data, int destination, Tag tag, SendMode mode,
-                      CallSite site) const;
-  [[nodiscard]] Status recv_bytes(const Buffer& data, int source, Tag tag, CallSite site) const;
-  Request irecv_bytes(const Buffer& data, int source, Tag tag, CallSite site) const;
+                      const CallSite& site) const;
+  [[nodiscard]] Status recv_bytes(const Buffer& data, int source, Tag tag,
+                                  const CallSite& site) const;
+  Request irecv_bytes(const Buffer& data, int source, Tag tag, const CallSite& site) const;
   Request irecv_bytes(const Buffer& data, Message& message, CallSite site) const;
   [[nodiscard]] Status sendrecv_bytes(const Buffer& input, int destination, const Buffer& output,
                                       int source, Tag send_tag, Tag recv_tag, CallSite site) const;
   Message mprobe_elements(int source, Tag tag, std::int64_t element_bytes, CallSite site) const;
 
   // What the first four do when no shortcut applies.
-  void send_any(const Buffer& data, int destination, Tag tag, SendMode mode, CallSite site) const;
+  void send_any(const Buffer& data, int destination, Tag tag, SendMode mode,
+                const CallSite& site) const;
   Request isend_any(const Buffer& data, int destination, Tag tag, SendMode mode,
-                    CallSite site) const;
-  [[nodiscard]] Status recv_any(const Buffer& data, int source, Tag tag, CallSite site) const;
-  Request irecv_any(const Buffer& data, int source, Tag tag, CallSite site) const;
+                    const CallSite& site) const;
+  [[nodiscard]] Status recv_any(const Buffer& data, int source, Tag tag,
+                                const CallSite& site) const;
+  Request irecv_any(const Buffer& data, int source, Tag tag, const CallSite& site) const;
 };
 
 }  // namespace weft::detail
