@@ -107,7 +107,7 @@ std::string describe_wait(Rank& rank, const Call& call, const Needs& needs) {
                                               : "";
   std::string line =
       rank.watchdog().has_returned()
-          ? fmt::format("rank {} has returned, and waits for the other ranks to", me)
+          ? fmt::format("rank {} has returned, and waits for the other ranks", me)
           : fmt::format("{}{}{}: rank {} waits{}{}", call.name, place_of(call), origin, me,
                         needs.items.empty() ? "" : " for ", awaited.text());
 
