@@ -45,6 +45,7 @@ Operation& new_transfer(Rank& rank, Operation::Type type, const Buffer& data, De
 
 void deliver(Rank& rank, Operation& receive, const Header& header, const std::byte* payload) {
   const WorldRank source = header.envelope.source;
+  receive.envelope.context = header.envelope.context;
   receive.envelope.source = source;
   receive.envelope.tag = header.envelope.tag;
   receive.message_type = header.type;

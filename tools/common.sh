@@ -13,9 +13,9 @@ build_packages=(
 command -v mpicxx >/dev/null || build_packages+=(libopenmpi-dev openmpi-bin)
 
 # The tests also build programs against an installed Weft, with a second compiler and with CMake,
-# and join two network namespaces.
+# join two network namespaces, and count instructions.
 # shellcheck disable=SC2034
-test_packages=("${build_packages[@]}" clang cmake git iproute2)
+test_packages=("${build_packages[@]}" clang cmake git iproute2 valgrind)
 
 die() {
   echo "${0##*/}: $*" >&2

@@ -33,8 +33,8 @@ inline Operation* post_at_once(Communicator& communicator, const Buffer& data, i
                                Tag tag) {
   Rank& rank = communicator.rank();
   const WorldRank from = communicator.world_rank(source);
-  const bool remote = !rank.thread_of(from);
-  if (rank.matcher().unmatched_messages() > 0 || (!remote && rank.threads().has_cold_channels()))
+  const std::optional<ThreadIndex> thread = rank.thread_of(from);
+  if (rank.matcher().unmatched_messages() > 0 || (thread && rank.threads().is_cold(*thread)))
     return nullptr;
   void* memory = rank.pool().take_shelved(sizeof(Operation));
   if (memory == nullptr) return nullptr;
@@ -44,7 +44,7 @@ inline Operation* post_at_once(Communicator& communicator, const Buffer& data, i
   receive->element_type = data.type;
   receive->envelope = {communicator.context(), from, tag.value};
   rank.matcher().post(*receive);
-  rank.expect_remote(remote ? 1 : 0);
+  rank.expect_remote(thread ? 0 : 1);
   return receive;
 }
 

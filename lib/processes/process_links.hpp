@@ -155,7 +155,8 @@ class ProcessLinks {
   int lane_;
   int max_bare_tag_;
   std::int64_t budget_bytes_;
-  std::vector<std::vector<Account>> accounts_;  ///< By process and thread, filled at first use.
+  /// By process and thread, filled at first use. Every rank has one entry for every process.
+  std::vector<std::unique_ptr<std::vector<Account>>> accounts_;
   Peer selected_;
   PooledBytes packet_;  ///< Reused until the transport holds on to it.
   std::vector<OpenBatch> batches_;

@@ -38,9 +38,9 @@ ProcessLinks::Route ProcessLinks::route_to(WorldRank to) const {
 
 void ProcessLinks::select(WorldRank peer) {
   const Route route = route_to(peer);
-  std::vector<Account>& accounts = accounts_[number(route.process)];
-  if (accounts.empty()) accounts.resize(shape_.threads(route.process));
-  selected_ = {peer, route, &accounts[number(route.thread)]};
+  std::unique_ptr<std::vector<Account>>& accounts = accounts_[number(route.process)];
+  if (!accounts) accounts = std::make_unique<std::vector<Account>>(shape_.threads(route.process));
+  selected_ = {peer, route, &(*accounts)[number(route.thread)]};
 }
 
 bool ProcessLinks::reserve(WorldRank to, std::int64_t bytes) {

@@ -157,7 +157,6 @@ void ThreadLinks::adopt_new_channels() {
 
 void ThreadLinks::promote(ThreadIndex sender) {
   Inbound& cold = inbound_[number(sender)];
-  if (cold.position < hot_channels) return;
   next_demoted_ = next_demoted_ + 1 == hot_channels ? 0 : next_demoted_ + 1;
   Inbound& hot = inbound_[number(polled_[next_demoted_]->sender)];
   std::swap(polled_[hot.position], polled_[cold.position]);
@@ -191,7 +190,7 @@ bool ThreadLinks::poll(Scan scan) {
     if (++next_cold_ >= channels) next_cold_ = hot_channels;
     Channel& channel = *polled_[next_cold_];
     if (!channel.ring.empty() && drain(channel)) {
-      promote(channel.sender);
+      watch(channel.sender);
       arrived = true;
     }
   }

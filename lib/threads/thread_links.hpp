@@ -72,9 +72,11 @@ class ThreadLinks {
 
   /// Has the next polls look at this sender first.
   void watch(ThreadIndex sender) {
-    if (has_cold_channels()) promote(sender);
+    if (is_cold(sender)) promote(sender);
   }
-  [[nodiscard]] bool has_cold_channels() const { return polled_.size() > hot_channels; }
+  [[nodiscard]] bool is_cold(ThreadIndex sender) const {
+    return inbound_[number(sender)].position >= hot_channels;
+  }
   /// Returns whether anything arrived.
   bool poll(Scan scan);
 

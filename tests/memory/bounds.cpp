@@ -1,4 +1,7 @@
+#include <fmt/format.h>
+
 #include <algorithm>
+#include <barrier>
 #include <functional>
 #include <vector>
 
@@ -41,7 +44,41 @@ void check_queued_allreduces(int rounds) {
   }
 }
 
+/// What each rank holds in an idle job of 128 threads in each process.
+double idle_bytes_per_rank(int processes) {
+  constexpr int threads = 128;
+  Simulation simulation(even_job(processes, threads));
+  const std::int64_t before = live_bytes();
+  std::int64_t held = 0;
+  std::barrier all_started(processes, [&]() noexcept { held = live_bytes() - before; });
+  simulation.run_processes([&](int /*process*/, Team& /*team*/) { all_started.arrive_and_wait(); });
+  return static_cast<double>(held) / (processes * threads);
+}
+
 }  // namespace
+
+TEST_CASE("An idle rank is small, and grows little with the job", "[memory]") {
+  const double among_two = idle_bytes_per_rank(2);
+  const double growth = (idle_bytes_per_rank(10) - among_two) / 8;
+  fmt::print("an idle rank holds {:.0f} bytes, and {:.0f} more for each process\n", among_two,
+             growth);
+  CHECK(among_two < 512 << 10);
+  CHECK(growth <= 64);
+}
+
+TEST_CASE("A rank stays small after it has heard from all its 127 siblings", "[heavy]") {
+  Simulation simulation(even_job(1, 128));
+  const std::int64_t before = live_bytes();
+  simulation.run_processes([&](int /*process*/, Team& team) {
+    team.run([](Comm& world) {
+      for (int peer = 0; peer < world.size(); ++peer) world.send(world.rank(), peer);
+      for (int peer = 0, got = -1; peer < world.size(); ++peer) world.recv(got, peer);
+    });
+    const std::int64_t held = (live_bytes() - before) / team.threads();
+    fmt::print("a rank with every channel open holds {} bytes\n", held);
+    EXPECT(held < 512 << 10);
+  });
+}
 
 TEST_CASE("A flood costs its receiver's budget, and a little for each request", "[memory]") {
   constexpr int count = 4000;

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <deque>
+#include <functional>
 #include <list>
 #include <ranges>
 #include <span>
@@ -49,6 +50,7 @@ static_assert(!Sends<std::ranges::iota_view<int, int>> &&
 static_assert(Sends<std::vector<std::array<int, 2>>&>);
 static_assert(!Sends<std::vector<int*>&> && !Sends<std::array<const char*, 2>&>);
 static_assert(!Sends<std::vector<std::span<int>>&> && !Sends<std::vector<std::string_view>&>);
+static_assert(!Sends<std::vector<std::array<int*, 2>>&> && !Sends<std::reference_wrapper<int>>);
 static_assert(!Sends<std::vector<Ints>&> && !Sends<std::vector<std::string>&>);
 
 // A string literal would carry its terminator.
