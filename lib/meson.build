@@ -54,6 +54,7 @@ lib_parts = [
     'collectives/direct_moves.cpp',
     'collectives/direct_reductions.cpp',
     'collectives/mover.cpp',
+    'collectives/pair.cpp',
     'collectives/posted_moves.cpp',
     'collectives/posted_reductions.cpp',
     'collectives/segments.cpp',

@@ -6,6 +6,7 @@
 #include "lib/api/access.hpp"
 #include "lib/api/call_scope.hpp"
 #include "lib/collectives/arguments.hpp"
+#include "lib/collectives/pair.hpp"
 #include "lib/collectives/shortcut.hpp"
 #include "lib/collectives/start.hpp"
 
@@ -29,6 +30,9 @@ void check_counts(const Communicator& communicator, const Call& call, const Buff
   const Call origin{collective_name(call.kind), site};
   Communicator& communicator = MessageAccess::open(*this, origin);
   if (call.kind <= CollectiveKind::allreduce && allreduce_at_once(communicator, call, origin))
+    return;
+  if (communicator.size() == 2 && communicator.by_process().size() == 1 &&
+      perform_in_pair(communicator, call, origin))
     return;
   perform_collective(communicator, call, origin, queue_);
 }

@@ -9,6 +9,11 @@ namespace {
 // From here a reduction is a reduce-scatter and an allgather, which move and combine least.
 constexpr std::int64_t halving_bytes = 32 << 10;
 
+/// It also pays where the halves are short and the whole is not.
+bool is_worth_halving(std::int64_t bytes) {
+  return bytes >= halving_bytes || (bytes >= short_bytes && bytes < 2 * short_bytes);
+}
+
 /// Arranges the crews as the corners of a hypercube. When their number is not a power of two, the
 /// first few pair up with their neighbours beforehand, which keeps their order.
 class Cube {
@@ -133,7 +138,7 @@ Task reduce(Collective& c, const std::byte* in, std::byte* out, std::int64_t cou
   }
 
   // Between two crews, halving cannot shorten the way to a root.
-  if (count * c.reduction.element_bytes >= halving_bytes && count >= cube.corners() &&
+  if (is_worth_halving(count * c.reduction.element_bytes) && count >= cube.corners() &&
       (result == Result::everywhere || cube.corners() > 2)) {
     co_await halve_and_collect(c, cube, partial, result);
   } else {

@@ -12,9 +12,6 @@ namespace {
 
 constexpr Ordering already_ordered{nullptr, false};
 
-// A few microseconds.
-constexpr int ticket_spins = 128;
-
 bool is_reduction(CollectiveKind kind) {
   return kind >= CollectiveKind::allreduce && kind <= CollectiveKind::exscan;
 }
@@ -210,7 +207,6 @@ bool Transfer::finished() {
     case State::receiving: {
       const std::int64_t bytes = links.test_receive(ticket_);
       if (bytes == not_yet_received) return false;
-      if (bytes == longer_than_expected) collective_->disagree(peer_, "the size");
       if (bytes != bytes_) collective_->disagree(peer_, bytes_, bytes);
       return true;
     }
@@ -251,9 +247,13 @@ void fail_disagreeing(const Communicator& communicator, const Call& call, int ot
                   call.site.file, call.site.line, communicator.me(), other, about));
 }
 
-void Collective::disagree(int other, std::size_t bytes, std::size_t other_bytes) const {
-  disagree(other,
-           fmt::format("the size: {} bytes were expected, and {} given", bytes, other_bytes));
+void fail_for_size(const Communicator& communicator, const Call& call, int other,
+                   std::int64_t expected_bytes, std::int64_t given_bytes) {
+  fail_disagreeing(communicator, call, other,
+                   given_bytes == longer_than_expected
+                       ? "the size"
+                       : fmt::format("the size: {} bytes were expected, and {} given",
+                                     expected_bytes, given_bytes));
 }
 
 }  // namespace weft::detail

@@ -27,6 +27,15 @@ inline constexpr std::string_view signature_parts =
 [[noreturn, gnu::cold, gnu::noinline]] void fail_disagreeing(const Communicator& communicator,
                                                              const Call& call, int other,
                                                              std::string_view about);
+/// The same for a block of the wrong size, which may be `longer_than_expected`.
+[[noreturn, gnu::cold, gnu::noinline]] void fail_for_size(const Communicator& communicator,
+                                                          const Call& call, int other,
+                                                          std::int64_t expected_bytes,
+                                                          std::int64_t given_bytes);
+
+/// How often a blocking call tests a ticket before it turns to the progress loop: a few
+/// microseconds.
+inline constexpr int ticket_spins = 128;
 
 /// A send or receive between speakers. Await it once.
 class [[nodiscard]] Transfer {
@@ -132,7 +141,7 @@ class Collective {
   [[nodiscard]] const Collective& peer(int member) const { return *crew.peers[member]; }
   /// Copies a block between buffers of this rank and of rank `other`, which must agree on its size.
   void copy_block(Bytes to, std::span<const std::byte> from, int other) {
-    if (to.size() != from.size()) disagree(other, to.size(), from.size());
+    if (to.size() != from.size()) disagree(other, length(to), length(from));
     mover.copy(to.data(), from.data(), length(to));
   }
 
@@ -147,8 +156,9 @@ class Collective {
   [[noreturn]] void disagree(int other, std::string_view about) const {
     fail_disagreeing(communicator, call, other, about);
   }
-  [[noreturn, gnu::cold, gnu::noinline]] void disagree(int other, std::size_t bytes,
-                                                       std::size_t other_bytes) const;
+  [[noreturn]] void disagree(int other, std::int64_t bytes, std::int64_t other_bytes) const {
+    fail_for_size(communicator, call, other, bytes, other_bytes);
+  }
 
   Communicator& communicator;
   Crew& crew;

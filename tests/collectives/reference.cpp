@@ -1,5 +1,6 @@
 // Every collective against the serial reference in "tests/support/collective_case.hpp".
 
+#include <algorithm>
 #include <array>
 #include <vector>
 
@@ -74,6 +75,24 @@ TEST_CASE("Collectives on interleaved splits match the reference", "[collectives
       check_random_collectives(comms[i], 30, 10 + i);
       check_every_collective(comms[i], 70'000);
     }
+  });
+}
+
+// A blocking call of two ranks has its own short way, and a nonblocking one never takes it.
+TEST_CASE("The two ranks of a pair agree, whichever way each takes", "[collectives]") {
+  at_every_shape([](Comm& world) {
+    const Comm pair = world.split(std::min(world.rank(), world.size() - 1 - world.rank()));
+    Random shared(4);
+    for (const Kind kind : data_collectives()) {
+      for (const std::int64_t count : {0, 1, 7, 124, 125, 249, 250, 499, 500, 999, 1000}) {
+        for (int blocking_ranks = 1; blocking_ranks < 4; ++blocking_ranks) {
+          CollectiveCase call = random_case(shared, kind, count, pair.size());
+          call.nonblocking = (blocking_ranks & (1 << pair.rank())) == 0;
+          check_collective(pair, call);
+        }
+      }
+    }
+    pair.rank() == 0 ? pair.barrier() : static_cast<void>(pair.ibarrier().wait());
   });
 }
 
