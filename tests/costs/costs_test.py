@@ -14,14 +14,15 @@ VALGRIND, PROGRAM = sys.argv[1:3]
 ROUNDS = 1000
 
 
-def count(case):
+def count(case: str) -> tuple[float, float]:
     """The instructions and the system calls in one round."""
     with tempfile.TemporaryDirectory() as folder:
         output = Path(folder) / "counts"
         options = ["--quiet", "--tool=callgrind", "--toggle-collect=counted_call"]
         options += ["--collect-systime=yes", f"--callgrind-out-file={output}"]
         subprocess.run([VALGRIND, *options, PROGRAM, case], check=True, stdout=subprocess.DEVNULL)
-        lines = dict(line.split(": ", 1) for line in output.read_text().splitlines() if ": " in line)
+        text = output.read_text()
+    lines = dict(line.split(": ", 1) for line in text.splitlines() if ": " in line)
     totals = dict(zip(lines["events"].split(), map(int, lines["totals"].split())))
     instructions, calls = totals["Ir"] / ROUNDS, totals.get("sysCount", 0) / ROUNDS
     print(f"{case}: {instructions:.0f} instructions, {calls:g} system calls", flush=True)
@@ -29,25 +30,25 @@ def count(case):
 
 
 class Costs(unittest.TestCase):
-    def check_growth(self, small, large, limit):
+    def check_growth(self, small: str, large: str, limit: float) -> None:
         (before, calls_before), (after, calls_after) = count(small), count(large)
         self.assertGreater(before, 50)
         self.assertLessEqual(after, limit * before)
         self.assertEqual((calls_before, calls_after), (0, 0))
 
-    def test_threads(self):
+    def test_threads(self) -> None:
         self.check_growth("ping-pong among 2 threads", "ping-pong among 128 threads", 1.2)
 
-    def test_pending_messages(self):
+    def test_pending_messages(self) -> None:
         self.check_growth("match among 10 messages", "match among 100000 messages", 2)
 
-    def test_pending_receives(self):
+    def test_pending_receives(self) -> None:
         self.check_growth("match among 10 receives", "match among 100000 receives", 2)
 
-    def test_collectives_make_no_system_call(self):
+    def test_collectives_make_no_system_call(self) -> None:
         self.assertEqual(count("barrier and allreduce")[1], 0)
 
-    def test_a_system_call_is_seen(self):
+    def test_a_system_call_is_seen(self) -> None:
         self.assertEqual(count("one system call")[1], 1)
 
 
