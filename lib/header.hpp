@@ -56,7 +56,7 @@ struct Header {
   TypeCode type;
   std::uint16_t destination_thread;  ///< Only frames use it.
   Kind kind;
-  std::uint8_t unused;
+  std::uint8_t repeats;  ///< Only frames use it. So many more messages share this header.
 };
 static_assert(sizeof(Header) == 24);
 
@@ -91,7 +91,7 @@ inline void write_header(void* to, const Header& header) {
   put(offsetof(Header, type), header.type);
   put(offsetof(Header, destination_thread), header.destination_thread);
   put(offsetof(Header, kind), header.kind);
-  put(offsetof(Header, unused), header.unused);
+  put(offsetof(Header, repeats), header.repeats);
 }
 
 }  // namespace weft::detail

@@ -53,7 +53,7 @@ std::uint16_t signature_of(const CollectiveCall& call) {
                                                static_cast<unsigned>(call.root) << 8));
 }
 
-Collective::Collective(Communicator& on, const CollectiveCall& described, Call origin,
+Collective::Collective(Communicator& on, const CollectiveCall& described, const Call& origin,
                        RunQueue* queue, bool blocking)
     : communicator(on),
       crew(crew_for(on, described)),

@@ -70,7 +70,7 @@ class [[nodiscard]] Transfer {
 class Collective {
  public:
   /// Throws `UsageError` for what is visibly wrong with the call.
-  Collective(Communicator& communicator, const CollectiveCall& call, Call origin, RunQueue* queue,
+  Collective(Communicator& communicator, const CollectiveCall& call, const Call& origin, RunQueue* queue,
              bool blocking);
   Collective(const Collective&) = delete;
   Collective& operator=(const Collective&) = delete;

@@ -8,16 +8,34 @@
 #include "lib/support/memory.hpp"
 
 // A framed packet is one or more frames back to back, with no padding. A frame is a `Header` and
-// then its payload, in the byte order that the processes of a job share.
+// then its payload, in the byte order that the processes of a job share. Eager messages with the
+// same header may share a frame, which then has all their payloads.
 namespace weft::detail {
 
 constexpr std::int64_t frame_bytes(const Header& header) {
-  return static_cast<std::int64_t>(sizeof(Header)) + header.payload_bytes;
+  return std::int64_t{sizeof(Header)} + (header.repeats + 1) * std::int64_t{header.payload_bytes};
 }
 
 inline void write_frame(std::byte* to, const Header& header, const void* payload) {
   write_header(to, header);
-  copy_host(to + sizeof(header), payload, header.payload_bytes);
+  copy_host(to + sizeof(header), payload, frame_bytes(header) - std::int64_t{sizeof(header)});
+}
+
+/// Counts one more message in an eager frame, if it has this header and room in its count. The
+/// source and the destination are taken to be the same.
+inline bool repeat_frame(std::byte* frame, const Header& header) {
+  const auto has = [frame]<class T>(std::size_t offset, T field) {
+    return read_unaligned<T>(frame + offset) == field;
+  };
+  const auto repeats = read_unaligned<std::uint8_t>(frame + offsetof(Header, repeats));
+  if (!has(offsetof(Header, envelope.tag), header.envelope.tag) ||
+      !has(offsetof(Header, envelope.context), header.envelope.context) ||
+      !has(offsetof(Header, payload_bytes), header.payload_bytes) ||
+      !has(offsetof(Header, type), header.type) || repeats == UINT8_MAX) {
+    return false;
+  }
+  frame[offsetof(Header, repeats)] = static_cast<std::byte>(repeats + 1);
+  return true;
 }
 
 struct Frame {

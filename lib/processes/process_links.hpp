@@ -30,20 +30,23 @@ class ProcessLinks {
   Operation* send_eager(const Envelope& envelope, const Outgoing& message);
   /// Adds at most `max_short_bytes` to the batch that the last message went in, if that is the way.
   bool batch_short(WorldRank to, const Header& header, const std::byte* payload) {
-    if (batch_depth_ == 0 || selected_.rank != to || batches_.empty()) return false;
-    OpenBatch& batch = batches_.back();
+    if (tail_.to != to) return false;
+    OpenBatch& batch = *tail_.batch;
+    const std::int64_t used = batch.bytes;
     const std::int64_t spent =
-        selected_.account->spent_bytes + header.payload_bytes + message_overhead_bytes;
-    if (batch.route.process != selected_.route.process ||
-        batch.route.lane != selected_.route.lane || batch.bytes == 0 ||
-        batch.bytes + frame_bytes(header) > batch.packet.size() || spent > budget_bytes_) {
-      return false;
+        tail_.account->spent_bytes + header.payload_bytes + message_overhead_bytes;
+    if (used + frame_bytes(header) > batch_bytes || spent > budget_bytes_) return false;
+    tail_.account->spent_bytes = spent;
+    std::byte* next = batch.packet.data() + used;
+    if (repeat_frame(tail_.frame, header)) {
+      batch.bytes = used + header.payload_bytes;
+    } else {
+      batch.bytes = used + frame_bytes(header);
+      tail_.frame = next;
+      write_header(next, addressed(header, tail_.thread));
+      next += sizeof(Header);
     }
-    selected_.account->spent_bytes = spent;
-    std::byte* frame = batch.packet.data() + batch.bytes;
-    batch.bytes += frame_bytes(header);
-    write_header(frame, addressed(header, selected_.route));
-    copy_short(frame + sizeof(Header), payload, header.payload_bytes);
+    copy_short(next, payload, header.payload_bytes);
     return true;
   }
   /// Waits briefly for the lane's next packet, and takes it if it is just `wanted`, and fits.
@@ -92,6 +95,9 @@ class ProcessLinks {
   }
 
  private:
+  /// A batch stays below the 4 KiB at which Open MPI's shared memory starts a handshake of its own.
+  static constexpr std::int64_t batch_bytes = 4000;
+
   /// Eager bytes between this rank and one remote rank.
   struct Account {
     std::int64_t spent_bytes = 0;  ///< Sent, and not credited yet.
@@ -109,6 +115,15 @@ class ProcessLinks {
     std::int64_t bytes;
   };
 
+  /// The frame that was last added to a batch, until any batch is sent or begun.
+  struct Tail {
+    WorldRank to = any_world_rank;
+    ThreadIndex thread{};
+    OpenBatch* batch = nullptr;
+    Account* account = nullptr;
+    std::byte* frame = nullptr;
+  };
+
   /// The rank that the last message was to or from, which the next probably is too.
   struct Peer {
     WorldRank rank = any_world_rank;
@@ -116,10 +131,10 @@ class ProcessLinks {
     Account* account = nullptr;
   };
 
-  static Header addressed(const Header& header, const Route& route) {
+  static Header addressed(const Header& header, ThreadIndex thread) {
     const Envelope& envelope = header.envelope;
     return {{envelope.context, envelope.source, envelope.tag}, header.payload_bytes, header.type,
-            static_cast<std::uint16_t>(route.thread),          header.kind,          0};
+            static_cast<std::uint16_t>(thread),          header.kind,          0};
   }
   [[nodiscard]] Route route_to(WorldRank to) const;
   [[gnu::noinline]] void select(WorldRank peer);
@@ -136,7 +151,7 @@ class ProcessLinks {
   void send_frames(const Route& route, PooledBytes packet, std::int64_t bytes);
   Task finish_sending(Ticket ticket, PooledBytes packet, Operation* send);
   OpenBatch* find_batch(const Route& route);
-  void add_to_batch(const Route& route, const Header& header, const void* payload);
+  void add_to_batch(const Peer& peer, const Header& header, const void* payload);
   [[gnu::noinline]] OpenBatch& start_batch(const Route& route);
   void send_batch(OpenBatch& batch);
   [[gnu::noinline]] void flush_batch_to(const Route& route);
@@ -144,6 +159,7 @@ class ProcessLinks {
   [[nodiscard]] Header header_of_bare(const Packet& packet) const;
   void take_in_turn(std::span<const std::byte>& frames);
   [[gnu::noinline]] void hand_out(const Packet& packet);
+  [[gnu::noinline]] void hand_out_frame(const Frame& frame, int first_message);
   void hand_to(ThreadIndex thread, const Header& header, const std::byte* payload);
 
   Rank& rank_;
@@ -158,6 +174,7 @@ class ProcessLinks {
   /// By process and thread, filled at first use. Every rank has one entry for every process.
   std::vector<std::unique_ptr<std::vector<Account>>> accounts_;
   Peer selected_;
+  Tail tail_;
   PooledBytes packet_;  ///< Reused until the transport holds on to it.
   std::vector<OpenBatch> batches_;
   int batch_depth_ = 0;

@@ -43,7 +43,7 @@ std::optional<std::int64_t> ProcessLinks::receive_next(const Envelope& wanted, B
       if (bytes >= 0 && bytes <= length(room)) {
         const Header header =
             framed ? read_unaligned<Header>(packet->bytes.data()) : header_of_bare(*packet);
-        if (header.kind == Kind::eager && std::int64_t{header.payload_bytes} == bytes &&
+        if (header.kind == Kind::eager && std::int64_t{header.payload_bytes} == bytes && header.repeats == 0 &&
             header.envelope == wanted && header.destination_thread == number(rank_.thread())) {
           copy_host(room.data(), packet->bytes.last(bytes).data(), bytes);
           release(wanted.source, bytes);
@@ -78,20 +78,31 @@ void ProcessLinks::take_in_turn(std::span<const std::byte>& frames) {
   const std::byte* next = frames.data();
   const std::byte* const end = next + frames.size();
   int taken = 0;
-  for (; end - next >= std::int64_t{sizeof(Header)}; ++taken) {
+  std::int64_t taken_bytes = 0;
+  while (end - next >= std::int64_t{sizeof(Header)}) {
     const auto header = read_unaligned<Header>(next);
     if (frame_bytes(header) > end - next || header.destination_thread != me ||
-        header.envelope.source != source ||
-        !deliver_in_turn(matcher, header, next + sizeof(Header))) {
+        header.envelope.source != source) {
       break;
     }
+    const std::byte* const payloads = next + sizeof(Header);
+    int message = 0;
+    while (message <= header.repeats &&
+           deliver_in_turn(matcher, header, payloads + std::int64_t{message} * header.payload_bytes))
+      ++message;
+    if (message == 0) break;
+    taken += message;
+    taken_bytes += std::int64_t{message} * header.payload_bytes;
     next += frame_bytes(header);
+    if (message <= header.repeats) {
+      hand_out_frame({header, payloads}, message);
+      break;
+    }
   }
   if (taken == 0) return;
   rank_.expect_remote(-taken);
   rank_.count_completion();
-  give_back(source, (next - frames.data()) +
-                        taken * (message_overhead_bytes - std::int64_t{sizeof(Header)}));
+  give_back(source, taken_bytes + taken * message_overhead_bytes);
   frames = {next, end};
 }
 
@@ -104,9 +115,14 @@ void ProcessLinks::take_in_turn(std::span<const std::byte>& frames) {
   take_in_turn(rest);
   const FrameBounds bounds{shape_.rank_at(packet.source, ThreadIndex{0}),
                            shape_.threads(packet.source), rank_.process().threads()};
-  while (!rest.empty()) {
-    const Frame frame = take_frame(rest, bounds);
-    hand_to(ThreadIndex{frame.header.destination_thread}, frame.header, frame.payload);
+  while (!rest.empty()) hand_out_frame(take_frame(rest, bounds), 0);
+}
+
+[[gnu::flatten]] void ProcessLinks::hand_out_frame(const Frame& frame, int first_message) {
+  const Header& header = frame.header;
+  for (std::int64_t message = first_message; message <= header.repeats; ++message) {
+    hand_to(ThreadIndex{header.destination_thread}, header,
+            frame.payload + message * header.payload_bytes);
   }
 }
 

@@ -11,8 +11,6 @@
 namespace weft::detail {
 namespace {
 
-// A batch stays below the 4 KiB at which Open MPI's shared memory starts a handshake of its own.
-constexpr std::int64_t batch_bytes = 4000;
 constexpr std::int64_t max_batched_payload_bytes = 1024;
 
 }  // namespace
@@ -71,7 +69,7 @@ Operation* ProcessLinks::send_eager(const Envelope& envelope, const Outgoing& me
   const Header header = make_header(envelope, Kind::eager, data.bytes, data.type);
   if (batch_depth_ > 0) {
     if (data.bytes <= max_batched_payload_bytes && !is_for_collectives(envelope.context)) {
-      add_to_batch(route, header, data.data);
+      add_to_batch(selected_, header, data.data);
       return nullptr;
     }
     flush_batch_to(route);
@@ -84,7 +82,7 @@ Operation* ProcessLinks::send_eager(const Envelope& envelope, const Outgoing& me
   if (copied) {
     if (packet_.size() < bytes || packet_.data() == nullptr) renew_packet(bytes);
     bare ? copy_host(packet_.data(), data.data, bytes)
-         : write_frame(packet_.data(), addressed(header, route), data.data);
+         : write_frame(packet_.data(), addressed(header, route.thread), data.data);
   }
   const Ticket ticket =
       transport_.send(route.process, route.lane,
@@ -109,7 +107,7 @@ void ProcessLinks::send_control(WorldRank to, Header header, const void* payload
   const Route route = route_to(to);
   flush_batch_to(route);
   PooledBytes packet(rank_.pool(), frame_bytes(header));
-  write_frame(packet.data(), addressed(header, route), payload);
+  write_frame(packet.data(), addressed(header, route.thread), payload);
   send_frames(route, std::move(packet), frame_bytes(header));
 }
 
@@ -141,11 +139,13 @@ ProcessLinks::OpenBatch* ProcessLinks::find_batch(const Route& route) {
   return nullptr;
 }
 
-void ProcessLinks::add_to_batch(const Route& route, const Header& header, const void* payload) {
+void ProcessLinks::add_to_batch(const Peer& peer, const Header& header, const void* payload) {
+  const Route& route = peer.route;
   OpenBatch* batch = find_batch(route);
   if (batch == nullptr || batch->bytes == 0 || batch->bytes + frame_bytes(header) > batch_bytes)
     batch = &start_batch(route);
-  write_frame(batch->packet.data() + batch->bytes, addressed(header, route), payload);
+  tail_ = {peer.rank, route.thread, batch, peer.account, batch->packet.data() + batch->bytes};
+  write_frame(tail_.frame, addressed(header, route.thread), payload);
   batch->bytes += frame_bytes(header);
 }
 
@@ -158,6 +158,7 @@ ProcessLinks::OpenBatch& ProcessLinks::start_batch(const Route& route) {
 }
 
 void ProcessLinks::send_batch(OpenBatch& batch) {
+  tail_.to = any_world_rank;
   if (batch.bytes == 0) return;
   try {
     send_frames(batch.route, std::move(batch.packet), std::exchange(batch.bytes, 0));

@@ -38,6 +38,51 @@ TEST_CASE("A batch keeps messages whole and in order", "[messages][batch]") {
   });
 }
 
+// Such messages share a frame. The receives that are posted early end inside one.
+TEST_CASE("A batch keeps apart runs of messages with the same tag and size", "[messages][batch]") {
+  at_every_shape([](Comm& world) {
+    const Comm other = world.dup();
+    struct Planned {
+      const Comm* comm;
+      Tag tag;
+      std::int64_t bytes;
+    };
+    Random random(3);
+    std::vector<Planned> plan;
+    for (const int run : {2, 300, 1, 3, 600, 1, 1, 256, 257, 40, 5, 5, 5, 5}) {
+      plan.insert(plan.end(), run,
+                  {random.one_in(2) ? &other : &world, Tag{static_cast<int>(random.below(2))},
+                   run == 256 ? 0 : 8 * (1 + random.below(2))});
+    }
+    for (const std::size_t early : {std::size_t{0}, std::size_t{100}, plan.size()}) {
+      std::vector<Bytes> got(plan.size(), blank(32));
+      std::vector<Request> receives(plan.size());
+      const auto post = [&](std::size_t first, std::size_t last) {
+        for (std::size_t i = first; i < last; ++i)
+          receives[i] = plan[i].comm->irecv(got[i], left_of(world), plan[i].tag);
+      };
+      post(0, early);
+      world.barrier();
+      std::vector<Bytes> data(plan.size());
+      std::vector<Request> sends(plan.size());
+      {
+        const Batch batch(world);
+        for (std::size_t i = 0; i < plan.size(); ++i) {
+          data[i] = payload(plan[i].bytes, i);
+          sends[i] = plan[i].comm->isend(data[i], right_of(world), plan[i].tag);
+        }
+      }
+      wait_all(std::span(receives).first(early));
+      post(early, plan.size());
+      for (std::size_t i = 0; i < plan.size(); ++i) {
+        expect_status(receives[i].wait(), left_of(world), plan[i].tag, plan[i].bytes);
+        expect_payload(std::span(got[i]).first(plan[i].bytes), i);
+      }
+      wait_all(sends);
+    }
+  });
+}
+
 TEST_CASE("Every call that waits or tests sends what a batch holds", "[messages][batch]") {
   at_every_shape([](Comm& world) {
     const int left = left_of(world);

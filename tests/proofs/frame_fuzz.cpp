@@ -25,6 +25,7 @@ void insist_usable(const Frame& frame) {
   const Header& header = frame.header;
   insist(number(header.envelope.source) >= 4 && number(header.envelope.source) < 7);
   insist(header.destination_thread < 2 && header.envelope.tag >= 0);
+  insist(header.kind == Kind::eager || header.repeats == 0);
   if (header.kind == Kind::notice) {
     const auto notice = read_unaligned<Notice>(frame.payload);
     insist(notice.bytes >= 0 && notice.piece_bytes > 0 && notice.piece_bytes <= max_piece_bytes);
