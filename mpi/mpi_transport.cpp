@@ -1,5 +1,6 @@
 #include "mpi/mpi_transport.hpp"
 
+#include <array>
 #include <chrono>
 #include <cstdlib>
 #include <cstring>
@@ -23,10 +24,15 @@ MPI_Request as_request(Ticket ticket) {
   return request;
 }
 
-bool is_complete(MPI_Request& request) {
-  int done = 0;
-  check_mpi(MPI_Test(&request, &done, MPI_STATUS_IGNORE), "MPI_Test");
-  return done != 0;
+/// Open MPI and MPICH give one shared handle to every send that is complete from the start. If two
+/// pending sends to nobody have the same handle, it can only be that one. Null if there is none.
+MPI_Request find_completed_handle(MPI_Comm comm) {
+  std::array<MPI_Request, 2> requests{};
+  for (MPI_Request& request : requests)
+    check_mpi(MPI_Isend(nullptr, 0, MPI_BYTE, MPI_PROC_NULL, 0, comm, &request), "MPI_Isend");
+  MPI_Request shared = requests[0] == requests[1] ? requests[0] : MPI_REQUEST_NULL;
+  for (MPI_Request& request : requests) check_mpi(MPI_Wait(&request, MPI_STATUS_IGNORE), "MPI_Wait");
+  return shared;
 }
 
 }  // namespace
@@ -51,11 +57,21 @@ MpiTransport::MpiTransport(MpiComm processes, const Config& config)
       lock_(config.needs_lock ? &MpiLock::instance() : nullptr),
       bulk_(std::move(processes)),
       spare_(MpiComm::duplicate(bulk_.get())),
+      completed_handle_(find_completed_handle(bulk_.get())),
       processes_(bulk_.size()),
       has_sent_(static_cast<std::size_t>(processes_) * config.lanes) {
   for (int lane = 0; lane < config.lanes && processes_ > 1; ++lane) {
     lanes_.push_back(std::make_unique<Lane>(MpiComm::duplicate(bulk_.get())));
   }
+}
+
+// Open MPI's test starts with a memory fence, which stalls until the message's line has arrived. Its
+// wait does not.
+bool MpiTransport::is_complete(MPI_Request request) const {
+  int done = 1;
+  request == completed_handle_ ? check_mpi(MPI_Wait(&request, MPI_STATUS_IGNORE), "MPI_Wait")
+                               : check_mpi(MPI_Test(&request, &done, MPI_STATUS_IGNORE), "MPI_Test");
+  return done != 0;
 }
 
 [[gnu::flatten]] Ticket MpiTransport::send(ProcessId to, int lane, Label label,
@@ -98,8 +114,7 @@ Ticket MpiTransport::receive_bulk(ProcessId from, int tag, std::span<std::byte> 
 
 bool MpiTransport::test(Ticket ticket) {
   const Turn turn(lock_, std::try_to_lock);
-  MPI_Request request = as_request(ticket);
-  return turn && is_complete(request);
+  return turn && is_complete(as_request(ticket));
 }
 
 std::int64_t MpiTransport::test_receive(Ticket ticket) {

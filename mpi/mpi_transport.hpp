@@ -42,6 +42,7 @@ class MpiTransport final : public Transport {
   /// Holds the lock where one is needed.
   class Turn;
 
+  [[nodiscard]] bool is_complete(MPI_Request request) const;
   void say_goodbye();
 
   TagCodec codec_;
@@ -50,6 +51,7 @@ class MpiTransport final : public Transport {
   MpiComm bulk_;
   MpiComm spare_;
   std::vector<std::unique_ptr<Lane>> lanes_;
+  MPI_Request completed_handle_;
   int processes_;
   /// Whether anything has been sent, by process and then by lane. `close` reads it after the
   /// threads have ended.

@@ -74,6 +74,11 @@ Status wait_for_operation(Communicator& communicator, const Call& call, Operatio
   return conclude(communicator, call, *operation);
 }
 
+[[gnu::noinline]] void wait_for_send(Communicator& communicator, const CallSite& site,
+                                     Operation& send) {
+  wait_for_operation(communicator, {"send", site}, &send);
+}
+
 enum class Patience : std::uint8_t { look_once, wait };
 
 /// What a probe has found. A message from `no_rank` is always there, and is null.
@@ -250,19 +255,23 @@ Status PointToPoint::sendrecv_bytes(const Buffer& input, int destination, const 
 
 [[gnu::flatten]] void PointToPoint::send_bytes(const Buffer& data, int destination, Tag tag,
                                                SendMode mode, const CallSite& site) const {
+  Operation* pending = nullptr;
   if (mode != SendMode::standard ||
       !may_take_shortcut(communicator_, queue_, data, destination, tag) ||
-      !send_at_once(*communicator_, data, destination, tag)) {
+      !send_at_once(*communicator_, data, destination, tag, true, pending)) {
     send_any(data, destination, tag, mode, site);
+  } else if (pending != nullptr) {
+    wait_for_send(*communicator_, site, *pending);
   }
 }
 
 [[gnu::flatten]] Request PointToPoint::isend_bytes(const Buffer& data, int destination, Tag tag,
                                                    SendMode mode, const CallSite& site) const {
+  Operation* pending = nullptr;
   if (mode == SendMode::standard &&
       may_take_shortcut(communicator_, queue_, data, destination, tag) &&
-      send_at_once(*communicator_, data, destination, tag)) {
-    return MessageAccess::make_request(*communicator_, {}, nullptr);
+      send_at_once(*communicator_, data, destination, tag, false, pending)) {
+    return MessageAccess::make_request(*communicator_, {"isend", site}, pending);
   }
   return isend_any(data, destination, tag, mode, site);
 }

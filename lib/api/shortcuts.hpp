@@ -16,16 +16,19 @@ inline bool may_take_shortcut(const Communicator* communicator, const RunQueue* 
          tag.value >= 0;
 }
 
-/// Puts a short message in a ring or in an open batch.
-inline bool send_at_once(Communicator& communicator, const Buffer& data, int destination, Tag tag) {
+/// Puts a short message in a ring, an open batch or the transport. `pending` is set if the transport
+/// has not finished with it.
+inline bool send_at_once(Communicator& communicator, const Buffer& data, int destination, Tag tag,
+                         bool awaited, Operation*& pending) {
   if (data.bytes > max_short_bytes) return false;
   Rank& rank = communicator.rank();
   const WorldRank to = communicator.world_rank(destination);
   const Header header = make_header({communicator.context(), rank.world_rank(), tag.value},
                                     Kind::eager, data.bytes, data.type);
-  const std::optional<ThreadIndex> thread = rank.thread_of(to);
-  return thread ? rank.threads().send_short(*thread, header, data.data)
-                : rank.processes().batch_short(to, header, data.data);
+  if (const std::optional<ThreadIndex> thread = rank.thread_of(to))
+    return rank.threads().send_short(*thread, header, data.data);
+  return rank.processes().batch_short(to, header, data.data) ||
+         rank.processes().send_short(to, header.envelope, data, awaited, pending);
 }
 
 /// Posts a receive when no message is waiting for one.

@@ -33,10 +33,8 @@ class ProcessLinks {
     if (tail_.to != to) return false;
     OpenBatch& batch = *tail_.batch;
     const std::int64_t used = batch.bytes;
-    const std::int64_t spent =
-        tail_.account->spent_bytes + header.payload_bytes + message_overhead_bytes;
-    if (used + frame_bytes(header) > batch_bytes || spent > budget_bytes_) return false;
-    tail_.account->spent_bytes = spent;
+    if (used + frame_bytes(header) > batch_bytes || !spend(*tail_.account, header.payload_bytes))
+      return false;
     std::byte* next = batch.packet.data() + used;
     if (repeat_frame(tail_.frame, header)) {
       batch.bytes = used + header.payload_bytes;
@@ -47,6 +45,22 @@ class ProcessLinks {
       next += sizeof(Header);
     }
     copy_short(next, payload, header.payload_bytes);
+    return true;
+  }
+  /// Sends at most `max_short_bytes` bare, if the last message was to or from the same rank.
+  bool send_short(WorldRank to, const Envelope& envelope, const Buffer& data, bool awaited,
+                  Operation*& pending) {
+    if (selected_.rank != to || batch_depth_ > 0 || !is_bare(envelope) ||
+        (!awaited && !packet_holds(data.bytes)) || !spend(*selected_.account, data.bytes)) {
+      return false;
+    }
+    if (!awaited) copy_short(packet_.data(), data.data, data.bytes);
+    const Route& route = selected_.route;
+    const Ticket ticket =
+        transport_.send(route.process, route.lane, {false, thread_, route.thread, envelope.tag},
+                        bytes_at(awaited ? data.data : packet_.data(), data.bytes));
+    if (ticket != Ticket::none)
+      pending = &await_sending(ticket, !awaited, {Context::world, to, envelope.tag});
     return true;
   }
   /// Waits briefly for the lane's next packet, and takes it if it is just `wanted`, and fits.
@@ -143,6 +157,18 @@ class ProcessLinks {
     return selected_;
   }
   Account& account(WorldRank peer) { return *selected(peer).account; }
+  bool spend(Account& account, std::int64_t payload_bytes) const {
+    const std::int64_t spent = account.spent_bytes + payload_bytes + message_overhead_bytes;
+    if (spent > budget_bytes_) return false;
+    account.spent_bytes = spent;
+    return true;
+  }
+  [[nodiscard]] bool is_bare(const Envelope& envelope) const {
+    return envelope.context == Context::world && envelope.tag <= max_bare_tag_;
+  }
+  [[nodiscard]] bool packet_holds(std::int64_t bytes) const {
+    return packet_.data() != nullptr && packet_.size() >= bytes;
+  }
 
   void give_back(WorldRank from, std::int64_t budget_bytes);
   [[gnu::noinline]] void send_credit(WorldRank to, std::int64_t bytes);
@@ -157,6 +183,7 @@ class ProcessLinks {
   [[gnu::noinline]] void flush_batch_to(const Route& route);
   [[gnu::noinline]] void flush_batches();
   [[nodiscard]] Header header_of_bare(const Packet& packet) const;
+  bool take_bare_in_turn(const Packet& packet);
   void take_in_turn(std::span<const std::byte>& frames);
   [[gnu::noinline]] void hand_out(const Packet& packet);
   [[gnu::noinline]] void hand_out_frame(const Frame& frame, int first_message);
@@ -167,6 +194,7 @@ class ProcessLinks {
   const Shape& shape_;
   Transport& transport_;
   Ring& inbox_;
+  ThreadIndex thread_;
   int lanes_;
   int lane_;
   int max_bare_tag_;

@@ -23,7 +23,7 @@ bool ProcessLinks::poll_inbox() { return drain(rank_, inbox_); }
     if (!packet) break;
     ++packets;
     const std::size_t posted = rank_.matcher().posted_receives();
-    hand_out(*packet);
+    if (!take_bare_in_turn(*packet)) hand_out(*packet);
     if (rank_.matcher().posted_receives() < posted && rank_.remote_expectations() == 0) break;
   }
   return packets > 0;
@@ -44,7 +44,7 @@ std::optional<std::int64_t> ProcessLinks::receive_next(const Envelope& wanted, B
         const Header header =
             framed ? read_unaligned<Header>(packet->bytes.data()) : header_of_bare(*packet);
         if (header.kind == Kind::eager && std::int64_t{header.payload_bytes} == bytes && header.repeats == 0 &&
-            header.envelope == wanted && header.destination_thread == number(rank_.thread())) {
+            header.envelope == wanted && header.destination_thread == number(thread_)) {
           copy_host(room.data(), packet->bytes.last(bytes).data(), bytes);
           release(wanted.source, bytes);
           return bytes;
@@ -67,6 +67,16 @@ Header ProcessLinks::header_of_bare(const Packet& packet) const {
   return header;
 }
 
+bool ProcessLinks::take_bare_in_turn(const Packet& packet) {
+  if (packet.label.framed || packet.label.destination != thread_ || !inbox_.empty()) return false;
+  const Header header = header_of_bare(packet);
+  if (!deliver_in_turn(rank_.matcher(), header, packet.bytes.data())) return false;
+  rank_.expect_remote(-1);
+  rank_.count_completion();
+  release(header.envelope.source, header.payload_bytes);
+  return true;
+}
+
 // A batch is mostly one sender's messages for one rank, in the order of their receives. A frame
 // that matches a receive needs no other check than that it is whole.
 void ProcessLinks::take_in_turn(std::span<const std::byte>& frames) {
@@ -74,7 +84,7 @@ void ProcessLinks::take_in_turn(std::span<const std::byte>& frames) {
   const Operation* first = matcher.next_in_turn();
   if (first == nullptr || rank_.thread_of(first->envelope.source) || !inbox_.empty()) return;
   const WorldRank source = first->envelope.source;
-  const int me = number(rank_.thread());
+  const int me = number(thread_);
   const std::byte* next = frames.data();
   const std::byte* const end = next + frames.size();
   int taken = 0;
@@ -128,7 +138,7 @@ void ProcessLinks::take_in_turn(std::span<const std::byte>& frames) {
 
 void ProcessLinks::hand_to(ThreadIndex thread, const Header& header, const std::byte* payload) {
   // The holder's own message skips the inbox, unless it would overtake one there.
-  if (thread == rank_.thread() && inbox_.empty()) {
+  if (thread == thread_ && inbox_.empty()) {
     arrive(rank_, header, payload);
     return;
   }

@@ -21,6 +21,7 @@ ProcessLinks::ProcessLinks(Rank& rank)
       shape_(rank.process().shape()),
       transport_(rank.process().transport()),
       inbox_(rank.process().mailbox(rank.thread()).inbox),
+      thread_(rank.thread()),
       lanes_(transport_.limits().lanes),
       lane_(number(rank.thread()) % lanes_),
       // A bare message does not say its element type.
@@ -42,11 +43,7 @@ void ProcessLinks::select(WorldRank peer) {
 }
 
 bool ProcessLinks::reserve(WorldRank to, std::int64_t bytes) {
-  if (bytes > remote_eager_limit_bytes) return false;
-  std::int64_t& spent = account(to).spent_bytes;
-  if (spent + bytes + message_overhead_bytes > budget_bytes_) return false;
-  spent += bytes + message_overhead_bytes;
-  return true;
+  return bytes <= remote_eager_limit_bytes && spend(account(to), bytes);
 }
 
 void ProcessLinks::add_credit(WorldRank from, std::int64_t bytes) {
@@ -76,17 +73,17 @@ Operation* ProcessLinks::send_eager(const Envelope& envelope, const Outgoing& me
   }
 
   // MPI cannot cancel a send, so one that may be abandoned must not use the caller's buffer.
-  const bool bare = envelope.context == Context::world && envelope.tag <= max_bare_tag_;
+  const bool bare = is_bare(envelope);
   const bool copied = !bare || !message.awaited;
   const std::int64_t bytes = bare ? data.bytes : frame_bytes(header);
   if (copied) {
-    if (packet_.size() < bytes || packet_.data() == nullptr) renew_packet(bytes);
+    if (!packet_holds(bytes)) renew_packet(bytes);
     bare ? copy_host(packet_.data(), data.data, bytes)
          : write_frame(packet_.data(), addressed(header, route.thread), data.data);
   }
   const Ticket ticket =
       transport_.send(route.process, route.lane,
-                      bare ? Label{false, rank_.thread(), route.thread, envelope.tag} : Label{},
+                      bare ? Label{false, thread_, route.thread, envelope.tag} : Label{},
                       {copied ? packet_.data() : data.data, static_cast<std::size_t>(bytes)});
   return ticket != Ticket::none
              ? &await_sending(ticket, copied, {envelope.context, message.to, envelope.tag})
