@@ -3,6 +3,7 @@ lib_parts += static_library(
   'lane.cpp',
   'library.cpp',
   'mpi_transport.cpp',
+  'serialized_transport.cpp',
   'tag_codec.cpp',
   'team.cpp',
   'with_mpi.cpp',

@@ -1,10 +1,8 @@
 #include "mpi/mpi_transport.hpp"
 
 #include <array>
-#include <chrono>
 #include <cstdlib>
 #include <cstring>
-#include <thread>
 #include <utility>
 
 namespace weft::detail {
@@ -31,30 +29,16 @@ MPI_Request find_completed_handle(MPI_Comm comm) {
   for (MPI_Request& request : requests)
     check_mpi(MPI_Isend(nullptr, 0, MPI_BYTE, MPI_PROC_NULL, 0, comm, &request), "MPI_Isend");
   MPI_Request shared = requests[0] == requests[1] ? requests[0] : MPI_REQUEST_NULL;
-  for (MPI_Request& request : requests) check_mpi(MPI_Wait(&request, MPI_STATUS_IGNORE), "MPI_Wait");
+  for (MPI_Request& request : requests)
+    check_mpi(MPI_Wait(&request, MPI_STATUS_IGNORE), "MPI_Wait");
   return shared;
 }
 
 }  // namespace
 
-class MpiTransport::Turn {
- public:
-  explicit Turn(MpiLock* lock) {
-    if (lock != nullptr) held_ = std::unique_lock(*lock);
-  }
-  Turn(MpiLock* lock, std::try_to_lock_t /*tag*/) {
-    if (lock != nullptr) held_ = std::unique_lock(*lock, std::try_to_lock);
-  }
-  explicit operator bool() const { return held_.mutex() == nullptr || held_.owns_lock(); }
-
- private:
-  std::unique_lock<MpiLock> held_;
-};
-
 MpiTransport::MpiTransport(MpiComm processes, const Config& config)
     : codec_(config.tag_ub, config.most_threads),
       limits_{config.lanes, codec_.max_bare_tag(), config.tag_ub, config.accepts_device_memory},
-      lock_(config.needs_lock ? &MpiLock::instance() : nullptr),
       bulk_(std::move(processes)),
       spare_(MpiComm::duplicate(bulk_.get())),
       completed_handle_(find_completed_handle(bulk_.get())),
@@ -65,18 +49,18 @@ MpiTransport::MpiTransport(MpiComm processes, const Config& config)
   }
 }
 
-// Open MPI's test starts with a memory fence, which stalls until the message's line has arrived. Its
-// wait does not.
+// Open MPI's test starts with a memory fence, which stalls until the message's line has arrived.
+// Its wait does not.
 bool MpiTransport::is_complete(MPI_Request request) const {
   int done = 1;
-  request == completed_handle_ ? check_mpi(MPI_Wait(&request, MPI_STATUS_IGNORE), "MPI_Wait")
-                               : check_mpi(MPI_Test(&request, &done, MPI_STATUS_IGNORE), "MPI_Test");
+  request == completed_handle_
+      ? check_mpi(MPI_Wait(&request, MPI_STATUS_IGNORE), "MPI_Wait")
+      : check_mpi(MPI_Test(&request, &done, MPI_STATUS_IGNORE), "MPI_Test");
   return done != 0;
 }
 
 [[gnu::flatten]] Ticket MpiTransport::send(ProcessId to, int lane, Label label,
                                            std::span<const std::byte> bytes) {
-  const Turn turn(lock_);
   MPI_Request request{};
   check_mpi(MPI_Isend(bytes.data(), static_cast<int>(bytes.size()), MPI_BYTE, number(to),
                       codec_.encode(label), lanes_[lane]->comm(), &request),
@@ -87,15 +71,12 @@ bool MpiTransport::is_complete(MPI_Request request) const {
 }
 
 [[gnu::flatten]] std::optional<Packet> MpiTransport::receive(int lane) {
-  const Turn turn(lock_, std::try_to_lock);
-  if (!turn) return std::nullopt;
   const std::optional<Lane::Received> received = lanes_[lane]->receive();
   if (!received) return std::nullopt;
   return Packet{ProcessId{received->source}, codec_.decode(received->tag), received->bytes};
 }
 
 Ticket MpiTransport::send_bulk(ProcessId to, int tag, std::span<const std::byte> bytes) {
-  const Turn turn(lock_);
   MPI_Request request{};
   check_mpi(MPI_Isend(bytes.data(), static_cast<int>(bytes.size()), MPI_BYTE, number(to), tag,
                       bulk_.get(), &request),
@@ -104,7 +85,6 @@ Ticket MpiTransport::send_bulk(ProcessId to, int tag, std::span<const std::byte>
 }
 
 Ticket MpiTransport::receive_bulk(ProcessId from, int tag, std::span<std::byte> bytes) {
-  const Turn turn(lock_);
   MPI_Request request{};
   check_mpi(MPI_Irecv(bytes.data(), static_cast<int>(bytes.size()), MPI_BYTE, number(from), tag,
                       bulk_.get(), &request),
@@ -112,14 +92,9 @@ Ticket MpiTransport::receive_bulk(ProcessId from, int tag, std::span<std::byte> 
   return as_ticket(request);
 }
 
-bool MpiTransport::test(Ticket ticket) {
-  const Turn turn(lock_, std::try_to_lock);
-  return turn && is_complete(as_request(ticket));
-}
+bool MpiTransport::test(Ticket ticket) { return is_complete(as_request(ticket)); }
 
 std::int64_t MpiTransport::test_receive(Ticket ticket) {
-  const Turn turn(lock_, std::try_to_lock);
-  if (!turn) return not_yet_received;
   MPI_Request request = as_request(ticket);
   int done = 0;
   MPI_Status status;
@@ -146,7 +121,6 @@ void MpiTransport::say_goodbye() {
 }
 
 bool MpiTransport::close() {
-  const Turn turn(lock_);
   int done = 0;
   check_mpi(
       MPI_Testall(static_cast<int>(closing_.size()), closing_.data(), &done, MPI_STATUSES_IGNORE),
@@ -166,13 +140,7 @@ bool MpiTransport::close() {
 }
 
 void MpiTransport::abort(int code) noexcept {
-  using namespace std::chrono_literals;
-  if (processes_ > 1) {
-    // The holder of the lock may be this very thread, inside `with_mpi`.
-    for (int tries = 0; lock_ != nullptr && tries < 500 && !lock_->try_lock(); ++tries)
-      std::this_thread::sleep_for(1ms);
-    MPI_Abort(MPI_COMM_WORLD, code);
-  }
+  if (processes_ > 1) MPI_Abort(MPI_COMM_WORLD, code);
   std::_Exit(code);
 }
 

@@ -2,7 +2,6 @@
 
 #include <atomic>
 #include <memory>
-#include <mutex>
 #include <vector>
 
 #include "lib/transport.hpp"
@@ -12,14 +11,14 @@
 
 namespace weft::detail {
 
-class MpiTransport final : public Transport {
+/// It takes no lock, so MPI must allow all the threads that call it.
+class MpiTransport : public Transport {
  public:
   struct Config {
     int lanes;
     int tag_ub;
     int most_threads;
     bool accepts_device_memory;
-    bool needs_lock;  ///< Several threads may call, and MPI takes only one at a time.
   };
 
   /// Collective. `processes` then carries the bulk transfers.
@@ -39,15 +38,11 @@ class MpiTransport final : public Transport {
   [[nodiscard]] MPI_Comm spare_comm() const { return spare_.get(); }
 
  private:
-  /// Holds the lock where one is needed.
-  class Turn;
-
   [[nodiscard]] bool is_complete(MPI_Request request) const;
   void say_goodbye();
 
   TagCodec codec_;
   TransportLimits limits_;
-  MpiLock* lock_;
   MpiComm bulk_;
   MpiComm spare_;
   std::vector<std::unique_ptr<Lane>> lanes_;

@@ -17,7 +17,7 @@
 #include "lib/launch.hpp"
 #include "lib/observing/trace_file.hpp"
 #include "lib/placement.hpp"
-#include "mpi/mpi_transport.hpp"
+#include "mpi/serialized_transport.hpp"
 #include "runtime/messaging.hpp"
 
 namespace weft {
@@ -201,11 +201,13 @@ Team make_team(MPI_Comm given, const Options& options) {
   const ProcessId process{processes.rank()};
   settings.threads = me.threads;
   const MpiTransport::Config config{std::min(me.lanes, shape.most_threads()), me.tag_ub,
-                                    shape.most_threads(), accepts_device_memory,
-                                    me.threads > 1 && level < MPI_THREAD_MULTIPLE};
+                                    shape.most_threads(), accepts_device_memory};
+  std::unique_ptr<Transport> transport =
+      me.threads > 1 && level < MPI_THREAD_MULTIPLE
+          ? std::make_unique<SerializedTransport>(std::move(processes), config)
+          : std::make_unique<MpiTransport>(std::move(processes), config);
   return launch_team({std::move(settings), std::move(shape), process, std::move(placement.seats),
-                      placement.crowded,
-                      std::make_unique<MpiTransport>(std::move(processes), config)});
+                      placement.crowded, std::move(transport)});
 }
 
 Team::Team(const Options& options) : Team(make_team(MPI_COMM_WORLD, options)) {}

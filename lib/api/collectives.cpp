@@ -29,10 +29,10 @@ void check_counts(const Communicator& communicator, const Call& call, const Buff
 [[gnu::flatten]] void Collectives::perform(const CollectiveCall& call, CallSite site) const {
   const Call origin{collective_name(call.kind), site};
   Communicator& communicator = MessageAccess::open(*this, origin);
-  if (call.kind <= CollectiveKind::allreduce && allreduce_at_once(communicator, call, origin))
+  if (const std::optional<PairRoute>& route = communicator.pair_route();
+      route && perform_in_pair(communicator, *route, call, origin))
     return;
-  if (communicator.size() == 2 && communicator.by_process().size() == 1 &&
-      perform_in_pair(communicator, call, origin))
+  if (call.kind <= CollectiveKind::allreduce && allreduce_at_once(communicator, call, origin))
     return;
   perform_collective(communicator, call, origin, queue_);
 }

@@ -16,8 +16,8 @@ inline bool may_take_shortcut(const Communicator* communicator, const RunQueue* 
          tag.value >= 0;
 }
 
-/// Puts a short message in a ring, an open batch or the transport. `pending` is set if the transport
-/// has not finished with it.
+/// Puts a short message in a ring, an open batch or the transport. `pending` is set if the
+/// transport has not finished with it.
 inline bool send_at_once(Communicator& communicator, const Buffer& data, int destination, Tag tag,
                          bool awaited, Operation*& pending) {
   if (data.bytes > max_short_bytes) return false;

@@ -103,7 +103,7 @@ class ArgumentReader {
     misuse(communicator_, call_, text, values...);
   }
 
-  [[gnu::noinline]] Extent* table(int index) {
+  Extent* table(int index) {
     const std::int64_t ranks = communicator_.size();
     if (extents_.data() == nullptr) {
       extents_ = PooledBytes(communicator_.rank().pool(), 2 * ranks * std::int64_t{sizeof(Extent)});
@@ -195,9 +195,8 @@ void read_arguments(Communicator& communicator, const CollectiveCall& described,
   ArgumentReader(communicator, described, call, extents).read(input, output);
 }
 
-[[gnu::noinline]] Blocks divide_unevenly(const Communicator& communicator, const Call& call,
-                                         const char* name, const Buffer& buffer,
-                                         const Division& division, Extent* extents) {
+Blocks divide_unevenly(const Communicator& communicator, const Call& call, const char* name,
+                       const Buffer& buffer, const Division& division, Extent* extents) {
   const int ranks = communicator.size();
   if (length(division.counts) != ranks) {
     misuse(communicator, call, "{} has {} counts for {} ranks", name, division.counts.size(),

@@ -70,8 +70,8 @@ class [[nodiscard]] Transfer {
 class Collective {
  public:
   /// Throws `UsageError` for what is visibly wrong with the call.
-  Collective(Communicator& communicator, const CollectiveCall& call, const Call& origin, RunQueue* queue,
-             bool blocking);
+  Collective(Communicator& communicator, const CollectiveCall& call, const Call& origin,
+             RunQueue* queue, bool blocking);
   Collective(const Collective&) = delete;
   Collective& operator=(const Collective&) = delete;
   ~Collective() {

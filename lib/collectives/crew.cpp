@@ -38,13 +38,13 @@ bool Crew::find_room() {
 
 std::byte* Crew::page() {
   if (!mine_.pages) mine_.pages = std::make_unique_for_overwrite<Desk::Pages>();
-  return (*mine_.pages)[slot()].bytes.data();
+  return (*mine_.pages)[pages_posted_ % Desk::depth].bytes.data();
 }
 
 void Crew::prepare_next(std::int64_t bytes) {
   if (step_ + 1 - all_finished_ > Desk::depth) find_room();
   if (bytes > Note::inline_bytes && step_ + 1 - all_finished_ <= Desk::depth) {
-    prefetch_for_writing((*mine_.pages)[(step_ + 1) % Desk::depth].bytes.data(), bytes);
+    prefetch_for_writing(page(), bytes);
   }
 }
 

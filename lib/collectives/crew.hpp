@@ -47,6 +47,7 @@ class Crew {
     Note& note = mine_.notes[slot()];
     if (bytes > Note::inline_bytes) {
       const std::byte* data = page();
+      ++pages_posted_;
       std::memcpy(note.payload.data(), static_cast<const void*>(&data), sizeof(data));
     }
     note.bytes = static_cast<std::int32_t>(bytes);
@@ -95,6 +96,8 @@ class Crew {
   Desk& mine_;
   std::uint64_t step_;
   std::uint64_t all_finished_;  ///< As last seen.
+  /// Pages are taken in turn, so the next is known even if some steps post none.
+  std::uint64_t pages_posted_ = 0;
 };
 
 }  // namespace weft::detail

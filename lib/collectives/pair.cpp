@@ -9,20 +9,27 @@
 namespace weft::detail {
 namespace {
 
+[[gnu::noinline]] void wait_long(Communicator& communicator, const Call& call,
+                                 FunctionRef<bool()> holds) {
+  communicator.rank().wait_until(call, holds, [&](Needs& needs) {
+    needs.add(Need::What::partner,
+              {communicator.context(), communicator.world_rank(1 - communicator.me()), 0},
+              communicator);
+  });
+}
+
 /// Every collective of two ranks is at most one message each way, and some work on one's own part.
 class Pair {
  public:
-  Pair(Communicator& communicator, const CollectiveCall& described, const Call& call, int my_tag,
-       int their_tag)
+  Pair(Communicator& communicator, const PairRoute& route, const CollectiveCall& described,
+       const Call& call)
       : communicator_(communicator),
         rank_(communicator.rank()),
+        route_(route),
         described_(described),
         call_(call),
         me_(communicator.me()),
-        other_(1 - me_),
-        process_(rank_.process().shape().process_of(communicator.world_rank(other_))),
-        my_tag_(my_tag),
-        their_tag_(their_tag) {}
+        other_(1 - me_) {}
 
   void run(const Blocks& input, const Blocks& output) {
     const bool is_root = me_ == described_.root;
@@ -108,61 +115,58 @@ class Pair {
   }
 
   void send(Bytes data) {
-    sending_ =
-        rank_.processes().hold(rank_.process().transport().send_bulk(process_, their_tag_, data));
+    sending_ = rank_.processes().hold(
+        rank_.process().transport().send_bulk(route_.process, route_.send_tag, data));
   }
   void finish_sending() {
-    wait([this] { return rank_.processes().test(sending_); });
+    if (!sending_) return;
+    wait([&links = rank_.processes(), ticket = *sending_] { return links.test_send(ticket); });
+    sending_.reset();
   }
 
   void receive(Bytes data) {
     ProcessLinks& links = rank_.processes();
-    const Ticket ticket =
-        links.hold(rank_.process().transport().receive_bulk(process_, my_tag_, data));
-    links.test(sending_);  // While the other's message is on its way.
+    const Ticket ticket = links.hold(
+        rank_.process().transport().receive_bulk(route_.process, route_.receive_tag, data));
+    // This costs nothing while the other's message is on its way.
+    if (sending_ && links.test_send(*sending_)) sending_.reset();
     std::int64_t bytes = 0;
-    wait([&] { return (bytes = links.test_receive(ticket)) != not_yet_received; });
+    wait([&links, &bytes, ticket] {
+      return (bytes = links.test_receive(ticket)) != not_yet_received;
+    });
     if (bytes != length(data)) fail_for_size(communicator_, call_, other_, length(data), bytes);
   }
 
   template <class Condition>
   void wait(Condition holds) {
-    for (int tries = rank_.crowded() || rank_.is_busy() ? 1 : ticket_spins; tries > 0; --tries) {
+    if (holds()) return;
+    for (int tries = rank_.crowded() || rank_.is_busy() ? 0 : ticket_spins; tries > 0; --tries) {
       if (holds()) return;
     }
-    wait_long(&holds);
-  }
-  [[gnu::noinline]] void wait_long(FunctionRef<bool()> holds) {
-    rank_.wait_until(call_, holds, [&](Needs& needs) {
-      needs.add(Need::What::partner, {communicator_.context(), communicator_.world_rank(other_), 0},
-                communicator_);
-    });
+    const Condition copy = holds;  // Only this way needs it in memory.
+    wait_long(communicator_, call_, &copy);
   }
 
   Communicator& communicator_;
   Rank& rank_;
+  const PairRoute& route_;
   const CollectiveCall& described_;
   const Call& call_;
   int me_;
   int other_;
-  ProcessId process_;
-  int my_tag_;
-  int their_tag_;
   std::optional<Ticket> sending_;
 };
 
 }  // namespace
 
 [[gnu::flatten, gnu::noinline]] bool perform_in_pair(Communicator& communicator,
+                                                     const PairRoute& route,
                                                      const CollectiveCall& described,
                                                      const Call& call) {
   Rank& rank = communicator.rank();
-  const std::optional<int> my_tag = communicator.membership().direct_tag(communicator.me());
-  const std::optional<int> their_tag = communicator.membership().direct_tag(1 - communicator.me());
   // No algorithm divides data that is this short.
   const std::int64_t bytes = std::max(described.input.bytes, described.output.bytes);
-  if (!my_tag || !their_tag || bytes >= across::short_bytes ||
-      2 * bytes > rank.settings().collective_chunk_bytes || !communicator.allows_shortcuts(false) ||
+  if (bytes >= across::short_bytes || 2 * bytes > rank.settings().collective_chunk_bytes ||
       !communicator.queued().empty()) {
     return false;
   }
@@ -173,7 +177,7 @@ class Pair {
   read_arguments(communicator, described, call, input, output, extents);
   rank.processes().flush();
   try {
-    Pair(communicator, described, call, *my_tag, *their_tag).run(input, output);
+    Pair(communicator, route, described, call).run(input, output);
   } catch (...) {
     rank.fail_with_current_exception();
   }

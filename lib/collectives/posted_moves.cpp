@@ -8,6 +8,7 @@ namespace {
 
 // A note with a block for each other rank is a table of where the blocks end, and then the blocks.
 using BlockEnd = std::uint16_t;
+constexpr std::int64_t most_prefetched_bytes = 1024;
 
 std::int64_t table_bytes(const Collective& c) { return c.size() * std::int64_t{sizeof(BlockEnd)}; }
 
@@ -38,7 +39,13 @@ bool is_exposed(const Collective& c, int rank) { return c.note(rank).form == Not
 /// This rank's block of what another has given to `post_blocks`.
 std::span<const std::byte> block_from(const Collective& c, int rank) {
   if (is_exposed(c, rank)) return c.exposed_by(rank).input.block(c.me());
-  const std::byte* data = c.note(rank).data();
+  const Note& note = c.note(rank);
+  const std::byte* data = note.data();
+  // The block's lines would otherwise be asked for only once the table's has arrived.
+  if (note.bytes <= most_prefetched_bytes) {
+    for (std::int64_t offset = cache_line_bytes; offset < note.bytes; offset += cache_line_bytes)
+      __builtin_prefetch(data + offset);
+  }
   const auto end_of = [&](int block) {
     return read_unaligned<BlockEnd>(data + block * sizeof(BlockEnd));
   };

@@ -45,8 +45,9 @@ Frame take_frame(std::span<const std::byte>& packet, const FrameBounds& bounds) 
         std::int64_t{number(header.envelope.source)} - number(bounds.first_source);
     if (frame_bytes(header) <= length(packet) && source >= 0 && source < bounds.sources &&
         header.destination_thread < bounds.destinations && header.envelope.tag >= 0 &&
-        (header.kind == Kind::eager ? header.payload_bytes <= remote_eager_limit_bytes
-                                    : header.repeats == 0 && valid_control(frame.header, frame.payload))) {
+        (header.kind == Kind::eager
+             ? header.payload_bytes <= remote_eager_limit_bytes
+             : header.repeats == 0 && valid_control(frame.header, frame.payload))) {
       packet = packet.subspan(frame_bytes(header));
       return frame;
     }

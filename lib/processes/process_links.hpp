@@ -147,8 +147,12 @@ class ProcessLinks {
 
   static Header addressed(const Header& header, ThreadIndex thread) {
     const Envelope& envelope = header.envelope;
-    return {{envelope.context, envelope.source, envelope.tag}, header.payload_bytes, header.type,
-            static_cast<std::uint16_t>(thread),          header.kind,          0};
+    return {{envelope.context, envelope.source, envelope.tag},
+            header.payload_bytes,
+            header.type,
+            static_cast<std::uint16_t>(thread),
+            header.kind,
+            0};
   }
   [[nodiscard]] Route route_to(WorldRank to) const;
   [[gnu::noinline]] void select(WorldRank peer);

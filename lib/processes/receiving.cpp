@@ -43,8 +43,9 @@ std::optional<std::int64_t> ProcessLinks::receive_next(const Envelope& wanted, B
       if (bytes >= 0 && bytes <= length(room)) {
         const Header header =
             framed ? read_unaligned<Header>(packet->bytes.data()) : header_of_bare(*packet);
-        if (header.kind == Kind::eager && std::int64_t{header.payload_bytes} == bytes && header.repeats == 0 &&
-            header.envelope == wanted && header.destination_thread == number(thread_)) {
+        if (header.kind == Kind::eager && std::int64_t{header.payload_bytes} == bytes &&
+            header.repeats == 0 && header.envelope == wanted &&
+            header.destination_thread == number(thread_)) {
           copy_host(room.data(), packet->bytes.last(bytes).data(), bytes);
           release(wanted.source, bytes);
           return bytes;
@@ -97,8 +98,9 @@ void ProcessLinks::take_in_turn(std::span<const std::byte>& frames) {
     }
     const std::byte* const payloads = next + sizeof(Header);
     int message = 0;
-    while (message <= header.repeats &&
-           deliver_in_turn(matcher, header, payloads + std::int64_t{message} * header.payload_bytes))
+    while (
+        message <= header.repeats &&
+        deliver_in_turn(matcher, header, payloads + std::int64_t{message} * header.payload_bytes))
       ++message;
     if (message == 0) break;
     taken += message;

@@ -81,10 +81,9 @@ Operation* ProcessLinks::send_eager(const Envelope& envelope, const Outgoing& me
     bare ? copy_host(packet_.data(), data.data, bytes)
          : write_frame(packet_.data(), addressed(header, route.thread), data.data);
   }
-  const Ticket ticket =
-      transport_.send(route.process, route.lane,
-                      bare ? Label{false, thread_, route.thread, envelope.tag} : Label{},
-                      {copied ? packet_.data() : data.data, static_cast<std::size_t>(bytes)});
+  const Ticket ticket = transport_.send(
+      route.process, route.lane, bare ? Label{false, thread_, route.thread, envelope.tag} : Label{},
+      {copied ? packet_.data() : data.data, static_cast<std::size_t>(bytes)});
   return ticket != Ticket::none
              ? &await_sending(ticket, copied, {envelope.context, message.to, envelope.tag})
              : nullptr;

@@ -49,7 +49,8 @@ TEST_CASE("A packet is decoded whole, and refused if it is cut inside a frame", 
   PacketBytes packet;
   int frames = 0;
   for (const PacketBytes& frame :
-       {framed(Kind::eager, 'x'), thrice(Kind::eager, 1.5), framed(Kind::notice, Notice{nullptr, 0, 1}),
+       {framed(Kind::eager, 'x'), thrice(Kind::eager, 1.5),
+        framed(Kind::notice, Notice{nullptr, 0, 1}),
         framed(Kind::accept, Accept{nullptr, 9, max_piece_bytes, 0x7fff'ffff}),
         framed(Kind::credit, std::int64_t{1})}) {
     packet.insert(packet.end(), frame.begin(), frame.end());

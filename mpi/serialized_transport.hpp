@@ -1,0 +1,26 @@
+#pragma once
+
+#include "mpi/mpi_transport.hpp"
+
+namespace weft::detail {
+
+/// For several threads, and an MPI that takes only one at a time. A call that only polls gives up
+/// if another thread has the lock.
+class SerializedTransport final : public MpiTransport {
+ public:
+  using MpiTransport::MpiTransport;
+
+  Ticket send(ProcessId to, int lane, Label label, std::span<const std::byte> bytes) override;
+  std::optional<Packet> receive(int lane) override;
+  Ticket send_bulk(ProcessId to, int tag, std::span<const std::byte> bytes) override;
+  Ticket receive_bulk(ProcessId from, int tag, std::span<std::byte> bytes) override;
+  bool test(Ticket ticket) override;
+  std::int64_t test_receive(Ticket ticket) override;
+  bool close() override;
+  [[noreturn]] void abort(int code) noexcept override;
+
+ private:
+  MpiLock& lock_ = MpiLock::instance();
+};
+
+}  // namespace weft::detail
