@@ -174,11 +174,16 @@ Task scan(Collective& c, const std::byte* in, std::byte* out, std::int64_t count
     in = scratch.data() + 2 * bytes;
   }
   const std::byte* window = in;
+  const auto write_first_result = [&] {
+    if (prefix == Prefix::exclusive) c.mover.fill_identity(reduction, out, count);
+    if (prefix == Prefix::inclusive) c.mover.copy(out, in, bytes);
+  };
 
   for (int distance = 1; distance < c.crews(); distance *= 2) {
     Transfer sent = me + distance < c.crews() ? c.send(me + distance, window, bytes) : Transfer(c);
     std::byte* earlier = distance == 1 ? out : scratch.data() + bytes;
     if (me >= distance) co_await c.receive(me - distance, earlier, bytes);
+    if (me == 0 && distance == 1 && in != out) write_first_result();  // While its input travels.
     co_await sent;
     if (me < distance) continue;
     if (distance > 1) reduction.combine(reduction.state, out, earlier, out, count);
@@ -188,11 +193,9 @@ Task scan(Collective& c, const std::byte* in, std::byte* out, std::int64_t count
     }
   }
 
-  if (me == 0 && prefix == Prefix::exclusive) c.mover.fill_identity(reduction, out, count);
-  if (prefix == Prefix::inclusive) {
-    me == 0 ? c.mover.copy(out, in, bytes)
-            : reduction.combine(reduction.state, out, out, in, count);
-  }
+  if (me == 0 && in == out) write_first_result();
+  if (me > 0 && prefix == Prefix::inclusive)
+    reduction.combine(reduction.state, out, out, in, count);
 }
 
 }  // namespace weft::detail::across

@@ -225,8 +225,8 @@ bool Transfer::finished() {
 }
 
 [[gnu::flatten, gnu::noinline]] bool Transfer::finishes_soon() {
-  const bool spins =
-      (state_ == State::sending || state_ == State::receiving) && collective_->may_spin();
+  const bool spins = (state_ == State::sending || state_ == State::receiving) &&
+                     collective_->may_spin_for_speaker();
   for (int tries = spins ? ticket_spins : 1; tries > 0; --tries) {
     if (finished()) return true;
   }

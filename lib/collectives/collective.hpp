@@ -184,6 +184,10 @@ class Collective {
   [[nodiscard]] bool may_spin() const {
     return blocking_ && !rank_.crowded() && rank_.waiting_tasks() == 0;
   }
+  /// A speaker does so even when cores are short, since its crew could only wait for it in turn.
+  [[nodiscard]] bool may_spin_for_speaker() const {
+    return blocking_ && (!rank_.crowded() || crew.size() > 1) && rank_.waiting_tasks() == 0;
+  }
   [[nodiscard]] bool has_notes() {
     for (; awaited_member_ < last_awaited_; ++awaited_member_) {
       if (awaited_member_ != crew.me() && !crew.has_posted(awaited_member_)) {

@@ -34,12 +34,13 @@ bool Mover::on_device(const void* data) const {
 }
 
 void Mover::copy_anywhere(std::byte* to, const std::byte* from, std::int64_t bytes) {
-  if (on_device(to) || on_device(from)) {
+  if (!on_host() && (on_device(to) || on_device(from))) {
     copy_bytes(*queue_, to, from, bytes);
     unsettled_ = !ordered();
   } else {
     settle();
-    copy_host(to, from, bytes);
+    for (std::int64_t done = 0; done < bytes; done += host_piece_bytes)
+      copy_host(to + done, from + done, std::min(host_piece_bytes, bytes - done));
   }
 }
 

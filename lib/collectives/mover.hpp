@@ -42,7 +42,8 @@ class Mover {
 
   void copy(std::byte* to, const std::byte* from, std::int64_t bytes) {
     if (to == from || bytes == 0) return;
-    on_host() ? copy_host(to, from, bytes) : copy_anywhere(to, from, bytes);
+    on_host() && bytes <= host_piece_bytes ? copy_host(to, from, bytes)
+                                           : copy_anywhere(to, from, bytes);
   }
   /// Combines `count` elements of the inputs from the left, and writes the result to each output.
   /// An output may be exactly an input.
@@ -67,6 +68,10 @@ class Mover {
                             int members) const;
 
  private:
+  /// On AMD processors, glibc copies up to the second cache's size with `rep movsb`, and more with
+  /// a loop that takes a third longer.
+  static constexpr std::int64_t host_piece_bytes = 128 << 10;
+
   [[nodiscard]] bool on_device(const void* data) const;
   void copy_anywhere(std::byte* to, const std::byte* from, std::int64_t bytes);
   void fold_many(const Reduction& reduction, std::span<const void* const> inputs,

@@ -16,14 +16,24 @@ using namespace std::chrono_literals;
 
 // Past 4 KiB, Open MPI's shared memory starts a handshake of its own, which costs more than a
 // second message does, and less than a third.
-constexpr std::int64_t first_part_bytes = 4000;
+constexpr std::int64_t short_part_bytes = 4000;
 constexpr std::int64_t longest_short_leg_bytes = 7984;
+// Its TCP starts one at 64 KiB. A leg that has to be packed anyway stays below that in two parts,
+// and needs no message for its lead alone. That is only worth it past the lane, which would copy it
+// again.
+constexpr std::int64_t long_part_bytes = 64000;
+constexpr std::int64_t longest_packed_leg_bytes = 2 * long_part_bytes;
 constexpr std::int64_t longest_bundled_leg_bytes = 2048;
 constexpr auto header_bytes = static_cast<std::int64_t>(sizeof(Header));
 constexpr Ordering already_ordered{nullptr, false};
 
 void grow_to(std::vector<std::byte>& buffer, std::int64_t bytes) {
   if (std::ssize(buffer) < bytes) buffer.resize(static_cast<std::size_t>(bytes));
+}
+
+/// How much of a lead and what follows it eagerly is in the first message.
+std::int64_t first_part_of(std::int64_t bytes) {
+  return std::min(bytes, bytes <= 2 * short_part_bytes ? short_part_bytes : long_part_bytes);
 }
 
 bool is_remote(const Leg& leg) { return leg.reach == Reach::other_process; }
@@ -86,8 +96,11 @@ bool RemoteLegs::can_skip_lane(const Peer& peer, const Link& link) const {
          peer.send_tag && peer.receive_tag && !link.send.empty() && !link.receive.empty();
 }
 
-bool RemoteLegs::is_short(const Leg& leg) const {
-  return leg.count * round_.entry_bytes <= longest_short_leg_bytes;
+bool RemoteLegs::follows_lead(const Leg& leg) const {
+  const bool may_be_long =
+      peers_[leg.link].skips_lane && !round_.on_device && !leg.staged.is_one_stretch();
+  return leg.count * round_.entry_bytes <=
+         (may_be_long ? longest_packed_leg_bytes : longest_short_leg_bytes);
 }
 
 void RemoteLegs::start(Route& route) {
@@ -96,10 +109,10 @@ void RemoteLegs::start(Route& route) {
   for (const Leg& leg : route.in) {
     if (!is_remote(leg)) break;
     Peer& peer = peers_[leg.link];
-    grow_to(peer.message, first_part_bytes);
+    grow_to(peer.message, peer.skips_lane ? long_part_bytes : short_part_bytes);
     peer.lead = peer.skips_lane
-                    ? receive_bulk(peer, peer.message.data(), first_part_bytes)
-                    : receive_message(peer, lead_tag(), peer.message.data(), first_part_bytes);
+                    ? receive_bulk(peer, peer.message.data(), long_part_bytes)
+                    : receive_message(peer, lead_tag(), peer.message.data(), short_part_bytes);
   }
   if (mover_.host_is_ready()) send_all(route);
 }
@@ -115,7 +128,7 @@ void RemoteLegs::send_all(Route& route) {
 
 void RemoteLegs::send_leg(const Leg& leg) {
   Peer& peer = peers_[leg.link];
-  const bool whole = is_short(leg);
+  const bool whole = follows_lead(leg);
   const auto bulk_fields = static_cast<std::int32_t>(whole ? 0 : round_.count);
   const std::int64_t body_bytes =
       whole ? leg.count * round_.entry_bytes : bulk_fields * std::int64_t{sizeof(std::int64_t)};
@@ -127,8 +140,8 @@ void RemoteLegs::send_leg(const Leg& leg) {
   std::byte* body = payload + sizeof(lead);
   if (whole) {
     mover_.pack(leg, body);
-    send_lead(peer, std::min(payload_bytes, first_part_bytes),
-              body_bytes <= longest_bundled_leg_bytes);
+    const std::int64_t first_part_bytes = first_part_of(payload_bytes);
+    send_lead(peer, first_part_bytes, body_bytes <= longest_bundled_leg_bytes);
     if (const std::int64_t rest = payload_bytes - first_part_bytes; rest > 0) {
       const std::byte* data = payload + first_part_bytes;
       peer.skips_lane ? send_bulk(peer, data, rest) : send_message(peer, rest_tag(), data, rest);
@@ -240,6 +253,7 @@ bool RemoteLegs::receive_leg(Leg& leg) {
 void RemoteLegs::receive_rest(const Leg& leg, Peer& peer) {
   const auto lead = read_unaligned<Lead>(peer.message.data());
   if (lead.bulk_fields == 0) {
+    const std::int64_t first_part_bytes = first_part_of(lead.bytes);
     const std::int64_t rest = lead.bytes - first_part_bytes;
     if (rest <= 0) return;
     grow_to(peer.message, lead.bytes);

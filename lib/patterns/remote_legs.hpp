@@ -79,7 +79,7 @@ class RemoteLegs {
   };
 
   [[nodiscard]] bool can_skip_lane(const Peer& peer, const Link& link) const;
-  [[nodiscard]] bool is_short(const Leg& leg) const;
+  [[nodiscard]] bool follows_lead(const Leg& leg) const;
   [[nodiscard]] int direction() const { return round_.mode == ExchangeMode::accumulate ? 1 : 0; }
   [[nodiscard]] int lead_tag() const { return static_cast<int>(round_.number % (1U << 30U) * 2); }
   [[nodiscard]] int rest_tag() const { return lead_tag() + 1; }

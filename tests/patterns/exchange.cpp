@@ -195,6 +195,35 @@ TEST_CASE("Misuse of a plan throws and leaves it usable", "[patterns][exchange]"
   at_every_shape(body, "emulated");
 }
 
+// Such a leg travels with its lead in one part or two, or after it, and the lengths straddle each
+// limit.
+TEST_CASE("Long scattered legs travel both ways, even to a rank that disagrees",
+          "[patterns][exchange]") {
+  at_every_shape([](Comm& world) {
+    for (const std::int64_t count : {998, 999, 7998, 7999, 16000, 16001}) {
+      std::vector<std::int64_t> even(count);
+      std::vector<std::int64_t> odd(count);
+      for (std::int64_t i = 0; i < count; ++i) odd[i] = (even[i] = 2 * i) + 1;
+      const int partner = world.size() - 1 - world.rank();
+      Exchange plan(world, {{partner, even, odd}});
+      std::vector<double> field(2 * count);
+      std::vector<double> expected(2 * count);
+      if (partner != world.rank()) {
+        std::vector<float> other(2 * count);
+        partner > world.rank() ? plan.begin(other) : plan.begin(field);
+        EXPECT_THROWS(UsageError, plan.end(), "began it in another mode");
+      }
+      for (const std::int64_t i : even) {
+        expected[i] = field[i] = static_cast<double>(i * world.size() + world.rank());
+        expected[i + 1] = static_cast<double>(i * world.size() + partner);
+      }
+      plan.begin(field);
+      plan.end();
+      EXPECT(field == expected);
+    }
+  });
+}
+
 TEST_CASE("Neighbours that disagree about the fields get an error", "[patterns][exchange]") {
   const bool both_ways = GENERATE(false, true);
   at_every_shape([&](Comm& world) {
