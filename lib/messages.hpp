@@ -16,6 +16,8 @@ namespace weft::detail {
 /// One source cannot keep a rank from its other work for longer than this.
 inline constexpr int max_messages_per_poll = 256;
 
+inline constexpr Ordering already_ordered{nullptr, false};
+
 struct Outgoing {
   Context context;
   WorldRank to;

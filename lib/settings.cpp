@@ -5,8 +5,6 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
-#include <cstdlib>
 #include <limits>
 #include <string_view>
 #include <vector>
@@ -15,57 +13,35 @@
 #include <weft/error.hpp>
 
 #include "lib/shape.hpp"
+#include "runtime/variables.hpp"
 
 namespace weft::detail {
 namespace {
 
 constexpr int any_int = std::numeric_limits<int>::max();
-constexpr int max_timeout_seconds = 1'000'000'000;
+constexpr double max_timeout_seconds = 1e9;
 constexpr std::array variables{
     "WEFT_BACKEND",       "WEFT_BIND",  "WEFT_CHECK",       "WEFT_CORES_PER_RANK", "WEFT_DEVICE",
     "WEFT_GPU_AWARE_MPI", "WEFT_LANES", "WEFT_TAG_UB",      "WEFT_THREADS",        "WEFT_TIMEOUT",
     "WEFT_STATS",         "WEFT_TRACE", "WEFT_TRACE_EVENTS"};
 
-/// An empty variable counts as unset.
-std::optional<std::string_view> environment(const char* name) {
-  const char* text = std::getenv(name);
-  if (text == nullptr || *text == '\0') return std::nullopt;
-  return text;
-}
-
-std::optional<int> whole_number(std::optional<int> given, const char* field, const char* variable,
-                                int least, int most) {
-  const auto refuse = [&](const std::string& what) {
-    return UsageError(
-        fmt::format("{}: it must be a whole number from {} to {}", what, least, most));
-  };
-  if (given) {
-    if (*given < least || *given > most)
-      throw refuse(fmt::format("Options.{} is {}", field, *given));
-    return given;
-  }
-  const std::optional<std::string_view> text = environment(variable);
-  if (!text) return std::nullopt;
-  int value = 0;
-  const char* const begin = text->data();
-  const auto [end, error] = std::from_chars(begin, begin + text->size(), value);
-  if (error != std::errc() || end != begin + text->size() || value < least || value > most) {
-    throw refuse(fmt::format("{} is \"{}\"", variable, *text));
-  }
-  return value;
+template <class Number>
+std::optional<Number> number_setting(std::optional<Number> given, const char* field,
+                                     const char* variable, Number least, Number most) {
+  if (!given) return number_variable(variable, least, most);
+  if (*given >= least && *given <= most) return given;
+  throw UsageError(
+      fmt::format("Options.{} is {}: it must be {}", field, *given, describe_range(least, most)));
 }
 
 std::optional<bool> flag(std::optional<bool> given, const char* variable) {
-  const std::optional<std::string_view> text = environment(variable);
-  if (given || !text) return given;
-  if (*text == "1" || *text == "true" || *text == "on" || *text == "yes") return true;
-  if (*text == "0" || *text == "false" || *text == "off" || *text == "no") return false;
-  throw UsageError(fmt::format("{} is \"{}\": it must be 1 or 0", variable, *text));
+  return given ? given : switch_variable(variable);
 }
 
 std::string backend(const std::optional<std::string>& given) {
   try {
-    return resolve_backend(given ? *given : environment("WEFT_BACKEND").value_or("host"));
+    const std::string word = word_variable("WEFT_BACKEND");
+    return resolve_backend(given.value_or(word.empty() ? "host" : word));
   } catch (const UsageError& error) {
     throw UsageError(
         fmt::format("{}: {}", given ? "Options.backend" : "WEFT_BACKEND", error.what()));
@@ -73,33 +49,18 @@ std::string backend(const std::optional<std::string>& given) {
 }
 
 std::optional<std::chrono::duration<double>> timeout(std::optional<double> given) {
-  const std::optional<std::string_view> text = environment("WEFT_TIMEOUT");
-  if (!given && !text) return std::nullopt;
-  double seconds = given.value_or(-1);
-  if (!given && text) {
-    const char* const begin = text->data();
-    if (std::from_chars(begin, begin + text->size(), seconds).ptr != begin + text->size())
-      seconds = -1;
-  }
-  if (!(seconds >= 0 && seconds <= max_timeout_seconds)) {
-    throw UsageError(fmt::format("{}: it must be a number of seconds from 0 to {}",
-                                 given ? fmt::format("Options.timeout_seconds is {}", *given)
-                                       : fmt::format("WEFT_TIMEOUT is \"{}\"", text.value_or("")),
-                                 max_timeout_seconds));
-  }
+  const double seconds =
+      number_setting(given, "timeout_seconds", "WEFT_TIMEOUT", 0.0, max_timeout_seconds)
+          .value_or(0);
   if (seconds == 0) return std::nullopt;
   return std::chrono::duration<double>(seconds);
 }
 
 std::string trace_path(const std::optional<std::string>& given) {
   if (given) return *given;
-  const std::string_view path = environment("WEFT_TRACE").value_or("");
-  for (const char* word : {"0", "1", "false", "true", "off", "on", "no", "yes"}) {
-    if (path != word) continue;
-    throw UsageError(fmt::format(
-        "WEFT_TRACE is \"{}\": it must name a file, such as trace.json, or be empty", path));
-  }
-  return std::string(path);
+  if (as_switch(word_variable("WEFT_TRACE")))
+    refuse_variable("WEFT_TRACE", "the name of a file, such as trace.json, or empty");
+  return std::string(raw_variable("WEFT_TRACE"));
 }
 
 }  // namespace
@@ -125,27 +86,27 @@ std::string warn_of_unknown_variables() {
 }
 
 int resolve_lanes(const Options& options) {
-  return whole_number(options.lanes, "lanes", "WEFT_LANES", 1, max_lanes).value_or(1);
+  return number_setting(options.lanes, "lanes", "WEFT_LANES", 1, max_lanes).value_or(1);
 }
 
 Settings resolve_settings(const Options& options) {
   Settings settings;
-  settings.threads = whole_number(options.threads, "threads", "WEFT_THREADS", 1, max_threads);
+  settings.threads = number_setting(options.threads, "threads", "WEFT_THREADS", 1, max_threads);
   settings.backend = backend(options.backend);
-  settings.cores_per_rank =
-      whole_number(options.cores_per_rank, "cores_per_rank", "WEFT_CORES_PER_RANK", 1, max_threads)
-          .value_or(1);
-  settings.device = whole_number(options.device, "device", "WEFT_DEVICE", 0, any_int);
+  settings.cores_per_rank = number_setting(options.cores_per_rank, "cores_per_rank",
+                                           "WEFT_CORES_PER_RANK", 1, max_threads)
+                                .value_or(1);
+  settings.device = number_setting(options.device, "device", "WEFT_DEVICE", 0, any_int);
   settings.bind = flag(options.bind, "WEFT_BIND").value_or(true);
   settings.lanes = resolve_lanes(options);
-  settings.tag_ub = whole_number(options.tag_ub, "tag_ub", "WEFT_TAG_UB", 32767, any_int);
+  settings.tag_ub = number_setting(options.tag_ub, "tag_ub", "WEFT_TAG_UB", 32767, any_int);
   settings.gpu_aware_mpi = flag(options.gpu_aware_mpi, "WEFT_GPU_AWARE_MPI");
   settings.timeout = timeout(options.timeout_seconds);
   settings.check = flag(options.check, "WEFT_CHECK").value_or(false);
   settings.stats = flag(options.stats, "WEFT_STATS").value_or(false);
   settings.trace = trace_path(options.trace);
   settings.trace_events =
-      whole_number(options.trace_events, "trace_events", "WEFT_TRACE_EVENTS", 1, any_int)
+      number_setting(options.trace_events, "trace_events", "WEFT_TRACE_EVENTS", 1, any_int)
           .value_or(settings.trace_events);
   return settings;
 }

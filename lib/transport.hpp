@@ -14,6 +14,8 @@ inline constexpr std::int64_t remote_eager_limit_bytes = std::int64_t{32} << 10;
 inline constexpr std::int64_t max_packet_bytes = remote_eager_limit_bytes + 64;
 static_assert(remote_eager_limit_bytes <= UINT16_MAX,
               "a header holds a payload's length in 16 bits");
+/// Past about this, Open MPI's shared memory starts a handshake of its own.
+inline constexpr std::int64_t short_message_bytes = 4000;
 /// The longest single bulk send. It keeps counts within an `int`.
 inline constexpr std::int64_t max_piece_bytes = std::int64_t{1} << 30;
 

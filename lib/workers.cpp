@@ -5,8 +5,8 @@
 #include <exception>
 #include <mutex>
 
+#include "lib/machine.hpp"
 #include "lib/observing/observer.hpp"
-#include "lib/placement.hpp"
 #include "lib/rank.hpp"
 #include "lib/stack_end.hpp"
 

@@ -6,6 +6,7 @@
 #include <optional>
 #include <span>
 
+#include "lib/support/memory.hpp"
 #include "lib/transport.hpp"
 #include "mpi/library.hpp"
 

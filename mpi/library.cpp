@@ -1,15 +1,9 @@
 #include "mpi/library.hpp"
 
-#ifdef OPEN_MPI
-#include <mpi-ext.h>
-#endif
-
 #include <fmt/format.h>
 
 #include <array>
-#include <chrono>
 #include <cstdlib>
-#include <thread>
 #include <utility>
 
 #include <weft/error.hpp>
@@ -68,47 +62,6 @@ int largest_tag() {
   check_mpi(MPI_Comm_get_attr(MPI_COMM_WORLD, MPI_TAG_UB, static_cast<void*>(&value), &found),
             "MPI_Comm_get_attr");
   return found != 0 ? *static_cast<int*>(value) : 32767;
-}
-
-// Before Open MPI 5 the query is a constant of the build, and can be wrong either way.
-bool mpi_accepts_device_memory([[maybe_unused]] const std::string& backend) {
-#if defined(OPEN_MPI) && OMPI_MAJOR_VERSION >= 5
-#ifdef OMPI_HAVE_MPI_EXT_CUDA
-  if (backend == "cuda") return MPIX_Query_cuda_support() == 1;
-#endif
-#ifdef OMPI_HAVE_MPI_EXT_ROCM
-  if (backend == "hip") return MPIX_Query_rocm_support() == 1;
-#endif
-#elif defined(MPIX_GPU_SUPPORT_CUDA) && defined(MPIX_GPU_SUPPORT_HIP)
-  if (backend == "cuda" || backend == "hip") {
-    int supported = 0;
-    check_mpi(MPIX_GPU_query_support(
-                  backend == "cuda" ? MPIX_GPU_SUPPORT_CUDA : MPIX_GPU_SUPPORT_HIP, &supported),
-              "MPIX_GPU_query_support");
-    return supported != 0;
-  }
-#endif
-  return false;
-}
-
-MpiLock& MpiLock::instance() {
-  static MpiLock lock;
-  return lock;
-}
-
-void MpiLock::wait() {
-  waiting_.fetch_add(1, std::memory_order_relaxed);
-  // A poller holds it briefly, unless it has lost its core. `with_mpi` holds it for long.
-  for (unsigned tries = 0; !take(); ++tries) {
-    if (tries < 64) {
-      relax();
-    } else if (tries < 4096) {
-      std::this_thread::yield();
-    } else {
-      std::this_thread::sleep_for(std::chrono::microseconds(200));
-    }
-  }
-  waiting_.fetch_sub(1, std::memory_order_relaxed);
 }
 
 MpiComm MpiComm::duplicate(MPI_Comm original) {

@@ -1,7 +1,9 @@
 lib_parts += static_library(
   'weft-mpi',
+  'gpu_awareness.cpp',
   'lane.cpp',
   'library.cpp',
+  'lock.cpp',
   'mpi_transport.cpp',
   'serialized_transport.cpp',
   'tag_codec.cpp',

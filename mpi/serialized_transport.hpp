@@ -1,5 +1,6 @@
 #pragma once
 
+#include "mpi/lock.hpp"
 #include "mpi/mpi_transport.hpp"
 
 namespace weft::detail {

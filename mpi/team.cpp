@@ -17,6 +17,7 @@
 #include "lib/launch.hpp"
 #include "lib/observing/trace_file.hpp"
 #include "lib/placement.hpp"
+#include "mpi/gpu_awareness.hpp"
 #include "mpi/serialized_transport.hpp"
 #include "runtime/messaging.hpp"
 
@@ -98,7 +99,7 @@ Placement place_ranks(const Settings& settings, const std::vector<NodeProcess>& 
   std::vector<std::string> pci_ids;
   for (const DeviceInfo& device : backend_info(settings.backend).devices)
     pci_ids.push_back(device.pci_bus_id);
-  Placement placement = place(wishes, me, settings.bind, pci_ids);
+  Placement placement = place(this_machine(pci_ids), wishes, me, settings.bind);
   for (Seat& seat : placement.seats) seat.device = settings.device.value_or(seat.device);
   return placement;
 }
@@ -143,13 +144,7 @@ Team make_team(MPI_Comm given, const Options& options) {
   bool accepts_device_memory = false;
   together(processes, [&] {
     placement = place_ranks(settings, wishes, node.rank());
-    // Many versions of UCX serve only one GPU in a process, and no query tells which.
-    const bool one_device = std::ranges::all_of(placement.seats, [&](const Seat& seat) {
-      return seat.device == placement.seats.front().device;
-    });
-    accepts_device_memory = settings.gpu_aware_mpi
-                                ? *settings.gpu_aware_mpi
-                                : one_device && mpi_accepts_device_memory(settings.backend);
+    accepts_device_memory = gives_mpi_device_memory(settings, placement.seats);
     if (placement.seats.size() > 1 && processes.size() > 1 && level < MPI_THREAD_SERIALIZED) {
       throw UsageError(
           fmt::format("{} threads in each of several processes need MPI_THREAD_SERIALIZED, but MPI "

@@ -8,6 +8,7 @@
 
 #include "lib/api/access.hpp"
 #include "lib/collectives/start.hpp"
+#include "mpi/lock.hpp"
 #include "mpi/mpi_transport.hpp"
 
 namespace weft {

@@ -67,6 +67,12 @@ install_conda() {
   micromamba create -y -p "$prefix" --override-channels -c conda-forge "$@"
 }
 
+# Open MPI 4 and 5 need leave to run as root, or with fewer cores than processes.
+allow_any_job() {
+  export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
+  export OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe
+}
+
 # configure FOLDER [OPTION...]: sets up a build folder, or changes the options of an existing one.
 configure() {
   if [[ ! -f $1/build.ninja ]]; then

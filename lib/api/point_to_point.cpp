@@ -1,6 +1,7 @@
 #include <weft/detail/point_to_point.hpp>
 
 #include "lib/api/access.hpp"
+#include "lib/api/addressing.hpp"
 #include "lib/api/call_scope.hpp"
 #include "lib/api/shortcuts.hpp"
 #include "lib/messages.hpp"
@@ -9,26 +10,6 @@
 
 namespace weft::detail {
 namespace {
-
-void check_destination(const Communicator& communicator, const Call& call, int destination,
-                       Tag tag) {
-  if (destination == any_source) misuse(communicator, call, "any_source is only for receiving");
-  if (destination != no_rank) check_rank(communicator, call, "destination", destination);
-  if (tag.value < 0) {
-    if (tag == any_tag) misuse(communicator, call, "any_tag is only for receiving");
-    misuse(communicator, call, "tag {} is negative", tag.value);
-  }
-}
-
-void check_source(const Communicator& communicator, const Call& call, int source, Tag tag) {
-  if (source != any_source && source != no_rank) check_rank(communicator, call, "source", source);
-  if (tag.value < 0 && tag != any_tag) misuse(communicator, call, "tag {} is negative", tag.value);
-}
-
-Envelope envelope_from(const Communicator& communicator, int source, Tag tag) {
-  return {communicator.context(),
-          source == any_source ? any_world_rank : communicator.world_rank(source), tag.value};
-}
 
 Operation* send_to(Communicator& communicator, const Buffer& data, int destination, Tag tag,
                    RunQueue* queue, SendMode mode, bool awaited) {
@@ -77,53 +58,6 @@ Status wait_for_operation(Communicator& communicator, const Call& call, Operatio
 [[gnu::noinline]] void wait_for_send(Communicator& communicator, const CallSite& site,
                                      Operation& send) {
   wait_for_operation(communicator, {"send", site}, &send);
-}
-
-enum class Patience : std::uint8_t { look_once, wait };
-
-/// What a probe has found. A message from `no_rank` is always there, and is null.
-struct Found {
-  Unmatched* message = nullptr;
-  Status status;
-};
-
-std::optional<Found> look_for(Communicator& communicator, const Call& call, int source, Tag tag,
-                              Patience patience) {
-  const CallScope scope(&communicator.rank(), call);
-  check_source(communicator, call, source, tag);
-  if (source == no_rank) return Found{};
-  Rank& rank = communicator.rank();
-  const Envelope wanted = envelope_from(communicator, source, tag);
-  const std::optional<ThreadIndex> thread = rank.thread_of(wanted.source);
-  if (thread) rank.threads().watch(*thread);
-
-  Unmatched* message = nullptr;
-  const auto find = [&] { return (message = rank.matcher().find_message(wanted)) != nullptr; };
-  if (find()) {
-    rank.processes().flush();
-    rank.progress_if_busy();
-  } else if (patience == Patience::wait) {
-    rank.expect_remote(thread ? 0 : 1);
-    rank.wait_until(call, find,
-                    [&](Needs& needs) { needs.add(Need::What::message, wanted, communicator); });
-    rank.expect_remote(thread ? 0 : -1);
-  } else {
-    rank.poll(thread ? Scan::likely : Scan::all);
-  }
-  if (!find()) return std::nullopt;
-  const Header& header = message->header;
-  return Found{message,
-               {communicator.membership().rank_of(header.envelope.source), Tag{header.envelope.tag},
-                message_bytes(header, message->payload())}};
-}
-
-Found wait_for_message(Communicator& communicator, const Call& call, int source, Tag tag) {
-  return look_for(communicator, call, source, tag, Patience::wait).value_or(Found{});
-}
-
-Message take_message(Communicator& communicator, const Found& found) {
-  if (found.message != nullptr) communicator.rank().matcher().remove(*found.message);
-  return MessageAccess::make_message(communicator, found.message, found.status);
 }
 
 }  // namespace
@@ -293,46 +227,6 @@ Status PointToPoint::sendrecv_bytes(const Buffer& input, int destination, const 
       return MessageAccess::make_request(*communicator_, {"irecv", site}, receive);
   }
   return irecv_any(data, source, tag, site);
-}
-
-Status PointToPoint::probe(int source, Tag tag, CallSite site) const {
-  const Call call{"probe", site};
-  return wait_for_message(MessageAccess::open(*this, call), call, source, tag).status;
-}
-
-std::optional<Status> PointToPoint::iprobe(int source, Tag tag, CallSite site) const {
-  const Call call{"iprobe", site};
-  const std::optional<Found> found =
-      look_for(MessageAccess::open(*this, call), call, source, tag, Patience::look_once);
-  if (!found) return std::nullopt;
-  return found->status;
-}
-
-Message PointToPoint::mprobe(int source, Tag tag, CallSite site) const {
-  const Call call{"mprobe", site};
-  Communicator& communicator = MessageAccess::open(*this, call);
-  return take_message(communicator, wait_for_message(communicator, call, source, tag));
-}
-
-std::optional<Message> PointToPoint::improbe(int source, Tag tag, CallSite site) const {
-  const Call call{"improbe", site};
-  Communicator& communicator = MessageAccess::open(*this, call);
-  const std::optional<Found> found = look_for(communicator, call, source, tag, Patience::look_once);
-  if (!found) return std::nullopt;
-  return take_message(communicator, *found);
-}
-
-Message PointToPoint::mprobe_elements(int source, Tag tag, std::int64_t element_bytes,
-                                      CallSite site) const {
-  const Call call{"recv_vector", site};
-  Communicator& communicator = MessageAccess::open(*this, call);
-  const Found found = wait_for_message(communicator, call, source, tag);
-  if (found.status.bytes % element_bytes != 0) {
-    misuse(communicator, call,
-           "the message from rank {} has {} bytes, which is not a whole number of {}-byte elements",
-           found.status.source, found.status.bytes, element_bytes);
-  }
-  return take_message(communicator, found);
 }
 
 }  // namespace weft::detail

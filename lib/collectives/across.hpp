@@ -11,9 +11,6 @@
 // ends while the other's message is still on its way.
 namespace weft::detail::across {
 
-/// A shorter message needs no handshake in Open MPI's shared memory, which has the lowest limit.
-inline constexpr std::int64_t short_bytes = 4000;
-
 /// Appends the blocks that belong to a crew.
 using Parts = FunctionRef<void(Collective& c, int crew, Segments& segments)>;
 

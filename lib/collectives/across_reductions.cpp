@@ -11,7 +11,8 @@ constexpr std::int64_t halving_bytes = 32 << 10;
 
 /// It also pays where the halves are short and the whole is not.
 bool is_worth_halving(std::int64_t bytes) {
-  return bytes >= halving_bytes || (bytes >= short_bytes && bytes < 2 * short_bytes);
+  return bytes >= halving_bytes ||
+         (bytes >= short_message_bytes && bytes < 2 * short_message_bytes);
 }
 
 /// Arranges the crews as the corners of a hypercube. When their number is not a power of two, the

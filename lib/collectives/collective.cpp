@@ -10,8 +10,6 @@
 namespace weft::detail {
 namespace {
 
-constexpr Ordering already_ordered{nullptr, false};
-
 bool is_reduction(CollectiveKind kind) {
   return kind >= CollectiveKind::allreduce && kind <= CollectiveKind::exscan;
 }
@@ -235,9 +233,7 @@ bool Transfer::finished() {
 
 void Collective::add_needs(Needs& needs) const {
   if (stand_in != nullptr) return stand_in->add_needs(needs);
-  if (awaited_rank_ != no_rank)
-    needs.add(Need::What::partner,
-              {communicator.context(), communicator.world_rank(awaited_rank_), 0}, communicator);
+  if (awaited_rank_ != no_rank) needs.add_partner(communicator, awaited_rank_);
 }
 
 void fail_disagreeing(const Communicator& communicator, const Call& call, int other,

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 
-#include "lib/collectives/across.hpp"
 #include "lib/collectives/arguments.hpp"
 
 namespace weft::detail {
@@ -11,11 +10,8 @@ namespace {
 
 [[gnu::noinline]] void wait_long(Communicator& communicator, const Call& call,
                                  FunctionRef<bool()> holds) {
-  communicator.rank().wait_until(call, holds, [&](Needs& needs) {
-    needs.add(Need::What::partner,
-              {communicator.context(), communicator.world_rank(1 - communicator.me()), 0},
-              communicator);
-  });
+  communicator.rank().wait_until(
+      call, holds, [&](Needs& needs) { needs.add_partner(communicator, 1 - communicator.me()); });
 }
 
 /// Every collective of two ranks is at most one message each way, and some work on one's own part.
@@ -92,7 +88,7 @@ class Pair {
   }
 
   void combine(Bytes mine, Bytes out) {
-    alignas(cache_line_bytes) std::array<std::byte, across::short_bytes> theirs;
+    alignas(cache_line_bytes) std::array<std::byte, short_message_bytes> theirs;
     receive({theirs.data(), mine.size()});
     finish_sending();
     const Reduction& reduction = described_.reduction;
@@ -166,7 +162,7 @@ class Pair {
   Rank& rank = communicator.rank();
   // No algorithm divides data that is this short.
   const std::int64_t bytes = std::max(described.input.bytes, described.output.bytes);
-  if (bytes >= across::short_bytes || 2 * bytes > rank.settings().collective_chunk_bytes ||
+  if (bytes >= short_message_bytes || 2 * bytes > rank.settings().collective_chunk_bytes ||
       !communicator.queued().empty()) {
     return false;
   }

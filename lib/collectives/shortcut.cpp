@@ -10,10 +10,7 @@ namespace {
   const Crew& crew = communicator.by_process();
   communicator.rank().wait_until(
       call, [&] { return crew.has_posted(member); },
-      [&](Needs& needs) {
-        needs.add(Need::What::partner, {communicator.context(), communicator.world_rank(member), 0},
-                  communicator);
-      });
+      [&](Needs& needs) { needs.add_partner(communicator, member); });
 }
 
 }  // namespace

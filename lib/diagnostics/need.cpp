@@ -4,6 +4,11 @@
 
 namespace weft::detail {
 
+void Needs::add_partner(const Communicator& communicator, int rank) {
+  add(Need::What::partner, {communicator.context(), communicator.world_rank(rank), 0},
+      communicator);
+}
+
 void Needs::add(const Operation& operation, Communicator& communicator) {
   if (operation.type == Operation::Type::collective) {
     add_needs_of_queued(communicator, *this);

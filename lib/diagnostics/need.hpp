@@ -27,6 +27,7 @@ struct Needs {
   void add(Need::What what, const Envelope& envelope, const Communicator& communicator) {
     items.push_back({what, envelope, &communicator});
   }
+  void add_partner(const Communicator& communicator, int rank);
   /// What an unfinished operation lacks.
   void add(const Operation& operation, Communicator& communicator);
 

@@ -37,6 +37,7 @@ Plan::Plan(const Comm& comm, std::span<const Neighbour> neighbours, CallSite sit
       mover_(comm_.runner(), round_),
       local_(mover_, round_, links_.links.size()),
       remote_(rank_, communicator_.context(), mover_, round_, links_.links.size()) {
+  round_.number = rank_.settings().counter_start % RemoteLegs::rounds_with_own_tags;
   connect(site);
 }
 
@@ -90,10 +91,7 @@ void Plan::wait_for_round(const Call& call) {
       call, [&] { return task_.done(); },
       [&](Needs& needs) {
         for (const Leg& leg : route_->in) {
-          if (leg.arrival == Arrival::awaited)
-            needs.add(Need::What::partner,
-                      {communicator_.context(), communicator_.world_rank(leg.rank), 0},
-                      communicator_);
+          if (leg.arrival == Arrival::awaited) needs.add_partner(communicator_, leg.rank);
         }
       });
 }

@@ -14,18 +14,15 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// Past 4 KiB, Open MPI's shared memory starts a handshake of its own, which costs more than a
-// second message does, and less than a third.
-constexpr std::int64_t short_part_bytes = 4000;
+// MPI's handshake costs more than a second short message does, and less than a third.
 constexpr std::int64_t longest_short_leg_bytes = 7984;
-// Its TCP starts one at 64 KiB. A leg that has to be packed anyway stays below that in two parts,
-// and needs no message for its lead alone. That is only worth it past the lane, which would copy it
-// again.
+// Open MPI's TCP starts one at 64 KiB. A leg that has to be packed anyway stays below that in two
+// parts, and needs no message for its lead alone. That is only worth it past the lane, which would
+// copy it again.
 constexpr std::int64_t long_part_bytes = 64000;
 constexpr std::int64_t longest_packed_leg_bytes = 2 * long_part_bytes;
 constexpr std::int64_t longest_bundled_leg_bytes = 2048;
 constexpr auto header_bytes = static_cast<std::int64_t>(sizeof(Header));
-constexpr Ordering already_ordered{nullptr, false};
 
 void grow_to(std::vector<std::byte>& buffer, std::int64_t bytes) {
   if (std::ssize(buffer) < bytes) buffer.resize(static_cast<std::size_t>(bytes));
@@ -33,7 +30,7 @@ void grow_to(std::vector<std::byte>& buffer, std::int64_t bytes) {
 
 /// How much of a lead and what follows it eagerly is in the first message.
 std::int64_t first_part_of(std::int64_t bytes) {
-  return std::min(bytes, bytes <= 2 * short_part_bytes ? short_part_bytes : long_part_bytes);
+  return std::min(bytes, bytes <= 2 * short_message_bytes ? short_message_bytes : long_part_bytes);
 }
 
 bool is_remote(const Leg& leg) { return leg.reach == Reach::other_process; }
@@ -109,10 +106,10 @@ void RemoteLegs::start(Route& route) {
   for (const Leg& leg : route.in) {
     if (!is_remote(leg)) break;
     Peer& peer = peers_[leg.link];
-    grow_to(peer.message, peer.skips_lane ? long_part_bytes : short_part_bytes);
+    grow_to(peer.message, peer.skips_lane ? long_part_bytes : short_message_bytes);
     peer.lead = peer.skips_lane
                     ? receive_bulk(peer, peer.message.data(), long_part_bytes)
-                    : receive_message(peer, lead_tag(), peer.message.data(), short_part_bytes);
+                    : receive_message(peer, lead_tag(), peer.message.data(), short_message_bytes);
   }
   if (mover_.host_is_ready()) send_all(route);
 }

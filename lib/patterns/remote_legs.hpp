@@ -23,6 +23,8 @@ namespace weft::detail::halo {
 /// asked to truncate.
 class RemoteLegs {
  public:
+  static constexpr std::uint64_t rounds_with_own_tags = 1U << 30U;
+
   RemoteLegs(Rank& rank, Context context, Mover& mover, Round& round, std::size_t links);
   RemoteLegs(const RemoteLegs&) = delete;
   RemoteLegs& operator=(const RemoteLegs&) = delete;
@@ -81,7 +83,9 @@ class RemoteLegs {
   [[nodiscard]] bool can_skip_lane(const Peer& peer, const Link& link) const;
   [[nodiscard]] bool follows_lead(const Leg& leg) const;
   [[nodiscard]] int direction() const { return round_.mode == ExchangeMode::accumulate ? 1 : 0; }
-  [[nodiscard]] int lead_tag() const { return static_cast<int>(round_.number % (1U << 30U) * 2); }
+  [[nodiscard]] int lead_tag() const {
+    return static_cast<int>(round_.number % rounds_with_own_tags * 2);
+  }
   [[nodiscard]] int rest_tag() const { return lead_tag() + 1; }
 
   void send_all(Route& route);

@@ -109,8 +109,7 @@ class ProcessLinks {
   }
 
  private:
-  /// A batch stays below the 4 KiB at which Open MPI's shared memory starts a handshake of its own.
-  static constexpr std::int64_t batch_bytes = 4000;
+  static constexpr std::int64_t batch_bytes = short_message_bytes;
 
   /// Eager bytes between this rank and one remote rank.
   struct Account {

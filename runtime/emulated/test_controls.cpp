@@ -1,5 +1,5 @@
+#include "runtime/emulated/test_controls.hpp"
 #include "runtime/emulated/emulated_backend.hpp"
-#include "runtime/messaging.hpp"
 #include "runtime/queue.hpp"
 
 namespace weft::detail {

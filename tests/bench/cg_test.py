@@ -12,7 +12,7 @@ from programs import HERE, SOURCE_ROOT, ProgramTest, Result, launch, main
 
 SPRINGS = HERE / "samples/springs.mtx"
 LOADS = HERE / "samples/loads.mtx"
-REAL_MATRICES = SOURCE_ROOT.parent / "shared/data"
+REAL_MATRICES = Path(os.environ.get("WEFT_TEST_MATRICES") or SOURCE_ROOT.parent / "shared/data")
 SYMMETRIC = "%%MatrixMarket matrix coordinate real symmetric\n"
 ARRAY = "%%MatrixMarket matrix array real general\n"
 SHAPES = {"1x1": [1], "1x4": [4], "4x1": [1, 1, 1, 1], "2x2": [2, 2], "3+1": [3, 1]}

@@ -2,6 +2,7 @@
 device_suite = static_library(
   'device_suite',
   'collectives.cpp',
+  'exchange.cpp',
   'messages.cpp',
   'queue_order.cpp',
   'workspace.cpp',

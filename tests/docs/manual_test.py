@@ -71,7 +71,8 @@ def broken_links(page: Path) -> Iterator[str]:
 
 
 def found_in_code(pattern: str, folders: list[str]) -> set[str]:
-    sources = [source for folder in folders for source in (ROOT / folder).rglob("*.[ch]pp")]
+    files = [file for folder in folders for file in (ROOT / folder).rglob("*")]
+    sources = [file for file in files if file.suffix in (".cpp", ".hpp", ".py")]
     return {name for source in sources for name in re.findall(pattern, read(source))}
 
 
@@ -79,7 +80,7 @@ def wrong_settings() -> Iterator[str]:
     page = ROOT / "docs/settings.md"
     listed = set(re.findall(r"^\| `(WEFT_\w+)`", read(page), re.MULTILINE))
     used = found_in_code(r'"(WEFT_\w*[A-Z])"', ["include", "lib", "mpi", "runtime"])
-    used |= found_in_code(r'(?:getenv|setting)\("(WEFT_TEST_\w+)"', ["tests"])
+    used |= found_in_code(r'(?:getenv|setting|environ\.get)\("(WEFT_TEST_\w+)"', ["tests"])
     yield from (f"{page}: {name} is missing" for name in sorted(used - listed))
     yield from (f"{page}: nothing reads {name}" for name in sorted(listed - used))
 

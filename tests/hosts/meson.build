@@ -5,7 +5,7 @@ hosts_environment = mpi_environment + {'WEFT_THREADS': '2'}
 # Processes, program, arguments.
 host_jobs = {
   'node_local': [3, host_probe, []],
-  'the suites': [3, mpi_tests, ['[messages],[collectives],[with_mpi]']],
+  'the suites': [3, mpi_tests, ['[messages],[collectives],[patterns],[with_mpi]']],
   'device messages': [2, mpi_tests, ['[device]']],
   'random programs': [3, soak, ['[soak_on_mpi]']],
 }

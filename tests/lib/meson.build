@@ -1,9 +1,10 @@
 test(
-  'placement',
+  'placement and GPU awareness',
   executable(
-    'placement-tests',
+    'lib-tests',
+    'gpu_awareness_test.cpp',
     'placement_test.cpp',
     dependencies: [catch_main_dep, weft_internal_dep],
-    override_options: test_options,
+    override_options: test_options + unity_options,
   ),
 )

@@ -129,7 +129,7 @@ TEST_CASE("a scoped binding is undone", "[placement]") {
 TEST_CASE("a device that is not on the bus is still used", "[placement]") {
   const std::vector<NodeProcess> node{{allowed_cpus(), 2, 1}};
   const std::vector<std::string> ids{"", "ffff:ff:1f.7"};
-  const Placement placement = place(node, 0, true, ids);
+  const Placement placement = place(this_machine(ids), node, 0, true);
   CHECK(placement.seats.at(0).device == 0);
   CHECK(placement.seats.at(1).device == 1);
 }

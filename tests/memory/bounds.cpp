@@ -38,7 +38,7 @@ void check_queued_allreduces(int rounds) {
       reduce(rounds / 5);
       const std::int64_t growth = growth_over(world, [&] { reduce(rounds); });
       const Context context("grew by " + std::to_string(growth));
-      EXPECT(growth < 64 * rounds + 100'000);
+      EXPECT(growth < 100'000);
       work.expect_filled(data, 1);
     });
   }

@@ -14,7 +14,17 @@ mpi_tests = executable(
 everything = '[messages],[collectives],[patterns],[with_mpi]'
 # Without single-copy transfers, Open MPI completes pre-posted receives out of order.
 no_single_copy = {'OMPI_MCA_btl_vader_single_copy_mechanism': 'none', 'OMPI_MCA_smsc': '^cma,knem,xpmem'}
-loopback_tcp = {'OMPI_MCA_pml': 'ob1', 'OMPI_MCA_btl': 'tcp,self', 'OMPI_MCA_btl_tcp_if_include': 'lo'}
+loopback_tcp = {
+  'OMPI_MCA_pml': 'ob1',
+  'OMPI_MCA_btl': 'tcp,self',
+  'OMPI_MCA_btl_tcp_if_include': 'lo',
+  # MPICH, on libfabric or on UCX.
+  'MPIR_CVAR_NOLOCAL': '1',
+  'FI_PROVIDER': 'tcp',
+  'FI_TCP_IFACE': 'lo',
+  'UCX_TLS': 'tcp,self',
+  'UCX_NET_DEVICES': 'lo',
+}
 serialized = {'WEFT_TEST_MPI_LEVEL': 'serialized'}
 multiple = {'WEFT_TEST_MPI_LEVEL': 'multiple'}
 uneven = {'WEFT_TEST_UNEVEN': '1'}
@@ -30,7 +40,7 @@ mpi_jobs = {
   'without single copy': [2, 2, '[messages]', no_single_copy],
   'over TCP': [2, 2, everything, loopback_tcp],
   'serialized, two lanes': [2, 3, '[messages],[with_mpi]', serialized + two_lanes],
-  'multiple, two lanes': [2, 3, '[messages],[with_mpi],[multiple]', multiple + two_lanes],
+  'multiple, two lanes': [2, 3, everything + ',[multiple]', multiple + two_lanes],
   'single': [2, 1, '[single],[with_mpi]', {'WEFT_TEST_MPI_LEVEL': 'single'}],
   '15-bit tags': [2, 4, '[tags]', {'WEFT_TAG_UB': '32767'}],
   '19-bit tags': [2, 4, '[tags]', {'WEFT_TAG_UB': '524287'}],

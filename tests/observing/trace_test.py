@@ -102,6 +102,9 @@ class Trace(unittest.TestCase):
             (launch(1, 1, (), WEFT_TRACE=missing), f"cannot write {missing}"),
             (launch(1, 1, (f"WEFT_TRACE={self.path}",)), "WEFT_TRACE is set must be the same"),
             (launch(1, 1, ("WEFT_STATS=1",)), "WEFT_STATS must be the same"),
+            (launch(1, 1, ("WEFT_CHECK=1",)), "WEFT_CHECK must be the same"),
+            (launch(1, 1, ("WEFT_LANES=2",)), "WEFT_LANES must be the same"),
+            (launch(1, 1, ("WEFT_TAG_UB=40000",)), "WEFT_TAG_UB must be the same"),
         ):
             self.assertNotIn(result.returncode, (0, 124))
             self.assertIn(cause, result.stderr)

@@ -13,11 +13,9 @@ pattern_suite = static_library(
 pattern_tests = executable(
   'pattern-tests',
   'costs.cpp',
-  '../lib/placement_test.cpp',
   link_whole: pattern_suite,
   dependencies: simulated_harness_dep,
   override_options: test_options,
 )
 
 test('patterns', pattern_tests, args: '[patterns]', timeout: 600)
-test('placement', pattern_tests, args: '[placement]')

@@ -7,6 +7,8 @@
 #include "lib/transport.hpp"
 #include "tests/support/catch.hpp"
 
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size);
+
 namespace weft::detail {
 namespace {
 
@@ -58,6 +60,13 @@ TEST_CASE("A packet is decoded whole, and refused if it is cut inside a frame", 
     for (std::size_t cut = 1; cut < frame.size(); ++cut) {
       CHECK_THROWS_AS(frames_in(std::span(packet).first(packet.size() - cut)), TransportError);
     }
+  }
+
+  // The fuzz target aborts unless a packet is refused, or is decoded to usable frames.
+  for (std::size_t bit = 0; bit < 8 * packet.size(); ++bit) {
+    PacketBytes damaged = packet;
+    damaged[bit / 8] ^= std::byte{1} << (bit % 8);
+    LLVMFuzzerTestOneInput(reinterpret_cast<const std::uint8_t*>(damaged.data()), damaged.size());
   }
 }
 

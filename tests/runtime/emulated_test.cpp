@@ -12,6 +12,7 @@
 
 #include <weft/runtime.hpp>
 
+#include "runtime/emulated/test_controls.hpp"
 #include "runtime/messaging.hpp"
 #include "tests/support/catch.hpp"
 

@@ -5,20 +5,11 @@
 
 #include "runtime/plugin_loader.hpp"
 #include "tests/support/catch.hpp"
+#include "tests/support/variable.hpp"
 
 namespace {
 
-/// Sets a variable for a while.
-class Variable {
- public:
-  Variable(const char* name, const char* value) : name_(name) { setenv(name, value, 1); }
-  Variable(const Variable&) = delete;
-  Variable& operator=(const Variable&) = delete;
-  ~Variable() { unsetenv(name_); }
-
- private:
-  const char* name_;
-};
+using weft::test::Variable;
 
 void load_fake(const char* name) {
   static_cast<void>(

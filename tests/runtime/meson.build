@@ -39,7 +39,7 @@ foreach name, program : conformance_programs
     'conformance-' + name,
     program,
     args: with_long ? ['*'] : [],
-    env: {'TEST_BACKEND': name},
+    env: {'WEFT_TEST_BACKEND': name},
     depends: weft_plugins,
     suite: ['runtime', name],
     timeout: 180,

@@ -2,7 +2,6 @@
 
 #include "lib/settings.hpp"
 
-#include <cstdlib>
 #include <string>
 #include <utility>
 #include <vector>
@@ -10,22 +9,9 @@
 #include <weft/error.hpp>
 
 #include "tests/support/catch.hpp"
+#include "tests/support/variable.hpp"
 
 namespace weft::test {
-namespace {
-
-class Variable {
- public:
-  Variable(const char* name, const char* value) : name_(name) { setenv(name, value, 1); }
-  Variable(const Variable&) = delete;
-  Variable& operator=(const Variable&) = delete;
-  ~Variable() { unsetenv(name_); }
-
- private:
-  const char* name_;
-};
-
-}  // namespace
 
 TEST_CASE("A bad value is refused with its variable", "[.settings]") {
   const std::vector<std::pair<const char*, const char*>> cases{
@@ -45,9 +31,9 @@ TEST_CASE("A bad value is refused with its variable", "[.settings]") {
 }
 
 TEST_CASE("An option comes before its variable, and that before the default", "[.settings]") {
-  const Variable threads("WEFT_THREADS", "3");
+  const Variable threads("WEFT_THREADS", " 3\r");
   const Variable timeout("WEFT_TIMEOUT", "2.5");
-  const Variable check("WEFT_CHECK", "1");
+  const Variable check("WEFT_CHECK", "ON");
   const Variable lanes("WEFT_LANES", "");
   const detail::Settings from_variables = detail::resolve_settings({});
   CHECK(from_variables.threads == 3);

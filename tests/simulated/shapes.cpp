@@ -6,7 +6,7 @@
 
 #include <weft/runner.hpp>
 
-#include "lib/placement.hpp"
+#include "lib/machine.hpp"
 #include "tests/support/collective_case.hpp"
 #include "tests/support/simulation.hpp"
 

@@ -3,7 +3,7 @@
 #include <utility>
 #include <vector>
 
-#include "lib/placement.hpp"
+#include "lib/machine.hpp"
 #include "tests/support/simulation.hpp"
 
 namespace weft::test {

@@ -13,6 +13,9 @@ int main(int argc, char** argv) {
   // The processes of an MPI job must run the tests in one order, and Catch2 3 shuffles them.
 #if __has_include(<catch2/catch_session.hpp>)
   session.configData().runOrder = Catch::TestRunOrder::Declared;
+#else
+  // A filter that matches nothing is a failure, as it is in Catch2 3.
+  session.configData().warnings = Catch::WarnAbout::NoTests;
 #endif
   return session.run(argc, argv);
 }

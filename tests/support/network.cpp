@@ -9,7 +9,7 @@
 
 #include <weft/error.hpp>
 
-#include "runtime/messaging.hpp"
+#include "runtime/emulated/test_controls.hpp"
 #include "tests/support/expect.hpp"
 #include "tests/support/wire.hpp"
 

@@ -8,6 +8,7 @@
 #include <cstring>
 #include <iterator>
 
+#include "runtime/emulated/test_controls.hpp"
 #include "runtime/messaging.hpp"
 
 namespace weft::test {

@@ -14,8 +14,9 @@
 #include <weft/backends.hpp>
 #include <weft/runner.hpp>
 
-#include "lib/placement.hpp"
+#include "lib/machine.hpp"
 #include "lib/settings.hpp"
+#include "mpi/gpu_awareness.hpp"
 #include "mpi/library.hpp"
 
 namespace info {
@@ -89,9 +90,10 @@ std::string describe_gpu_awareness(const weft::detail::Settings& settings) {
   if (settings.gpu_aware_mpi) {
     return fmt::format("{}, by WEFT_GPU_AWARE_MPI", answer(*settings.gpu_aware_mpi));
   }
-  return fmt::format("cuda {}, hip {} (\"no\" unless certain: Weft then stages device memory)",
-                     answer(weft::detail::mpi_accepts_device_memory("cuda")),
-                     answer(weft::detail::mpi_accepts_device_memory("hip")));
+  return fmt::format(
+      "cuda {}, hip {} (Weft stages unless this is yes and a process has one device)",
+      answer(weft::detail::mpi_accepts_device_memory("cuda")),
+      answer(weft::detail::mpi_accepts_device_memory("hip")));
 }
 
 /// Collective. Rank 0 gets every rank's text.

@@ -8,7 +8,7 @@
 namespace conformance {
 
 weft::Runner make_runner(int device) {
-  const char* chosen = std::getenv("TEST_BACKEND");
+  const char* chosen = std::getenv("WEFT_TEST_BACKEND");
   const weft::BackendInfo info = weft::backend_info(chosen != nullptr ? chosen : "host");
   if (info.unavailable.find("found no device") != std::string::npos) {
     std::printf("skipped: %s\n", info.unavailable.c_str());

@@ -17,7 +17,7 @@ namespace conformance {
 using weft::Array;
 using weft::Memory;
 
-/// A new runner on the back end that TEST_BACKEND names, or on `host`. `device` wraps around.
+/// A new runner on the back end that WEFT_TEST_BACKEND names, or on `host`. `device` wraps around.
 /// If a vendor's plug-in loads and finds no device, the program ends as skipped.
 weft::Runner make_runner(int device = 0);
 
