@@ -13,6 +13,8 @@ catch_main_dep = declare_dependency(
   link_with: static_library(
     'catch_main',
     'support/catch_main.cpp',
+    # Instrumenting Catch2 itself takes a minute, and checks nothing of Weft.
+    cpp_args: '-fno-sanitize=all',
     dependencies: catch_dep,
     override_options: test_options,
   ),

@@ -1,17 +1,20 @@
 #include "lib/patterns/route.hpp"
 
 #include <algorithm>
+#include <compare>
 #include <numeric>
-#include <tuple>
 
 namespace weft::detail::halo {
 namespace {
 
+/// The order of the fields is the order of the sums.
 struct SumTerm {
   std::int64_t target;
   int rank;
   std::int64_t source;
   std::int64_t inbox_place;
+
+  auto operator<=>(const SumTerm&) const = default;
 };
 
 void append_indices(Indices& to, const Indices& more) {
@@ -19,9 +22,7 @@ void append_indices(Indices& to, const Indices& more) {
 }
 
 std::vector<Layer> layers_of(std::vector<SumTerm> terms) {
-  std::ranges::sort(terms, {}, [](const SumTerm& term) {
-    return std::tuple(term.target, term.rank, term.source, term.inbox_place);
-  });
+  std::sort(terms.begin(), terms.end());
   std::vector<Layer> layers;
   std::size_t depth = 0;
   for (std::size_t i = 0; i < terms.size(); ++i) {
@@ -46,7 +47,7 @@ void plan_sums(Route& route, int rank, ExchangeMode mode) {
   if (mode == ExchangeMode::sum_shared) {
     Indices& own = route.own_terms.host;
     own = route.incoming.host;
-    std::ranges::sort(own);
+    std::sort(own.begin(), own.end());
     own.erase(std::unique(own.begin(), own.end()), own.end());
     route.save_own_terms = {nullptr, own.data(), std::ssize(own)};
     for (const std::int64_t index : own) terms.push_back({index, rank, index, std::ssize(terms)});
