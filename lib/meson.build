@@ -9,6 +9,9 @@ lib_dependencies = [
       '-fno-semantic-interposition',
       # Merged loads of fields that were just stored one by one stall; see `write_header`.
       '-fno-tree-slp-vectorize',
+      # g++ guesses that the end of a long chain of tests is cold, and compiles it for size.
+      '--param=hot-bb-frequency-fraction=1000000',
+      '-fno-plt',
     ),
   ),
 ]

@@ -32,7 +32,7 @@ std::optional<Lane::Received> Lane::receive() {
     lent_ = false;
   }
   int done = 0;
-  MPI_Status status;
+  MPI_Status status{};
   check_mpi(MPI_Test(&requests_[oldest_], &done, &status), "MPI_Test");
   if (done == 0) return std::nullopt;
   lent_ = true;

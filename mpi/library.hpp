@@ -2,6 +2,9 @@
 
 #include <mpi.h>
 
+#include <cstring>
+#include <utility>
+
 // What belongs to the MPI library as a whole, and not to one team.
 namespace weft::detail {
 
@@ -12,9 +15,17 @@ inline void check_mpi(int code, const char* call) {
   if (code != MPI_SUCCESS) throw_mpi_error(code, call);
 }
 
-inline int bytes_in(const MPI_Status& status) {
-  int bytes = 0;
-  check_mpi(MPI_Get_count(&status, MPI_BYTE, &bytes), "MPI_Get_count");
+/// The status must have been zero before MPI filled it. `MPI_Get_count` divides, which is a tenth
+/// of a short receive. It reads only the status's hidden fields, so it is asked only when those
+/// change.
+inline int bytes_in(MPI_Status status) {
+  thread_local std::pair<MPI_Status, int> known{{}, -1};
+  auto& [last, bytes] = known;
+  status.MPI_SOURCE = status.MPI_TAG = status.MPI_ERROR = 0;
+  if (bytes < 0 || std::memcmp(&status, &last, sizeof(status)) != 0) {
+    check_mpi(MPI_Get_count(&status, MPI_BYTE, &bytes), "MPI_Get_count");
+    last = status;
+  }
   return bytes;
 }
 

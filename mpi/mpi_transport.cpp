@@ -97,7 +97,7 @@ bool MpiTransport::test(Ticket ticket) { return is_complete(as_request(ticket));
 std::int64_t MpiTransport::test_receive(Ticket ticket) {
   MPI_Request request = as_request(ticket);
   int done = 0;
-  MPI_Status status;
+  MPI_Status status{};
   if (const int code = MPI_Test(&request, &done, &status); code != MPI_SUCCESS) {
     int error_class = MPI_ERR_UNKNOWN;
     MPI_Error_class(code, &error_class);

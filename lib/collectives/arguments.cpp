@@ -10,7 +10,9 @@ namespace {
 
 Blocks undivided(const Buffer& buffer) { return {buffer.data, buffer.bytes}; }
 
-std::int64_t elements_in(const Buffer& buffer) { return buffer.bytes / buffer.element_bytes; }
+std::int64_t elements_in(const Buffer& buffer) {
+  return how_many(buffer.bytes, buffer.element_bytes);
+}
 
 class ArgumentReader {
  public:
@@ -59,11 +61,12 @@ class ArgumentReader {
         return check_apart(output.whole(), input, me);
       case CollectiveKind::alltoall:
         check_same_size();
-        if (elements_in(in) % communicator_.size() != 0) {
+        if (how_many(elements_in(in), communicator_.size()) * communicator_.size() !=
+            elements_in(in)) {
           refuse("input has {} elements, which {} ranks cannot share evenly", elements_in(in),
                  communicator_.size());
         }
-        input.block_bytes = output.block_bytes = in.bytes / communicator_.size();
+        input.block_bytes = output.block_bytes = how_many(in.bytes, communicator_.size());
         return check_apart(input.whole(), output, no_rank);
       case CollectiveKind::gatherv:
       case CollectiveKind::allgatherv:

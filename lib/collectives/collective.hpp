@@ -82,7 +82,9 @@ class Collective {
   [[nodiscard]] int me() const { return communicator.me(); }
   [[nodiscard]] int size() const { return communicator.size(); }
   [[nodiscard]] bool is_root() const { return me() == root; }
-  [[nodiscard]] std::int64_t count() const { return input.bytes / reduction.element_bytes; }
+  [[nodiscard]] std::int64_t count() const {
+    return how_many(input.bytes, reduction.element_bytes);
+  }
 
   [[nodiscard]] int crews() const { return crew.partition().crews(); }
   [[nodiscard]] int root_crew() const { return crew.partition().crew_of(root); }

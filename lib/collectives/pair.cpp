@@ -106,8 +106,7 @@ class Pair {
   }
 
   [[nodiscard]] std::int64_t count_in(Bytes data) const {
-    return static_cast<std::uint32_t>(data.size()) /
-           static_cast<std::uint32_t>(described_.reduction.element_bytes);
+    return how_many(length(data), described_.reduction.element_bytes);
   }
 
   void send(Bytes data) {

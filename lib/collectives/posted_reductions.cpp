@@ -14,7 +14,7 @@ void fold_notes(Collective& c, int members, void* out, std::int64_t offset_bytes
   }
   if (bytes > 0) {
     c.mover.fold(c.reduction, {crew.inputs.data(), static_cast<std::size_t>(members)}, {&out, 1},
-                 bytes / c.reduction.element_bytes);
+                 how_many(bytes, c.reduction.element_bytes));
   }
 }
 

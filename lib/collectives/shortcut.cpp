@@ -42,7 +42,7 @@ bool allreduce_at_once(Communicator& communicator, const CollectiveCall& describ
   rank.processes().flush();
 
   const Reduction& reduction = described.reduction;
-  const std::int64_t count = bytes == input.element_bytes ? 1 : bytes / input.element_bytes;
+  const std::int64_t count = how_many(bytes, input.element_bytes);
   const std::byte* left = nullptr;
   for (int member = 0; member < members; ++member) {
     const bool may_spin = !rank.crowded() && !rank.is_busy();

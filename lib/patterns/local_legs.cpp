@@ -19,7 +19,7 @@ bool LocalLegs::lends_on_host(const Route& route, const Leg& leg) const {
   constexpr std::int64_t smallest_loan_bytes = 512;
   const Ends& ends = ends_[leg.link];
   const std::int64_t mean_entry_bytes =
-      round_.entry_bytes / static_cast<std::int64_t>(round_.count);
+      how_many(round_.entry_bytes, static_cast<std::int64_t>(round_.count));
   return route.may_lend &&
          (ends.out == ends.in ||
           (leg.staged.mean_stretch() * mean_entry_bytes >= shortest_stretch_bytes &&

@@ -103,6 +103,8 @@ bool RemoteLegs::follows_lead(const Leg& leg) const {
 void RemoteLegs::start(Route& route) {
   sent_ = false;
   held_since_.reset();
+  // The sends go first, to be on their way while the receives are posted.
+  if (mover_.host_is_ready()) send_all(route);
   for (const Leg& leg : route.in) {
     if (!is_remote(leg)) break;
     Peer& peer = peers_[leg.link];
@@ -111,7 +113,6 @@ void RemoteLegs::start(Route& route) {
                     ? receive_bulk(peer, peer.message.data(), long_part_bytes)
                     : receive_message(peer, lead_tag(), peer.message.data(), short_message_bytes);
   }
-  if (mover_.host_is_ready()) send_all(route);
 }
 
 void RemoteLegs::send_all(Route& route) {

@@ -4,6 +4,7 @@
 
 #include <functional>
 
+#include "lib/support/memory.hpp"
 #include "runtime/messaging.hpp"
 
 namespace weft::detail::halo {
@@ -18,10 +19,10 @@ std::string fault_in_sizes(std::span<const Field> fields, std::int64_t entries) 
   for (std::size_t f = 0; f < fields.size(); ++f) {
     const Buffer& buffer = fields[f].buffer;
     const std::int64_t width = fields[f].width;
-    if (width < 1 || width > (std::int64_t{1} << 31) / buffer.element_bytes) {
+    if (width < 1 || width > how_many(std::int64_t{1} << 31, buffer.element_bytes)) {
       return fmt::format("field {} has the width {}", f, width);
     }
-    const std::int64_t held = buffer.bytes / (width * buffer.element_bytes);
+    const std::int64_t held = how_many(buffer.bytes, width * buffer.element_bytes);
     if (held < entries) {
       return fmt::format("field {} has {} entries, but the plan uses index {}", f, held,
                          entries - 1);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -20,6 +21,12 @@ std::int64_t length(std::span<T> items) {
 
 inline Bytes bytes_at(std::byte* data, std::int64_t bytes) {
   return {data, static_cast<std::size_t>(bytes)};
+}
+
+/// `bytes / each`, for `bytes >= 0` and `each > 0`. Many processors take 40 ns to divide 64 bits.
+inline std::int64_t how_many(std::int64_t bytes, std::int64_t each) {
+  return (each & (each - 1)) == 0 ? bytes >> std::countr_zero(static_cast<std::uint64_t>(each))
+                                  : bytes / each;
 }
 
 /// Unlike `memcpy`, it accepts the null pointer of an empty buffer.
