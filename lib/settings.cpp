@@ -21,9 +21,9 @@ namespace {
 constexpr int any_int = std::numeric_limits<int>::max();
 constexpr double max_timeout_seconds = 1e9;
 constexpr std::array variables{
-    "WEFT_BACKEND",       "WEFT_BIND",  "WEFT_CHECK",       "WEFT_CORES_PER_RANK", "WEFT_DEVICE",
-    "WEFT_GPU_AWARE_MPI", "WEFT_LANES", "WEFT_TAG_UB",      "WEFT_THREADS",        "WEFT_TIMEOUT",
-    "WEFT_STATS",         "WEFT_TRACE", "WEFT_TRACE_EVENTS"};
+    "WEFT_BACKEND",       "WEFT_BIND",  "WEFT_CHECK",        "WEFT_CORES_PER_RANK", "WEFT_DEVICE",
+    "WEFT_GPU_AWARE_MPI", "WEFT_LANES", "WEFT_TAG_UB",       "WEFT_THREADS",        "WEFT_TIMEOUT",
+    "WEFT_STATS",         "WEFT_TRACE", "WEFT_TRACE_EVENTS", "WEFT_PROBE"};
 
 template <class Number>
 std::optional<Number> number_setting(std::optional<Number> given, const char* field,
@@ -100,6 +100,7 @@ Settings resolve_settings(const Options& options) {
   settings.bind = flag(options.bind, "WEFT_BIND").value_or(true);
   settings.lanes = resolve_lanes(options);
   settings.tag_ub = number_setting(options.tag_ub, "tag_ub", "WEFT_TAG_UB", 32767, any_int);
+  settings.probe = flag(options.probe, "WEFT_PROBE");
   settings.gpu_aware_mpi = flag(options.gpu_aware_mpi, "WEFT_GPU_AWARE_MPI");
   settings.timeout = timeout(options.timeout_seconds);
   settings.check = flag(options.check, "WEFT_CHECK").value_or(false);

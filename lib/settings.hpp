@@ -19,6 +19,7 @@ struct Settings {
   bool bind = true;
   int lanes = 1;
   std::optional<int> tag_ub;
+  std::optional<bool> probe;
   std::optional<bool> gpu_aware_mpi;
   std::optional<std::chrono::duration<double>> timeout;
   bool check = false;

@@ -3,6 +3,7 @@
 #include <mpi.h>
 
 #include <cstring>
+#include <string>
 #include <utility>
 
 // What belongs to the MPI library as a whole, and not to one team.
@@ -34,6 +35,8 @@ inline int bytes_in(MPI_Status status) {
 int start_mpi(int wanted_level);
 
 [[nodiscard]] const char* thread_level_name(int level);
+
+[[nodiscard]] std::string library_version();
 
 /// `MPI_TAG_UB`.
 [[nodiscard]] int largest_tag();

@@ -45,7 +45,7 @@ MpiTransport::MpiTransport(MpiComm processes, const Config& config)
       processes_(bulk_.size()),
       has_sent_(static_cast<std::size_t>(processes_) * config.lanes) {
   for (int lane = 0; lane < config.lanes && processes_ > 1; ++lane) {
-    lanes_.push_back(std::make_unique<Lane>(MpiComm::duplicate(bulk_.get())));
+    lanes_.push_back(std::make_unique<Lane>(MpiComm::duplicate(bulk_.get()), config.probes));
   }
 }
 

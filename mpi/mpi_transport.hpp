@@ -19,6 +19,7 @@ class MpiTransport : public Transport {
     int tag_ub;
     int most_threads;
     bool accepts_device_memory;
+    bool probes;
   };
 
   /// Collective. `processes` then carries the bulk transfers.

@@ -195,8 +195,10 @@ Team make_team(MPI_Comm given, const Options& options) {
   Shape shape(threads, std::move(nodes));
   const ProcessId process{processes.rank()};
   settings.threads = me.threads;
+  const bool probes = settings.probe.value_or(node.size() < processes.size() &&
+                                              loses_wildcard_receives(library_version()));
   const MpiTransport::Config config{std::min(me.lanes, shape.most_threads()), me.tag_ub,
-                                    shape.most_threads(), accepts_device_memory};
+                                    shape.most_threads(), accepts_device_memory, probes};
   std::unique_ptr<Transport> transport =
       me.threads > 1 && level < MPI_THREAD_MULTIPLE
           ? std::make_unique<SerializedTransport>(std::move(processes), config)

@@ -43,6 +43,9 @@ struct Options {
   /// `WEFT_TRACE_EVENTS`: the most events that the trace keeps for a rank, and again for its
   /// queues. Default: 200000.
   std::optional<int> trace_events{};
+  /// `WEFT_PROBE`: probes for packets from other processes, and posts no wildcard receives.
+  /// Default: only across nodes with MPICH on UCX, which can lose those.
+  std::optional<bool> probe{};
 };
 
 }  // namespace weft

@@ -1,8 +1,9 @@
 test(
-  'placement and GPU awareness',
+  'placement and MPI libraries',
   executable(
     'lib-tests',
     'gpu_awareness_test.cpp',
+    'lane_test.cpp',
     'placement_test.cpp',
     dependencies: [catch_main_dep, weft_internal_dep],
     override_options: test_options + unity_options,

@@ -39,6 +39,7 @@ mpi_jobs = {
   'uneven': [3, 1, everything, uneven + {'WEFT_TAG_UB': '32767'}],
   'without single copy': [2, 2, '[messages]', no_single_copy],
   'over TCP': [2, 2, everything, loopback_tcp],
+  'probing': [2, 2, '[messages],[patterns]', {'WEFT_PROBE': '1'} + multiple + two_lanes],
   'serialized, two lanes': [2, 3, '[messages],[with_mpi]', serialized + two_lanes],
   'multiple, two lanes': [2, 3, everything + ',[multiple]', multiple + two_lanes],
   'single': [2, 1, '[single],[with_mpi]', {'WEFT_TEST_MPI_LEVEL': 'single'}],

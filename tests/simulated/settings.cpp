@@ -14,14 +14,26 @@
 namespace weft::test {
 
 TEST_CASE("A bad value is refused with its variable", "[.settings]") {
-  const std::vector<std::pair<const char*, const char*>> cases{
-      {"WEFT_THREADS", "0"},           {"WEFT_THREADS", "4097"},       {"WEFT_THREADS", "2x"},
-      {"WEFT_THREADS", "99999999999"}, {"WEFT_LANES", "65"},           {"WEFT_TAG_UB", "32766"},
-      {"WEFT_CORES_PER_RANK", "-1"},   {"WEFT_DEVICE", "first"},       {"WEFT_BIND", "2"},
-      {"WEFT_CHECK", "maybe"},         {"WEFT_GPU_AWARE_MPI", "cuda"}, {"WEFT_TIMEOUT", "-1"},
-      {"WEFT_TIMEOUT", "10s"},         {"WEFT_TIMEOUT", "nan"},        {"WEFT_TIMEOUT", "1e999"},
-      {"WEFT_BACKEND", "gpu"},         {"WEFT_STATS", "all"},          {"WEFT_TRACE", "1"},
-      {"WEFT_TRACE_EVENTS", "0"}};
+  const std::vector<std::pair<const char*, const char*>> cases{{"WEFT_THREADS", "0"},
+                                                               {"WEFT_THREADS", "4097"},
+                                                               {"WEFT_THREADS", "2x"},
+                                                               {"WEFT_THREADS", "99999999999"},
+                                                               {"WEFT_LANES", "65"},
+                                                               {"WEFT_TAG_UB", "32766"},
+                                                               {"WEFT_CORES_PER_RANK", "-1"},
+                                                               {"WEFT_DEVICE", "first"},
+                                                               {"WEFT_BIND", "2"},
+                                                               {"WEFT_CHECK", "maybe"},
+                                                               {"WEFT_GPU_AWARE_MPI", "cuda"},
+                                                               {"WEFT_TIMEOUT", "-1"},
+                                                               {"WEFT_PROBE", "ucx"},
+                                                               {"WEFT_TIMEOUT", "10s"},
+                                                               {"WEFT_TIMEOUT", "nan"},
+                                                               {"WEFT_TIMEOUT", "1e999"},
+                                                               {"WEFT_BACKEND", "gpu"},
+                                                               {"WEFT_STATS", "all"},
+                                                               {"WEFT_TRACE", "1"},
+                                                               {"WEFT_TRACE_EVENTS", "0"}};
   for (const auto& bad : cases) {
     const Variable variable(bad.first, bad.second);
     CHECK_THROWS_AS(detail::resolve_settings({}), UsageError);
