@@ -6,6 +6,8 @@ project(
   default_options: [
     'cpp_std=c++20',
     'buildtype=release',
+    # Meson may choose lib64 or a multiarch folder, where some builds of CMake do not look.
+    'libdir=lib',
     'warning_level=2',
     'pkgconfig.relocatable=true',
   ],

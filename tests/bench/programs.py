@@ -33,10 +33,10 @@ def launch(
     threads: Sequence[int], command: Sequence[str | Path], **variables: str
 ) -> Result:
     """Runs one process for each entry of `threads`, with that many ranks."""
-    line: list[str | Path] = [os.environ["MPIRUN"]]
-    for count in threads:
-        line += ["-np", "1", "env", f"WEFT_THREADS={count}", *command, ":"]
-    return run(line[:-1], **variables)
+    # Debian 13's mpirun crashes on a command line with colons.
+    choose = f"counts=({' '.join(map(str, threads))}); rank=${{OMPI_COMM_WORLD_RANK:-$PMI_RANK}}"
+    start = ["bash", "-c", choose + '; WEFT_THREADS=${counts[rank]} exec "$@"', "bash"]
+    return run([os.environ["MPIRUN"], "-np", str(len(threads)), *start, *command], **variables)
 
 
 class ProgramTest(unittest.TestCase):

@@ -3,6 +3,7 @@
 
 import json
 import os
+import shlex
 import subprocess
 import sys
 import tempfile
@@ -24,9 +25,11 @@ def launch(
 ) -> subprocess.CompletedProcess[str]:
     """Two processes of two ranks. `second` holds more variables for the second."""
     program: list[str | bytes] = [PROGRAM, str(steps), str(teams), HOSTILE]
+    # Debian 13's mpirun crashes on a command line with colons.
+    is_first = '[ "${OMPI_COMM_WORLD_RANK:-$PMI_RANK}" = 0 ]'
+    start = f'{is_first} && exec "$@"; exec env {shlex.join(second)} "$@"'
     return subprocess.run(
-        ["timeout", "--kill-after=5", "100", MPIEXEC, "-n", "1", *program]
-        + [":", "-n", "1", "env", *second, *program],
+        ["timeout", "--kill-after=5", "100", MPIEXEC, "-n", "2", "sh", "-c", start, "sh", *program],
         env=LAUNCHER | os.environ | {"WEFT_THREADS": "2"} | variables,
         stdin=subprocess.DEVNULL,
         capture_output=True,
