@@ -70,10 +70,7 @@ std::string describe_device(const weft::DeviceInfo& device) {
 
 /// The first line, which has the name and the version; MPICH goes on for a page.
 std::string library_name() {
-  std::array<char, MPI_MAX_LIBRARY_VERSION_STRING> text{};
-  int length = 0;
-  check_mpi(MPI_Get_library_version(text.data(), &length), "MPI_Get_library_version");
-  std::string name = text.data();
+  std::string name = weft::detail::library_version();
   name.resize(std::min(name.size(), name.find('\n')));
   std::ranges::replace(name, '\t', ' ');
   return name;
