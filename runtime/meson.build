@@ -63,6 +63,7 @@ plugin_settings = {
 # Such a file sees include/, the root and the system's headers; `extra_args` may add -I and -D. It
 # should be small, since vendors' compilers are slow. Its kernels also run on the CPU back ends.
 # Its symbols are hidden, and `compiler['dependency']` only links the vendor's runtime.
+# `compiler['program']` is the compiler itself.
 kernel_compilers = {}
 kernel_args = [
   '-std=c++20',

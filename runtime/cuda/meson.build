@@ -3,14 +3,20 @@ if not nvcc.found()
   subdir_done()
 endif
 
-# NVIDIA's installers and conda lay the toolkit out differently.
-cuda_root = fs.parent(fs.parent(nvcc.full_path()))
+# The nvcc on the PATH may be a script far from its toolkit, and toolkits are laid out in several
+# ways. A dry run prints the folders that nvcc itself would use.
+dry_run = run_command(nvcc, '--dryrun', '-E', '-x', 'cu', '/dev/null', check: get_option('cuda').enabled())
 cuda_include_args = []
 cuda_library_dirs = []
-foreach base : [cuda_root, cuda_root / 'targets/x86_64-linux', cuda_root / 'targets/sbsa-linux']
-  if base != '/usr' and fs.exists(base / 'include/cuda_runtime_api.h')
-    cuda_include_args += '-isystem' + base / 'include'
-    cuda_library_dirs += [base / 'lib64', base / 'lib']
+foreach line : dry_run.stderr().split('\n')
+  if line.startswith('#$ INCLUDES=') or line.startswith('#$ LIBRARIES=')
+    foreach word : line.replace('"', ' ').split()
+      if word.startswith('-I') and word != '-I/usr/include'
+        cuda_include_args += '-isystem' + word.substring(2)
+      elif word.startswith('-L')
+        cuda_library_dirs += word.substring(2)
+      endif
+    endforeach
   endif
 endforeach
 
@@ -27,6 +33,7 @@ endif
 
 kernel_compilers += {
   'cuda': {
+    'program': nvcc,
     'generator': generator(
       nvcc,
       arguments: [

@@ -1,10 +1,12 @@
 hipcc = find_program('hipcc', '/opt/rocm/bin/hipcc', required: get_option('hip'))
-if not hipcc.found()
+hipconfig = find_program('hipconfig', '/opt/rocm/bin/hipconfig', required: get_option('hip'))
+if not hipcc.found() or not hipconfig.found()
   subdir_done()
 endif
 
-hip_root = fs.parent(fs.parent(hipcc.full_path()))
-hip_is_in_system = hip_root in ['/', '/usr']
+# The hipcc on the PATH may be a link or a script far from its toolkit.
+hip_root = run_command(hipconfig, '--path', check: get_option('hip').enabled()).stdout().strip()
+hip_is_in_system = hip_root in ['', '/', '/usr']
 hip_include_args = hip_is_in_system ? [] : ['-isystem' + hip_root / 'include']
 amdhip = cpp.find_library(
   'amdhip64',
@@ -19,6 +21,7 @@ endif
 
 kernel_compilers += {
   'hip': {
+    'program': hipcc,
     'generator': generator(
       hipcc,
       arguments: [

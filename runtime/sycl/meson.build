@@ -3,7 +3,13 @@ if not icpx.found()
   subdir_done()
 endif
 
-sycl_library_dir = fs.parent(fs.parent(icpx.full_path())) / 'lib'
+# The icpx on the PATH may be a link or a script far from its toolkit.
+sycl_file = run_command(icpx, '-print-file-name=libsycl.so', check: get_option('sycl').enabled()).stdout().strip()
+if not fs.is_absolute(sycl_file)
+  assert(not get_option('sycl').enabled(), icpx.full_path() + ' does not know where libsycl.so is')
+  subdir_done()
+endif
+sycl_library_dir = fs.parent(sycl_file)
 sycl_library = cpp.find_library('sycl', dirs: sycl_library_dir, required: get_option('sycl'))
 if not sycl_library.found()
   subdir_done()
@@ -11,6 +17,7 @@ endif
 
 kernel_compilers += {
   'sycl': {
+    'program': icpx,
     'generator': generator(
       icpx,
       arguments: [

@@ -16,9 +16,15 @@ packaging_cases = {
   'as a subproject': ['mpi', 'full'],
   'from a tarball': ['mpi', 'full'],
 }
-if not get_option('cuda').disabled()
+if 'cuda' in kernel_compilers
   packaging_cases += {'with CMake and nvcc': ['mpi']}
 endif
+
+vendor_args = []
+foreach name, compiler : kernel_compilers
+  packaging_cases += {'compilers behind scripts': []}
+  vendor_args += ['--vendor', name, compiler['program'].full_path()]
+endforeach
 
 foreach name, suites : packaging_cases
   test(
@@ -30,6 +36,7 @@ foreach name, suites : packaging_cases
       '--version=' + meson.project_version(),
       '--mpiexec=' + mpiexec.full_path(),
       '--mpi=' + get_option('mpi'),
+      vendor_args,
       '--compiler', cpp.cmd_array(),
     ],
     depends: [weft_lib, weft_plugins, weft_info],

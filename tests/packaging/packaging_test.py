@@ -63,6 +63,7 @@ class Site:
     compiler: list[str]
     mpiexec: str
     mpi: str
+    vendors: dict[str, str]
 
     def consumer(self) -> Path:
         return Path(shutil.copytree(SOURCE / "tests/packaging/consumer", self.folder / "consumer"))
@@ -141,9 +142,24 @@ def with_cmake_and_no_mpi(site: Site) -> None:
 
 
 def with_cmake_and_nvcc(site: Site) -> None:
-    run(*site.cmake_command("-DWITH_NVCC=ON", f"-DCMAKE_CUDA_COMPILER={need('nvcc')}"))
+    run(*site.cmake_command("-DWITH_NVCC=ON", f"-DCMAKE_CUDA_COMPILER={site.vendors['cuda']}"))
     expect("Building CUDA object", run("ninja", "-C", site.folder))
     site.run_ring(site.folder / "ring")
+
+
+def compilers_behind_scripts(site: Site) -> None:
+    scripts = site.folder / "bin"
+    scripts.mkdir()
+    for compiler in site.vendors.values():
+        script = scripts / Path(compiler).name
+        script.write_text(f'#!/bin/sh\nexec {shlex.quote(compiler)} "$@"\n')
+        script.chmod(0o755)
+    options = [f"-D{name}=enabled" for name in site.vendors] + [f"-Dmpi={site.mpi}"]
+    options += ["-Dtests=false", "-Dbenchmarks=false"]
+    path = f"{scripts}:{os.environ['PATH']}"
+    output = run("meson", "setup", site.folder / "build", SOURCE, *options, PATH=path)
+    for script in scripts.iterdir():
+        expect(f"Program {script.name} found: YES ({script})", output)
 
 
 def as_a_subproject(site: Site) -> None:
@@ -237,6 +253,7 @@ CASES: dict[str, Callable[[Site], None]] = {
     "with CMake": with_cmake,
     "with CMake and no MPI": with_cmake_and_no_mpi,
     "with CMake and nvcc": with_cmake_and_nvcc,
+    "compilers behind scripts": compilers_behind_scripts,
     "as a subproject": as_a_subproject,
     "from a tarball": from_a_tarball,
     "programs and plug-ins": programs_and_plugins,
@@ -254,7 +271,9 @@ def main() -> None:
     parser.add_argument("--mpiexec", required=True)
     parser.add_argument("--mpi", required=True, help="the build's option of that name")
     parser.add_argument("--compiler", nargs="+", required=True)
+    parser.add_argument("--vendor", nargs=2, action="append", default=[], help="back end, compiler")
     options = vars(parser.parse_args())
+    options["vendors"] = dict(options.pop("vendor"))
     case = CASES[options.pop("case")]
 
     # Meson points this at the build folder, which would hide a library that is not found.
