@@ -2,6 +2,7 @@
 
 #include <cstring>
 #include <type_traits>
+#include <utility>
 
 namespace weft::detail::halo {
 namespace {
@@ -11,6 +12,24 @@ using FixedSize = std::integral_constant<std::int64_t, bytes>;
 
 std::int64_t index_at(const std::int64_t* indices, std::int64_t i) {
   return indices != nullptr ? indices[i] : i;
+}
+
+/// A row of a small face is copied in less time than it takes to call `memcpy`.
+void copy_stretch(std::byte* to, const std::byte* from, std::int64_t bytes) {
+  constexpr std::int64_t step = 64;
+  if (bytes < step || bytes > 4 * step) {
+    std::memcpy(to, from, static_cast<std::size_t>(bytes));
+    return;
+  }
+  // In larger pieces, g++ may choose a string instruction.
+  const auto copy_step = [&](std::int64_t at) {
+    for (std::int64_t piece = 0; piece < step; piece += 16)
+      std::memcpy(to + at + piece, from + at + piece, 16);
+  };
+  if (bytes > step) copy_step(0);
+  if (bytes > 2 * step) copy_step(step);
+  if (bytes > 3 * step) copy_step(2 * step);
+  copy_step(bytes - step);  // It may overlap the one before.
 }
 
 }  // namespace
@@ -34,7 +53,29 @@ HostMove::HostMove(const std::int64_t* to_indices, const std::int64_t* from_indi
     runs_.push_back({to, from, 1, 1, 1});
   }
   constexpr std::int64_t shortest_useful_run = 6;
-  if (std::ssize(runs_) * shortest_useful_run > count) runs_ = std::vector<Run>();
+  if (std::ssize(runs_) * shortest_useful_run > count) runs_.clear();
+  join_rows();
+}
+
+void HostMove::join_rows() {
+  std::vector<Run> joined;
+  for (const Run& row : runs_) {
+    Run* run = joined.empty() ? nullptr : &joined.back();
+    if (run != nullptr && run->count == row.count && run->to_step == row.to_step &&
+        run->from_step == row.from_step) {
+      if (run->rows == 1) {
+        run->to_pitch = row.to - run->to;
+        run->from_pitch = row.from - run->from;
+      }
+      if (row.to == run->to + run->rows * run->to_pitch &&
+          row.from == run->from + run->rows * run->from_pitch) {
+        ++run->rows;
+        continue;
+      }
+    }
+    joined.push_back(row);
+  }
+  runs_ = std::move(joined);
 }
 
 template <class Size, class Move>
@@ -49,22 +90,31 @@ void HostMove::visit(std::byte* to, const std::byte* from, Size entry_bytes, Mov
     }
   }
   for (const Run run : runs_) {
-    std::byte* target = to + run.to * entry_bytes;
-    const std::byte* source = from + run.from * entry_bytes;
+    const auto for_each_row = [&](auto move_row) {
+      for (std::int64_t row = 0; row < run.rows; ++row) {
+        move_row(to + (run.to + row * run.to_pitch) * entry_bytes,
+                 from + (run.from + row * run.from_pitch) * entry_bytes);
+      }
+    };
     if (run.to_step == 1 && run.from_step == 1) {
-      move(target, source, run.count * entry_bytes);
+      for_each_row([&](std::byte* target, const std::byte* source) {
+        move(target, source, run.count * entry_bytes);
+      });
       continue;
     }
-    for (std::int64_t i = 0; i < run.count; ++i) {
-      move(target + i * run.to_step * entry_bytes, source + i * run.from_step * entry_bytes,
-           entry_bytes);
-    }
+    for_each_row([&](std::byte* target, const std::byte* source) {
+      for (std::int64_t i = 0; i < run.count; ++i) {
+        move(target + i * run.to_step * entry_bytes, source + i * run.from_step * entry_bytes,
+             entry_bytes);
+      }
+    });
   }
 }
 
-void HostMove::copy(std::byte* to, const std::byte* from, std::int64_t entry_bytes) const {
+[[gnu::flatten, gnu::noinline]] void HostMove::copy(std::byte* to, const std::byte* from,
+                                                    std::int64_t entry_bytes) const {
   const auto move = [](std::byte* target, const std::byte* source, std::int64_t bytes) {
-    std::memcpy(target, source, static_cast<std::size_t>(bytes));
+    copy_stretch(target, source, bytes);
   };
   switch (entry_bytes) {
     case 4:

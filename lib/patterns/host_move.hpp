@@ -27,7 +27,11 @@ class HostMove {
  private:
   struct Run {
     std::int64_t to, from, count, to_step, from_step;
+    /// It is repeated so many times, each this far from the last.
+    std::int64_t rows = 1, to_pitch = 0, from_pitch = 0;
   };
+
+  void join_rows();
 
   /// Calls `move(to, from, bytes)` for each entry or stretch. `Size` is an integer, or a constant
   /// that lets the compiler inline the move.

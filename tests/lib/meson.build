@@ -1,8 +1,9 @@
 test(
-  'placement and MPI libraries',
+  'parts of the library',
   executable(
     'lib-tests',
     'gpu_awareness_test.cpp',
+    'host_move_test.cpp',
     'lane_test.cpp',
     'placement_test.cpp',
     dependencies: [catch_main_dep, weft_internal_dep],
