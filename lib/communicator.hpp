@@ -50,7 +50,8 @@ class Communicator {
     return this;
   }
   void release() {
-    if (--owners_ == 0) retire();
+    if (--owners_ == 0) [[unlikely]]
+      retire();
   }
 
   [[nodiscard]] Rank& rank() const { return rank_; }

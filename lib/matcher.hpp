@@ -106,6 +106,13 @@ class Matcher {
     receive.unlink();
     --posted_;
   }
+  /// Withdraws up to `limit` receives in turn, while `take(receive)` is true. Returns how many.
+  template <class Take>
+  int withdraw_in_turn_while(int limit, Take take) {
+    const int taken = indexed_.size() == 0 ? recent_.pop_while(limit, take) : 0;
+    posted_ -= taken;
+    return taken;
+  }
   /// The earliest posted receive that accepts this message.
   [[nodiscard]] Operation* find_receive(const Envelope& message) {
     if (posted_ == 0) return nullptr;

@@ -59,7 +59,9 @@ class Membership {
   }
   /// `member` must be one.
   [[nodiscard]] int rank_of(WorldRank member) const {
-    return sorted_.empty() ? number(member) - number(members_.front()) : search(member);
+    if (!sorted_.empty()) [[unlikely]]
+      return search(member);
+    return number(member) - number(members_.front());
   }
 
   /// One crew for each process.

@@ -198,6 +198,16 @@ void arrive(Rank& rank, const Header& header, const std::byte* payload) {
   }
 }
 
+[[gnu::flatten]] int deliver_frame_in_turn(Matcher& matcher, const Header& header,
+                                           const std::byte* payloads) {
+  if (header.kind != Kind::eager) return 0;
+  // It has its own copy of the header, which no store to a buffer can change.
+  const auto fill = [header, &payloads](Operation& receive) {
+    return fill_if_exact(receive, header, std::exchange(payloads, payloads + header.payload_bytes));
+  };
+  return matcher.withdraw_in_turn_while(header.repeats + 1, fill);
+}
+
 [[gnu::flatten, gnu::noinline]] bool drain_messages(Rank& rank, Ring& ring) {
   // Once the last receive is matched, the next message is better left where its own receive will
   // find it, than copied aside.
@@ -272,7 +282,12 @@ void destroy(Operation& operation) noexcept {
   if (operation.type != Operation::Type::receive || operation.device != nullptr ||
       operation.checked)
     destroy_parts(operation);
-  if (operation.communicator != nullptr) operation.communicator->release();
+  destroy_plain(operation);
+}
+
+void destroy_plain(Operation& operation) noexcept {
+  if (operation.communicator != nullptr) [[likely]]
+    operation.communicator->release();
   operation.rank->pool().destroy(&operation);
 }
 

@@ -47,22 +47,31 @@ void wait_for(const Operation& operation, Communicator& communicator, const Call
 
 /// Takes any message from a ring or a lane.
 void arrive(Rank& rank, const Header& header, const std::byte* payload);
-/// The commonest arrival: an eager message for the oldest posted receive, in host memory. Returns
-/// false for any other. The caller gives the budget back, and counts the completion.
-inline bool deliver_in_turn(Matcher& matcher, const Header& header, const std::byte* payload) {
-  Operation* receive = matcher.next_in_turn();
+/// Completes a receive in host memory with an eager message, if it wants just that one and has
+/// room.
+inline bool fill_if_exact(Operation& receive, const Header& header, const std::byte* payload) {
   const std::int64_t bytes = header.payload_bytes;
-  if (receive == nullptr || header.kind != Kind::eager || receive->envelope != header.envelope ||
-      receive->device != nullptr || bytes > receive->bytes) {
+  if (receive.envelope != header.envelope || receive.device != nullptr || bytes > receive.bytes)
+      [[unlikely]]
     return false;
-  }
-  matcher.withdraw_in_turn(*receive);
-  receive->message_bytes = bytes;
-  receive->message_type = header.type;
-  receive->done = true;
-  copy_host(receive->data, payload, bytes);
+  receive.message_bytes = bytes;
+  receive.message_type = header.type;
+  receive.done = true;
+  copy_host(receive.data, payload, bytes);
   return true;
 }
+/// The commonest arrival: an eager message for the oldest posted receive. Returns false for any
+/// other. The caller gives the budget back, and counts the completion.
+inline bool deliver_in_turn(Matcher& matcher, const Header& header, const std::byte* payload) {
+  Operation* receive = matcher.next_in_turn();
+  if (receive == nullptr || header.kind != Kind::eager || !fill_if_exact(*receive, header, payload))
+    return false;
+  matcher.withdraw_in_turn(*receive);
+  return true;
+}
+/// The same for the messages of a frame. Returns how many of them were in turn.
+[[gnu::noinline]] int deliver_frame_in_turn(Matcher& matcher, const Header& header,
+                                            const std::byte* payloads);
 bool drain_messages(Rank& rank, Ring& ring);
 /// Takes what has arrived in a ring. Returns whether there was anything.
 inline bool drain(Rank& rank, Ring& ring) { return !ring.empty() && drain_messages(rank, ring); }
@@ -75,6 +84,8 @@ void complete(Operation& operation);
 /// instead.
 Task complete_after(Rank& rank, Operation& operation, Event finished);
 void destroy(Operation& operation) noexcept;
+/// The same for a receive in host memory that nothing observes.
+void destroy_plain(Operation& operation) noexcept;
 void destroy(Rank& rank, Unmatched& message) noexcept;
 
 }  // namespace weft::detail

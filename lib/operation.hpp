@@ -61,6 +61,7 @@ struct Operation : Link<> {
   bool detached : 1 = false;   ///< No request refers to it, so completing it frees it.
   bool owns_data : 1 = false;  ///< The buffer is the rank's copy of an abandoned send.
   bool checked : 1 = false;    ///< A receive that the checker or the observer knows of.
+  std::uint8_t spare : 5 = 0;  ///< With the whole byte set, it need not be read first.
   bool indexed = false;        ///< The matcher's.
   TypeCode element_type = TypeCode::bytes;
   TypeCode message_type = TypeCode::bytes;

@@ -42,6 +42,10 @@ struct Packet {
 /// An unfinished send or bulk receive. Its buffer is in use until `Transport::test` says otherwise.
 enum class Ticket : std::uintptr_t { none = 0 };
 
+/// A bulk transfer that can be started many times.
+enum class Standing : std::uintptr_t {};
+enum class Way : std::uint8_t { send, receive };
+
 struct TransportLimits {
   /// The same in every process.
   int lanes = 1;
@@ -75,6 +79,12 @@ class Transport {
   /// has at most `max_piece_bytes`. Either may come first.
   virtual Ticket send_bulk(ProcessId to, int tag, std::span<const std::byte> bytes) = 0;
   virtual Ticket receive_bulk(ProcessId from, int tag, std::span<std::byte> bytes) = 0;
+
+  /// Sets a bulk transfer up, and starts nothing. Each `start` is then a `send_bulk` or a
+  /// `receive_bulk`, whose ticket must be spent before the next, and before `discard`.
+  virtual Standing prepare(Way way, ProcessId peer, int tag, std::span<std::byte> bytes) = 0;
+  virtual Ticket start(Standing& transfer) = 0;
+  virtual void discard(Standing transfer) noexcept = 0;
 
   /// Returns true once, which spends the ticket.
   virtual bool test(Ticket ticket) = 0;

@@ -22,6 +22,14 @@ MPI_Request as_request(Ticket ticket) {
   return request;
 }
 
+Standing as_standing(MPI_Request request) {
+  return Standing{static_cast<std::uintptr_t>(as_ticket(request))};
+}
+
+MPI_Request as_request(Standing transfer) {
+  return as_request(Ticket{static_cast<std::uintptr_t>(transfer)});
+}
+
 /// Open MPI and MPICH give one shared handle to every send that is complete from the start. If two
 /// pending sends to nobody have the same handle, it can only be that one. Null if there is none.
 MPI_Request find_completed_handle(MPI_Comm comm) {
@@ -90,6 +98,35 @@ Ticket MpiTransport::receive_bulk(ProcessId from, int tag, std::span<std::byte> 
                       bulk_.get(), &request),
             "MPI_Irecv");
   return as_ticket(request);
+}
+
+Standing MpiTransport::prepare(Way way, ProcessId peer, int tag, std::span<std::byte> bytes) {
+  MPI_Request request{};
+  const int count = static_cast<int>(bytes.size());
+  if (way == Way::send) {
+    check_mpi(
+        MPI_Send_init(bytes.data(), count, MPI_BYTE, number(peer), tag, bulk_.get(), &request),
+        "MPI_Send_init");
+  } else {
+    check_mpi(
+        MPI_Recv_init(bytes.data(), count, MPI_BYTE, number(peer), tag, bulk_.get(), &request),
+        "MPI_Recv_init");
+  }
+  return as_standing(request);
+}
+
+// Open MPI replaces the handle if it still has work to do for the last start.
+Ticket MpiTransport::start(Standing& transfer) {
+  MPI_Request request = as_request(transfer);
+  check_mpi(MPI_Start(&request), "MPI_Start");
+  transfer = as_standing(request);
+  return as_ticket(request);
+}
+
+// It is inactive, so a failure loses nothing.
+void MpiTransport::discard(Standing transfer) noexcept {
+  MPI_Request request = as_request(transfer);
+  MPI_Request_free(&request);
 }
 
 bool MpiTransport::test(Ticket ticket) { return is_complete(as_request(ticket)); }

@@ -27,6 +27,22 @@ Ticket SerializedTransport::receive_bulk(ProcessId from, int tag, std::span<std:
   return MpiTransport::receive_bulk(from, tag, bytes);
 }
 
+Standing SerializedTransport::prepare(Way way, ProcessId peer, int tag,
+                                      std::span<std::byte> bytes) {
+  const std::scoped_lock held(lock_);
+  return MpiTransport::prepare(way, peer, tag, bytes);
+}
+
+Ticket SerializedTransport::start(Standing& transfer) {
+  const std::scoped_lock held(lock_);
+  return MpiTransport::start(transfer);
+}
+
+void SerializedTransport::discard(Standing transfer) noexcept {
+  const std::scoped_lock held(lock_);
+  MpiTransport::discard(transfer);
+}
+
 bool SerializedTransport::test(Ticket ticket) {
   const std::unique_lock held(lock_, std::try_to_lock);
   return held && MpiTransport::test(ticket);

@@ -16,6 +16,7 @@ struct MessageAccess;
 struct Operation;
 struct Unmatched;
 class Communicator;
+class PointToPoint;
 }  // namespace detail
 
 /// A nonblocking operation. It belongs to the rank that started it. A default one is complete.
@@ -53,6 +54,9 @@ class [[nodiscard]] WEFT_API Request {
 
  private:
   friend struct detail::MessageAccess;
+  friend class detail::PointToPoint;
+  /// A null operation is complete.
+  explicit Request(detail::Operation* started) : operation_(started), unreported_(true) {}
   void abandon() noexcept;
 
   detail::Operation* operation_ = nullptr;

@@ -28,16 +28,17 @@ struct MessageAccess {
     return *comm.communicator_;
   }
 
-  /// A null operation is complete.
-  static Request make_request(Communicator& communicator, const Call& call, Operation* operation) {
-    Request request;
-    request.unreported_ = true;
+  /// Readies an operation for the `Request` that will hold it. A null one is complete.
+  static Operation* for_request(Communicator& communicator, const Call& call,
+                                Operation* operation) {
     if (operation != nullptr) {
       operation->communicator = communicator.retain();
       operation->call = call;
-      request.operation_ = operation;
     }
-    return request;
+    return operation;
+  }
+  static Request make_request(Communicator& communicator, const Call& call, Operation* operation) {
+    return Request(for_request(communicator, call, operation));
   }
   static Operation* operation(const Request& request) { return request.operation_; }
   static bool unreported(const Request& request) { return request.unreported_; }

@@ -85,14 +85,15 @@ Status wait_for_operation(Communicator& communicator, const Call& call, Operatio
   wait_for_operation(communicator, call, send);
 }
 
-[[gnu::flatten, gnu::noinline]] Request PointToPoint::isend_any(const Buffer& data, int destination,
-                                                                Tag tag, SendMode mode,
-                                                                const CallSite& site) const {
+[[gnu::flatten, gnu::noinline]] Operation* PointToPoint::isend_any(const Buffer& data,
+                                                                   int destination, Tag tag,
+                                                                   SendMode mode,
+                                                                   const CallSite& site) const {
   const Call call{mode == SendMode::standard ? "isend" : "issend", site};
   Communicator& communicator = MessageAccess::open(*this, call);
   const CallScope scope(&communicator.rank(), call);
   check_destination(communicator, call, destination, tag);
-  return MessageAccess::make_request(
+  return MessageAccess::for_request(
       communicator, call, send_to(communicator, data, destination, tag, queue_, mode, false));
 }
 
@@ -107,15 +108,15 @@ Status wait_for_operation(Communicator& communicator, const Call& call, Operatio
   return wait_for_operation(communicator, call, receive);
 }
 
-[[gnu::flatten, gnu::noinline]] Request PointToPoint::irecv_any(const Buffer& data, int source,
-                                                                Tag tag,
-                                                                const CallSite& site) const {
+[[gnu::flatten, gnu::noinline]] Operation* PointToPoint::irecv_any(const Buffer& data, int source,
+                                                                   Tag tag,
+                                                                   const CallSite& site) const {
   const Call call{"irecv", site};
   Communicator& communicator = MessageAccess::open(*this, call);
   const CallScope scope(&communicator.rank(), call);
   check_source(communicator, call, source, tag);
-  return MessageAccess::make_request(communicator, call,
-                                     receive_from(communicator, call, data, source, tag, queue_));
+  return MessageAccess::for_request(communicator, call,
+                                    receive_from(communicator, call, data, source, tag, queue_));
 }
 
 Request PointToPoint::irecv_bytes(const Buffer& data, Message& message, CallSite site) const {
@@ -199,13 +200,23 @@ Status PointToPoint::sendrecv_bytes(const Buffer& input, int destination, const 
   }
 }
 
-[[gnu::flatten]] Request PointToPoint::isend_bytes(const Buffer& data, int destination, Tag tag,
-                                                   SendMode mode, const CallSite& site) const {
+[[gnu::flatten]] Operation* PointToPoint::isend_bytes(const Buffer& data, int destination, Tag tag,
+                                                      SendMode mode, const CallSite& site) const {
+  if (mode == SendMode::standard && repeat_at_once(communicator_, queue_, data, destination, tag))
+      [[likely]] {
+    return nullptr;
+  }
+  return isend_unlike_last(data, destination, tag, mode, site);
+}
+
+// Apart, since saving the registers that it needs would double the cost of a repeat.
+[[gnu::flatten, gnu::noinline]] Operation* PointToPoint::isend_unlike_last(
+    const Buffer& data, int destination, Tag tag, SendMode mode, const CallSite& site) const {
   Operation* pending = nullptr;
   if (mode == SendMode::standard &&
       may_take_shortcut(communicator_, queue_, data, destination, tag) &&
       send_at_once(*communicator_, data, destination, tag, false, pending)) {
-    return MessageAccess::make_request(*communicator_, {"isend", site}, pending);
+    return MessageAccess::for_request(*communicator_, {"isend", site}, pending);
   }
   return isend_any(data, destination, tag, mode, site);
 }
@@ -220,11 +231,11 @@ Status PointToPoint::sendrecv_bytes(const Buffer& input, int destination, const 
   return recv_any(data, source, tag, site);
 }
 
-[[gnu::flatten]] Request PointToPoint::irecv_bytes(const Buffer& data, int source, Tag tag,
-                                                   const CallSite& site) const {
+[[gnu::flatten]] Operation* PointToPoint::irecv_bytes(const Buffer& data, int source, Tag tag,
+                                                      const CallSite& site) const {
   if (may_take_shortcut(communicator_, queue_, data, source, tag)) {
     if (Operation* receive = post_at_once(*communicator_, data, source, tag))
-      return MessageAccess::make_request(*communicator_, {"irecv", site}, receive);
+      return MessageAccess::for_request(*communicator_, {"irecv", site}, receive);
   }
   return irecv_any(data, source, tag, site);
 }

@@ -42,11 +42,11 @@ Status status_of(const Communicator& communicator, const Operation& receive) {
 Status conclude(const Communicator& communicator, const Call& call, Operation& operation) {
   if (operation.type != Operation::Type::receive || operation.device != nullptr ||
       operation.checked || operation.message_bytes > operation.bytes ||
-      operation.envelope.source == any_world_rank) {
+      operation.envelope.source == any_world_rank) [[unlikely]] {
     return conclude_any(communicator, call, operation);
   }
   const Status status = status_of(communicator, operation);
-  destroy(operation);
+  destroy_plain(operation);
   return status;
 }
 
@@ -139,7 +139,8 @@ void wait_for_one(std::span<Request> requests, const detail::Call& call) {
   std::exception_ptr failure;
   for (Request& request : requests) {
     const detail::Operation* operation = MessageAccess::operation(request);
-    if (operation != nullptr && !operation->done) wait_for_request(*operation, call);
+    if (operation != nullptr && !operation->done) [[unlikely]]
+      wait_for_request(*operation, call);
     try {
       MessageAccess::report(request);
     } catch (const Error&) {

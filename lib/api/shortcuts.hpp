@@ -27,8 +27,18 @@ inline bool send_at_once(Communicator& communicator, const Buffer& data, int des
                                     Kind::eager, data.bytes, data.type);
   if (const std::optional<ThreadIndex> thread = rank.thread_of(to))
     return rank.threads().send_short(*thread, header, data.data);
-  return rank.processes().batch_short(to, header, data.data) ||
+  return rank.processes().batch_short(to, header.envelope, data) ||
          rank.processes().send_short(to, header.envelope, data, awaited, pending);
+}
+
+/// Adds a message to a batch whose last ones had the same envelope, length and type.
+inline bool repeat_at_once(Communicator* communicator, const RunQueue* queue, const Buffer& data,
+                           int destination, Tag tag) {
+  if (communicator == nullptr) return false;
+  FrameExtension& extension = communicator->rank().processes().extension();
+  return extension.has_room() && may_take_shortcut(communicator, queue, data, destination, tag) &&
+         extension.append(communicator->world_rank(destination), communicator->context(), tag.value,
+                          data);
 }
 
 /// Posts a receive when no message is waiting for one.
@@ -38,9 +48,11 @@ inline Operation* post_at_once(Communicator& communicator, const Buffer& data, i
   const WorldRank from = communicator.world_rank(source);
   const std::optional<ThreadIndex> thread = rank.thread_of(from);
   if (rank.matcher().unmatched_messages() > 0 || (thread && rank.threads().is_cold(*thread)))
+      [[unlikely]]
     return nullptr;
   void* memory = rank.pool().take_shelved(sizeof(Operation));
-  if (memory == nullptr) return nullptr;
+  if (memory == nullptr) [[unlikely]]
+    return nullptr;
   auto* receive = new (memory) Operation(rank, Operation::Type::receive);
   receive->data = data.data;
   receive->bytes = data.bytes;

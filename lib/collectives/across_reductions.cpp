@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <array>
 #include <bit>
 
@@ -119,6 +120,23 @@ Task halve_and_collect(Collective& c, const Cube& cube, Partial& partial, Result
   }
 }
 
+/// The first crew's result of a scan, written while its input travels. The transport may need this
+/// core to send, so it gets a call after each slice.
+void write_first_result(Collective& c, const std::byte* in, std::byte* out, std::int64_t count,
+                        Prefix prefix, Transfer& sent) {
+  if (prefix == Prefix::of_crews) return;
+  constexpr std::int64_t slice_bytes = 64 << 10;
+  const std::int64_t size = c.reduction.element_bytes;
+  const std::int64_t slice = std::max<std::int64_t>(1, how_many(slice_bytes, size));
+  for (std::int64_t first = 0; first < count; first += slice) {
+    if (first > 0) sent.advance();
+    const std::int64_t elements = std::min(slice, count - first);
+    prefix == Prefix::exclusive
+        ? c.mover.fill_identity(c.reduction, out + first * size, elements)
+        : c.mover.copy(out + first * size, in + first * size, elements * size);
+  }
+}
+
 }  // namespace
 
 Task reduce(Collective& c, const std::byte* in, std::byte* out, std::int64_t count, Result result) {
@@ -167,24 +185,22 @@ Task scan(Collective& c, const std::byte* in, std::byte* out, std::int64_t count
   const std::int64_t bytes = count * reduction.element_bytes;
   const int me = c.crew.index();
   const bool relays = c.crews() > 2;
-  const bool overwrites = in == out && me > 0;
+  const bool overwrites = in == out && me > 0 && (relays || prefix == Prefix::inclusive);
+  const std::int64_t relay_bytes = relays ? 2 * bytes : 0;
   const PooledBytes scratch =
-      relays || overwrites ? PooledBytes(c.rank().pool(), 3 * bytes) : PooledBytes();
+      relays || overwrites ? PooledBytes(c.rank().pool(), relay_bytes + (overwrites ? bytes : 0))
+                           : PooledBytes();
   if (overwrites) {
-    copy_host(scratch.data() + 2 * bytes, in, bytes);
-    in = scratch.data() + 2 * bytes;
+    copy_host(scratch.data() + relay_bytes, in, bytes);
+    in = scratch.data() + relay_bytes;
   }
   const std::byte* window = in;
-  const auto write_first_result = [&] {
-    if (prefix == Prefix::exclusive) c.mover.fill_identity(reduction, out, count);
-    if (prefix == Prefix::inclusive) c.mover.copy(out, in, bytes);
-  };
 
   for (int distance = 1; distance < c.crews(); distance *= 2) {
     Transfer sent = me + distance < c.crews() ? c.send(me + distance, window, bytes) : Transfer(c);
     std::byte* earlier = distance == 1 ? out : scratch.data() + bytes;
     if (me >= distance) co_await c.receive(me - distance, earlier, bytes);
-    if (me == 0 && distance == 1 && in != out) write_first_result();  // While its input travels.
+    if (me == 0 && distance == 1 && in != out) write_first_result(c, in, out, count, prefix, sent);
     co_await sent;
     if (me < distance) continue;
     if (distance > 1) reduction.combine(reduction.state, out, earlier, out, count);
@@ -194,7 +210,8 @@ Task scan(Collective& c, const std::byte* in, std::byte* out, std::int64_t count
     }
   }
 
-  if (me == 0 && in == out) write_first_result();
+  if (me == 0 && in == out && prefix == Prefix::exclusive)
+    c.mover.fill_identity(reduction, out, count);
   if (me > 0 && prefix == Prefix::inclusive)
     reduction.combine(reduction.state, out, out, in, count);
 }

@@ -162,10 +162,9 @@ Buffer Collective::as_buffer(const std::byte* data, std::int64_t bytes) const {
   const WorldRank receiver = communicator.world_rank(to);
   if (rank_.observed()) observe_transfer(*this, receiver, as_buffer(data, bytes));
   if (const std::optional<int> tag = direct_tag(me(), to, bytes)) {
-    const Process& process = rank_.process();
     transfer.state_ = Transfer::State::sending;
-    transfer.ticket_ = rank_.processes().hold(process.transport().send_bulk(
-        process.shape().process_of(receiver), *tag, {data, static_cast<std::size_t>(bytes)}));
+    transfer.ticket_ = rank_.processes().send_piece(rank_.process().shape().process_of(receiver),
+                                                    *tag, {data, static_cast<std::size_t>(bytes)});
   } else {
     transfer.operation_ =
         start_send(rank_, {for_collectives(communicator.context()), receiver, 0,
@@ -182,10 +181,9 @@ Buffer Collective::as_buffer(const std::byte* data, std::int64_t bytes) const {
   transfer.bytes_ = bytes;
   const WorldRank sender = communicator.world_rank(transfer.peer_);
   if (const std::optional<int> tag = direct_tag(transfer.peer_, me(), bytes)) {
-    const Process& process = rank_.process();
     transfer.state_ = Transfer::State::receiving;
-    transfer.ticket_ = rank_.processes().hold(process.transport().receive_bulk(
-        process.shape().process_of(sender), *tag, bytes_at(data, bytes)));
+    transfer.ticket_ = rank_.processes().receive_piece(rank_.process().shape().process_of(sender),
+                                                       *tag, bytes_at(data, bytes));
   } else {
     transfer.state_ = Transfer::State::in_operation;
     transfer.operation_ =

@@ -45,6 +45,10 @@ class [[nodiscard]] Transfer {
   Transfer(Collective& collective, Task task) : collective_(&collective), task_(std::move(task)) {}
 
   auto operator co_await();
+  /// Lets the transport move it along. It must still be awaited.
+  void advance() {
+    if (finished()) state_ = State::in_task;
+  }
 
  private:
   friend class Collective;

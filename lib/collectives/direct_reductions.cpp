@@ -141,6 +141,9 @@ Task reduce_scatter_in_one_crew(Collective& c) {
   co_await c.meet();
 }
 
+/// A crew keeps its own total and that of the earlier crews. Of two crews, each needs only one.
+std::int64_t scan_totals(const Collective& c) { return c.crews() == 2 ? 1 : 2; }
+
 Task scan_with_crew(Collective& c) {
   const std::int64_t count = c.count();
   if (c.crews() == 1) {
@@ -151,13 +154,13 @@ Task scan_with_crew(Collective& c) {
     co_return;
   }
 
-  const std::int64_t chunk = chunk_count(c, count, 2);
-  Scratch scratch = c.speaks() ? c.mover.scratch(bytes_of(c, 2 * chunk)) : Scratch();
+  const std::int64_t chunk = chunk_count(c, count, scan_totals(c));
+  Scratch scratch = c.speaks() ? c.mover.scratch(bytes_of(c, scan_totals(c) * chunk)) : Scratch();
   c.shared_scratch = scratch.data();
   co_await c.expose();
   check_sizes_agree(c);
   std::byte* before = c.peer(c.speaker()).shared_scratch;
-  std::byte* total = before + bytes_of(c, chunk);
+  std::byte* total = before + bytes_of(c, (scan_totals(c) - 1) * chunk);
   for (Slice part{0, 0}; (part.first += part.count) < count;) {
     part.count = chunk_at(part.first, count, chunk);
     if (c.crew.index() + 1 < c.crews()) co_await fold_crew(c, total, part);
@@ -181,7 +184,7 @@ Task scan_alone(Collective& c, Slice part) {
 
 Task scan_alone_by_chunks(Collective& c) {
   const std::int64_t count = c.count();
-  const std::int64_t chunk = chunk_count(c, count, 2);
+  const std::int64_t chunk = chunk_count(c, count, scan_totals(c));
   for (Slice part{0, 0}; (part.first += part.count) < count;) {
     part.count = chunk_at(part.first, count, chunk);
     co_await scan_alone(c, part);
@@ -240,7 +243,7 @@ Task reduce(Collective& c) {
 Task scan(Collective& c) {
   if (!input_is_total(c) || c.crews() == 1) return scan_with_crew(c);
   const std::int64_t count = c.count();
-  return count > 0 && 2 * c.input.bytes <= c.rank().settings().collective_chunk_bytes
+  return count > 0 && scan_totals(c) * c.input.bytes <= c.rank().settings().collective_chunk_bytes
              ? scan_alone(c, {0, count})
              : scan_alone_by_chunks(c);
 }

@@ -2,11 +2,15 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "lib/collectives/arguments.hpp"
 
 namespace weft::detail {
 namespace {
+
+// Up to here, one more copy costs less than setting up a receive for the caller's buffer.
+constexpr std::int64_t longest_copied_bytes = 1024;
 
 [[gnu::noinline]] void wait_long(Communicator& communicator, const Call& call,
                                  FunctionRef<bool()> holds) {
@@ -21,17 +25,18 @@ class Pair {
        const Call& call)
       : communicator_(communicator),
         rank_(communicator.rank()),
+        links_(rank_.processes()),
         route_(route),
         described_(described),
         call_(call),
         me_(communicator.me()),
         other_(1 - me_) {}
 
-  void run(const Blocks& input, const Blocks& output) {
+  void run(CollectiveKind kind, const Blocks& input, const Blocks& output) {
     const bool is_root = me_ == described_.root;
     const Bytes in = input.whole();
     const Bytes out = output.whole();
-    switch (described_.kind) {
+    switch (kind) {
       case CollectiveKind::barrier:
         send(in);
         receive(out);
@@ -53,7 +58,7 @@ class Pair {
         break;
       case CollectiveKind::scan:
       case CollectiveKind::exscan:
-        if (!out.empty()) scan(in, out);
+        if (!out.empty()) scan(in, out, kind == CollectiveKind::scan);
         break;
       case CollectiveKind::gather:
       case CollectiveKind::gatherv:
@@ -88,16 +93,14 @@ class Pair {
   }
 
   void combine(Bytes mine, Bytes out) {
-    alignas(cache_line_bytes) std::array<std::byte, short_message_bytes> theirs;
-    receive({theirs.data(), mine.size()});
+    const std::byte* theirs = receive_short(length(mine));
     finish_sending();
     const Reduction& reduction = described_.reduction;
-    reduction.combine(reduction.state, out.data(), me_ == 0 ? mine.data() : theirs.data(),
-                      me_ == 0 ? theirs.data() : mine.data(), count_in(mine));
+    reduction.combine(reduction.state, out.data(), me_ == 0 ? mine.data() : theirs,
+                      me_ == 0 ? theirs : mine.data(), count_in(mine));
   }
 
-  void scan(Bytes in, Bytes out) {
-    const bool inclusive = described_.kind == CollectiveKind::scan;
+  void scan(Bytes in, Bytes out, bool inclusive) {
     if (me_ == 1) return inclusive ? combine(in, out) : receive(out);
     send(in);
     finish_sending();
@@ -109,27 +112,32 @@ class Pair {
     return how_many(length(data), described_.reduction.element_bytes);
   }
 
-  void send(Bytes data) {
-    sending_ = rank_.processes().hold(
-        rank_.process().transport().send_bulk(route_.process, route_.send_tag, data));
-  }
+  void send(Bytes data) { sending_ = links_.send_piece(route_.process, route_.send_tag, data); }
   void finish_sending() {
     if (!sending_) return;
-    wait([&links = rank_.processes(), ticket = *sending_] { return links.test_send(ticket); });
+    wait([&links = links_, ticket = *sending_] { return links.test_send(ticket); });
     sending_.reset();
   }
 
   void receive(Bytes data) {
-    ProcessLinks& links = rank_.processes();
-    const Ticket ticket = links.hold(
-        rank_.process().transport().receive_bulk(route_.process, route_.receive_tag, data));
-    // This costs nothing while the other's message is on its way.
-    if (sending_ && links.test_send(*sending_)) sending_.reset();
+    if (length(data) <= longest_copied_bytes) {
+      copy_host(data.data(), receive_short(length(data)), length(data));
+    } else {
+      finish_receiving(links_.receive_piece(route_.process, route_.receive_tag, data),
+                       length(data));
+    }
+  }
+  const std::byte* receive_short(std::int64_t bytes) {
+    finish_receiving(links_.receive_short_piece(route_.process, route_.receive_tag), bytes);
+    return links_.landing();
+  }
+  void finish_receiving(Ticket ticket, std::int64_t expected_bytes) {
+    links_.test(sending_);  // This costs nothing while the other's message is on its way.
     std::int64_t bytes = 0;
-    wait([&links, &bytes, ticket] {
+    wait([&links = links_, &bytes, ticket] {
       return (bytes = links.test_receive(ticket)) != not_yet_received;
     });
-    if (bytes != length(data)) fail_for_size(communicator_, call_, other_, length(data), bytes);
+    if (bytes != expected_bytes) fail_for_size(communicator_, call_, other_, expected_bytes, bytes);
   }
 
   template <class Condition>
@@ -144,6 +152,7 @@ class Pair {
 
   Communicator& communicator_;
   Rank& rank_;
+  ProcessLinks& links_;
   const PairRoute& route_;
   const CollectiveCall& described_;
   const Call& call_;
@@ -152,12 +161,11 @@ class Pair {
   std::optional<Ticket> sending_;
 };
 
-}  // namespace
-
-[[gnu::flatten, gnu::noinline]] bool perform_in_pair(Communicator& communicator,
-                                                     const PairRoute& route,
-                                                     const CollectiveCall& described,
-                                                     const Call& call) {
+/// One copy for each kind, so that each holds only its own checks and steps.
+template <CollectiveKind kind>
+[[gnu::flatten]] bool perform_kind(Communicator& communicator, const PairRoute& route,
+                                   const CollectiveCall& described, const Call& call) {
+  if (described.kind != kind) __builtin_unreachable();
   Rank& rank = communicator.rank();
   // No algorithm divides data that is this short.
   const std::int64_t bytes = std::max(described.input.bytes, described.output.bytes);
@@ -172,12 +180,26 @@ class Pair {
   read_arguments(communicator, described, call, input, output, extents);
   rank.processes().flush();
   try {
-    Pair(communicator, route, described, call).run(input, output);
+    Pair(communicator, route, described, call).run(kind, input, output);
   } catch (...) {
     rank.fail_with_current_exception();
   }
   rank.progress_if_busy();
   return true;
+}
+
+template <std::size_t... kinds>
+constexpr auto performers_of(std::index_sequence<kinds...> /*all*/) {
+  return std::array{&perform_kind<static_cast<CollectiveKind>(kinds)>...};
+}
+
+}  // namespace
+
+bool perform_in_pair(Communicator& communicator, const PairRoute& route,
+                     const CollectiveCall& described, const Call& call) {
+  static constexpr auto performers = performers_of(
+      std::make_index_sequence<static_cast<std::size_t>(CollectiveKind::alltoallv) + 1>());
+  return performers[static_cast<std::size_t>(described.kind)](communicator, route, described, call);
 }
 
 }  // namespace weft::detail

@@ -127,8 +127,11 @@ const std::byte* Mover::packed(const Leg& leg, const RoundField& field) {
   return block;
 }
 
+// A receive may be posted before the legs within the process are packed, so it must not aim at
+// entries that they send.
 bool Mover::lands_in_place(const Leg& leg) const {
-  return !round_.on_device && round_.mode == ExchangeMode::update && leg.staged.is_one_stretch();
+  return !round_.on_device && round_.mode == ExchangeMode::update && route_->may_lend &&
+         leg.staged.is_one_stretch();
 }
 
 std::byte* Mover::landing(const Leg& leg, const RoundField& field) {

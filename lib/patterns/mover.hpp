@@ -59,7 +59,7 @@ class Mover {
   [[nodiscard]] const std::byte* packed(const Leg& leg, const RoundField& field);
   /// Where a leg's entries of one field are to be written, before `landed` is called.
   [[nodiscard]] std::byte* landing(const Leg& leg, const RoundField& field);
-  void landed(Leg& leg);
+  [[gnu::noinline]] void landed(Leg& leg);
   /// Takes a leg's entries from host memory.
   void take(Leg& leg, Offer offer, const FieldAddresses& from);
 
@@ -87,7 +87,7 @@ class Mover {
   void start_on_device();
   void finish_on_device();
   void finish_on_host();
-  StagingArea& host_inbox();
+  [[gnu::noinline]] StagingArea& host_inbox();
   [[nodiscard]] bool lands_in_place(const Leg& leg) const;
 
   Runner runner_;

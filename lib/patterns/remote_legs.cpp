@@ -24,7 +24,7 @@ constexpr std::int64_t longest_packed_leg_bytes = 2 * long_part_bytes;
 constexpr std::int64_t longest_bundled_leg_bytes = 2048;
 constexpr auto header_bytes = static_cast<std::int64_t>(sizeof(Header));
 
-void grow_to(std::vector<std::byte>& buffer, std::int64_t bytes) {
+[[gnu::noinline]] void grow_to(std::vector<std::byte>& buffer, std::int64_t bytes) {
   if (std::ssize(buffer) < bytes) buffer.resize(static_cast<std::size_t>(bytes));
 }
 
@@ -100,78 +100,112 @@ bool RemoteLegs::follows_lead(const Leg& leg) const {
          (may_be_long ? longest_packed_leg_bytes : longest_short_leg_bytes);
 }
 
-void RemoteLegs::start(Route& route) {
+[[gnu::flatten]] void RemoteLegs::start(Route& route) {
   sent_ = false;
   held_since_.reset();
   // The sends go first, to be on their way while the receives are posted.
-  if (mover_.host_is_ready()) send_all(route);
+  if (mover_.host_is_ready()) send_leads(route);
   for (const Leg& leg : route.in) {
     if (!is_remote(leg)) break;
     Peer& peer = peers_[leg.link];
-    grow_to(peer.message, peer.skips_lane ? long_part_bytes : short_message_bytes);
     peer.lead = peer.skips_lane
-                    ? receive_bulk(peer, peer.message.data(), long_part_bytes)
-                    : receive_message(peer, lead_tag(), peer.message.data(), short_message_bytes);
+                    ? Transfer{rank_.processes().repeat(
+                          peer.lead_in, peer.process, *peer.receive_tag,
+                          bytes_at(room_to_receive(peer, long_part_bytes), long_part_bytes))}
+                    : receive_message(peer, lead_tag(), room_to_receive(peer, short_message_bytes),
+                                      short_message_bytes);
   }
+  if (sent_ && has_long_legs_) send_long_legs(route);
 }
 
-void RemoteLegs::send_all(Route& route) {
+[[gnu::flatten, gnu::noinline]] void RemoteLegs::send_leads(const Route& route) {
+  has_long_legs_ = false;
   for (const Leg& leg : route.out) {
     if (!is_remote(leg)) break;
-    send_leg(leg);
+    const bool whole = follows_lead(leg);
+    whole ? send_whole(leg) : send_sizes(leg);
+    has_long_legs_ |= !whole;
   }
   for (Share& share : shares_) share.member->round.store(round_.number, std::memory_order_relaxed);
   sent_ = true;
 }
 
-void RemoteLegs::send_leg(const Leg& leg) {
-  Peer& peer = peers_[leg.link];
-  const bool whole = follows_lead(leg);
-  const auto bulk_fields = static_cast<std::int32_t>(whole ? 0 : round_.count);
-  const std::int64_t body_bytes =
-      whole ? leg.count * round_.entry_bytes : bulk_fields * std::int64_t{sizeof(std::int64_t)};
+std::byte* RemoteLegs::write_lead(Peer& peer, std::int64_t body_bytes,
+                                  std::size_t bulk_fields) const {
   const std::int64_t payload_bytes = std::int64_t{sizeof(Lead)} + body_bytes;
-  const Lead lead{round_.signature, static_cast<std::int32_t>(payload_bytes), bulk_fields};
-  grow_to(peer.frame, header_bytes + payload_bytes);
-  std::byte* payload = &peer.frame[header_bytes];
-  std::memcpy(payload, &lead, sizeof(lead));
-  std::byte* body = payload + sizeof(lead);
-  if (whole) {
-    mover_.pack(leg, body);
-    const std::int64_t first_part_bytes = first_part_of(payload_bytes);
-    send_lead(peer, first_part_bytes, body_bytes <= longest_bundled_leg_bytes);
-    if (const std::int64_t rest = payload_bytes - first_part_bytes; rest > 0) {
-      const std::byte* data = payload + first_part_bytes;
-      peer.skips_lane ? send_bulk(peer, data, rest) : send_message(peer, rest_tag(), data, rest);
-    }
-    return;
+  if (std::ssize(peer.frame) < header_bytes + payload_bytes) {
+    peer.lead_out.forget();
+    grow_to(peer.frame, header_bytes + payload_bytes);
   }
+  const Lead lead{round_.signature, static_cast<std::int32_t>(payload_bytes),
+                  static_cast<std::int32_t>(bulk_fields)};
+  std::memcpy(&peer.frame[header_bytes], &lead, sizeof(lead));
+  return &peer.frame[header_bytes] + sizeof(lead);
+}
 
+void RemoteLegs::send_whole(const Leg& leg) {
+  Peer& peer = peers_[leg.link];
+  const std::int64_t body_bytes = leg.count * round_.entry_bytes;
+  mover_.pack(leg, write_lead(peer, body_bytes, 0));
+  const std::int64_t payload_bytes = std::int64_t{sizeof(Lead)} + body_bytes;
+  const std::int64_t first_part_bytes = first_part_of(payload_bytes);
+  send_lead(peer, first_part_bytes, body_bytes <= longest_bundled_leg_bytes);
+  if (const std::int64_t rest = payload_bytes - first_part_bytes; rest > 0) {
+    const std::byte* data = &peer.frame[header_bytes + first_part_bytes];
+    peer.skips_lane ? send_bulk(peer, data, rest) : send_message(peer, rest_tag(), data, rest);
+  }
+}
+
+void RemoteLegs::send_sizes(const Leg& leg) {
+  Peer& peer = peers_[leg.link];
+  const auto body_bytes = static_cast<std::int64_t>(round_.count * sizeof(std::int64_t));
+  std::byte* body = write_lead(peer, body_bytes, round_.count);
   for (const RoundField& field : round_.fields()) {
     const std::int64_t bytes = leg.count * field.entry_bytes;
     body = std::copy_n(reinterpret_cast<const std::byte*>(&bytes), sizeof(bytes), body);
   }
-  send_lead(peer, payload_bytes, false);
-  for (const RoundField& field : round_.fields()) {
-    send_bulk(peer, mover_.packed(leg, field), leg.count * field.entry_bytes);
+  send_lead(peer, std::int64_t{sizeof(Lead)} + body_bytes, false);
+}
+
+// On one socket, MPI's acceptance of a long message waits behind any data that is already going
+// the same way, and the two directions then take turns. So a rank must ask for what its neighbour
+// sends before MPI sees the neighbour's acceptance. It looks for leads while none can have come,
+// and makes no test between its sends and those receives.
+void RemoteLegs::send_long_legs(const Route& route) {
+  bool has_looked = false;
+  for (const Leg& leg : route.out) {
+    if (!is_remote(leg)) break;
+    if (follows_lead(leg)) continue;
+    for (const RoundField& field : round_.fields()) {
+      const std::byte* data = mover_.packed(leg, field);
+      if (!std::exchange(has_looked, true)) test_leads(route);
+      send_bulk(peers_[leg.link], data, leg.count * field.entry_bytes);
+    }
   }
+  follow_leads(route);
 }
 
 void RemoteLegs::send_bulk(const Peer& peer, const std::byte* data, std::int64_t bytes) {
   if (peer.send_tag && bytes <= max_piece_bytes) {
-    sends_.push_back({rank_.processes().hold(rank_.process().transport().send_bulk(
-        peer.process, *peer.send_tag, {data, static_cast<std::size_t>(bytes)}))});
+    sends_.push_back({rank_.processes().send_piece(peer.process, *peer.send_tag,
+                                                   {data, static_cast<std::size_t>(bytes)})});
   } else {
     send_message(peer, rest_tag(), data, bytes);
   }
 }
 
-// A lead's tag is its round's, so it does not matter which thread's packet carries it.
 void RemoteLegs::send_lead(Peer& peer, std::int64_t payload_bytes, bool may_wait) {
   if (peer.skips_lane) {
-    send_bulk(peer, &peer.frame[header_bytes], payload_bytes);
-    return;
+    sends_.push_back(
+        {rank_.processes().repeat(peer.lead_out, peer.process, *peer.send_tag,
+                                  bytes_at(&peer.frame[header_bytes], payload_bytes))});
+  } else {
+    send_lead_by_lane(peer, payload_bytes, may_wait);
   }
+}
+
+// Its tag is its round's, so it does not matter which thread's packet carries it.
+void RemoteLegs::send_lead_by_lane(Peer& peer, std::int64_t payload_bytes, bool may_wait) {
   if (!rank_.processes().reserve(peer.rank, payload_bytes)) {
     send_message(peer, lead_tag(), &peer.frame[header_bytes], payload_bytes);
     return;
@@ -207,7 +241,6 @@ void RemoteLegs::send_packet(ProcessId process, int lane, std::span<const std::b
 }
 
 bool RemoteLegs::release(Share& share) {
-  if (!share.held) return true;
   if (share.bundle->packets() == *share.held &&
       !share.bundle->has_everyone(direction(), round_.number)) {
     const auto now = std::chrono::steady_clock::now();
@@ -221,15 +254,39 @@ bool RemoteLegs::release(Share& share) {
   return true;
 }
 
+std::byte* RemoteLegs::room_to_receive(Peer& peer, std::int64_t bytes) {
+  if (std::ssize(peer.message) < bytes) {
+    peer.lead_in.forget();
+    grow_to(peer.message, bytes);
+  }
+  return peer.message.data();
+}
+
+void RemoteLegs::test_leads(const Route& route) {
+  for (const Leg& leg : route.in) {
+    if (!is_remote(leg)) break;
+    Peer& peer = peers_[leg.link];
+    if (!peer.lead || !settle(*peer.lead)) continue;
+    peer.lead.reset();
+    const auto lead = read_unaligned<Lead>(peer.message.data());
+    peer.has_more = lead.bulk_fields != 0 || lead.bytes > first_part_of(lead.bytes);
+    has_leads_to_follow_ |= peer.has_more;
+  }
+}
+
+void RemoteLegs::follow_leads(const Route& route) {
+  if (!std::exchange(has_leads_to_follow_, false)) return;
+  for (const Leg& leg : route.in) {
+    if (!is_remote(leg)) break;
+    Peer& peer = peers_[leg.link];
+    if (std::exchange(peer.has_more, false)) receive_rest(leg, peer);
+  }
+}
+
 bool RemoteLegs::receive_leg(Leg& leg) {
   if (leg.arrival != Arrival::awaited) return true;
   Peer& peer = peers_[leg.link];
-  if (peer.lead) {
-    if (!settle(*peer.lead)) return false;
-    peer.lead.reset();
-    receive_rest(leg, peer);
-  }
-  if (!settle(peer.rest)) return false;
+  if (peer.lead || !settle(peer.rest)) return false;
 
   const auto lead = read_unaligned<Lead>(peer.message.data());
   if (lead.signature != round_.signature) {
@@ -253,9 +310,7 @@ void RemoteLegs::receive_rest(const Leg& leg, Peer& peer) {
   if (lead.bulk_fields == 0) {
     const std::int64_t first_part_bytes = first_part_of(lead.bytes);
     const std::int64_t rest = lead.bytes - first_part_bytes;
-    if (rest <= 0) return;
-    grow_to(peer.message, lead.bytes);
-    std::byte* data = &peer.message[first_part_bytes];
+    std::byte* data = room_to_receive(peer, lead.bytes) + first_part_bytes;
     peer.rest.push_back(peer.skips_lane ? receive_bulk(peer, data, rest)
                                         : receive_message(peer, rest_tag(), data, rest));
   } else if (lead.signature == round_.signature) {
@@ -283,8 +338,7 @@ RemoteLegs::Transfer RemoteLegs::receive_bulk(const Peer& peer, std::byte* data,
                                               std::int64_t bytes) {
   if (!peer.receive_tag || bytes > max_piece_bytes)
     return receive_message(peer, rest_tag(), data, bytes);
-  return {rank_.processes().hold(rank_.process().transport().receive_bulk(
-      peer.process, *peer.receive_tag, bytes_at(data, bytes)))};
+  return {rank_.processes().receive_piece(peer.process, *peer.receive_tag, bytes_at(data, bytes))};
 }
 
 bool RemoteLegs::settle(Transfer& transfer) {
@@ -299,14 +353,17 @@ bool RemoteLegs::settle(std::vector<Transfer>& transfers) {
   return transfers.empty();
 }
 
-bool RemoteLegs::poll(Route& route) {
+[[gnu::flatten]] bool RemoteLegs::poll(Route& route) {
   if (shares_.empty()) return true;
   if (!sent_) {
     if (!mover_.host_is_ready()) return false;
-    send_all(route);
+    send_leads(route);
+    if (has_long_legs_) send_long_legs(route);
   }
   bool done = true;
-  for (Share& share : shares_) done = release(share) && done;
+  for (Share& share : shares_) done = (!share.held || release(share)) && done;
+  test_leads(route);
+  follow_leads(route);
   for (Leg& leg : route.in) {
     if (!is_remote(leg)) break;
     done = receive_leg(leg) && done;

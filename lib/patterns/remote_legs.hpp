@@ -10,14 +10,14 @@
 #include "lib/operation.hpp"
 #include "lib/patterns/bundle.hpp"
 #include "lib/patterns/mover.hpp"
-#include "lib/transport.hpp"
+#include "lib/processes/repeated_transfer.hpp"
 
 namespace weft::detail::halo {
 
 /// The legs of a round that cross to other processes.
 ///
 /// Each starts with a message of bounded size that holds a `Lead`. A short leg's entries follow in
-/// it, and in a second if need be. A long leg's follow at once in bulk, field by field, on a tag
+/// it, and in a second if need be. A long leg's follow in bulk, field by field, on a tag
 /// agreed when the plan was built. The receiver asks for the rest only when the lead has told it
 /// the sizes, so neighbours that disagree about the fields get an error, and the transport is never
 /// asked to truncate.
@@ -76,7 +76,10 @@ class RemoteLegs {
     std::vector<std::byte> frame;    ///< Outgoing.
     std::vector<std::byte> message;  ///< Incoming.
     std::vector<std::byte> discarded;
+    RepeatedTransfer<Way::send> lead_out;  ///< These two are used if it skips the lane.
+    RepeatedTransfer<Way::receive> lead_in;
     std::optional<Transfer> lead;
+    bool has_more = false;       ///< The lead has come, and what follows it is not yet asked for.
     std::vector<Transfer> rest;  ///< The receives that follow the lead's.
   };
 
@@ -88,16 +91,27 @@ class RemoteLegs {
   }
   [[nodiscard]] int rest_tag() const { return lead_tag() + 1; }
 
-  void send_all(Route& route);
-  void send_leg(const Leg& leg);
+  void send_leads(const Route& route);
+  /// Returns where the body goes.
+  [[nodiscard]] std::byte* write_lead(Peer& peer, std::int64_t body_bytes,
+                                      std::size_t bulk_fields) const;
+  void send_whole(const Leg& leg);
+  [[gnu::noinline]] void send_sizes(const Leg& leg);
+  [[gnu::noinline]] void send_long_legs(const Route& route);
   void send_lead(Peer& peer, std::int64_t payload_bytes, bool may_wait);
-  void send_bulk(const Peer& peer, const std::byte* data, std::int64_t bytes);
-  void send_message(const Peer& peer, int tag, const std::byte* data, std::int64_t bytes);
+  [[gnu::noinline]] void send_lead_by_lane(Peer& peer, std::int64_t payload_bytes, bool may_wait);
+  [[gnu::noinline]] void send_bulk(const Peer& peer, const std::byte* data, std::int64_t bytes);
+  [[gnu::noinline]] void send_message(const Peer& peer, int tag, const std::byte* data,
+                                      std::int64_t bytes);
   void send_packet(ProcessId process, int lane, std::span<const std::byte> frames);
-  [[nodiscard]] bool release(Share& share);
+  [[nodiscard, gnu::noinline]] bool release(Share& share);
 
+  [[nodiscard]] static std::byte* room_to_receive(Peer& peer, std::int64_t bytes);
+  void test_leads(const Route& route);
+  /// Asks for what the leads have announced.
+  void follow_leads(const Route& route);
   [[nodiscard]] bool receive_leg(Leg& leg);
-  void receive_rest(const Leg& leg, Peer& peer);
+  [[gnu::noinline]] void receive_rest(const Leg& leg, Peer& peer);
   [[nodiscard]] Transfer receive_message(const Peer& peer, int tag, std::byte* data,
                                          std::int64_t bytes);
   [[nodiscard]] Transfer receive_bulk(const Peer& peer, std::byte* data, std::int64_t bytes);
@@ -113,6 +127,8 @@ class RemoteLegs {
   std::vector<Share> shares_;
   std::vector<Transfer> sends_;
   bool sent_ = false;
+  bool has_long_legs_ = false;
+  bool has_leads_to_follow_ = false;
   std::chrono::nanoseconds patience_;
   std::optional<std::chrono::steady_clock::time_point> held_since_;
 };

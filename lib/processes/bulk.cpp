@@ -102,8 +102,8 @@ Task send_bulk(Rank& rank, Accept accept) {
     if (piece > 0) {
       Pipeline::Stage& stage = pipeline.stage(piece - 1);
       co_await devices.passed(stage.copied);
-      stage.ticket = links.hold(rank.process().transport().send_bulk(
-          to, static_cast<int>(accept.bulk_tag), pipeline.on_wire(piece - 1)));
+      stage.ticket =
+          links.send_piece(to, static_cast<int>(accept.bulk_tag), pipeline.on_wire(piece - 1));
     }
   }
   for (std::int64_t i = 0; i < Pipeline::depth; ++i) co_await links.sent(pipeline.stage(i).ticket);
@@ -128,8 +128,7 @@ Task receive_bulk(Rank& rank, Notice notice, Operation& receive) {
   const int tag = free_tag.value_or(0);
 
   const auto post = [&](std::int64_t piece) {
-    pipeline.stage(piece).ticket =
-        links.hold(rank.process().transport().receive_bulk(from, tag, pipeline.on_wire(piece)));
+    pipeline.stage(piece).ticket = links.receive_piece(from, tag, pipeline.on_wire(piece));
   };
   for (std::int64_t piece = 0; piece < std::min(pieces, Pipeline::depth); ++piece) post(piece);
   const Accept accept{notice.token, bytes, piece_bytes, tag};

@@ -21,21 +21,22 @@ inline void write_frame(std::byte* to, const Header& header, const void* payload
   copy_host(to + sizeof(header), payload, frame_bytes(header) - std::int64_t{sizeof(header)});
 }
 
-/// Counts one more message in an eager frame, if it has this header and room in its count. The
-/// source and the destination are taken to be the same.
-inline bool repeat_frame(std::byte* frame, const Header& header) {
+inline constexpr int max_repeats = UINT8_MAX;
+
+/// Whether a frame has this header, and so just one message. The source and the destination are
+/// taken to be the same.
+inline bool has_header(const std::byte* frame, const Header& header) {
   const auto has = [frame]<class T>(std::size_t offset, T field) {
     return read_unaligned<T>(frame + offset) == field;
   };
-  const auto repeats = read_unaligned<std::uint8_t>(frame + offsetof(Header, repeats));
-  if (!has(offsetof(Header, envelope.tag), header.envelope.tag) ||
-      !has(offsetof(Header, envelope.context), header.envelope.context) ||
-      !has(offsetof(Header, payload_bytes), header.payload_bytes) ||
-      !has(offsetof(Header, type), header.type) || repeats == UINT8_MAX) {
-    return false;
-  }
-  frame[offsetof(Header, repeats)] = static_cast<std::byte>(repeats + 1);
-  return true;
+  return has(offsetof(Header, envelope.tag), header.envelope.tag) &&
+         has(offsetof(Header, envelope.context), header.envelope.context) &&
+         has(offsetof(Header, payload_bytes), header.payload_bytes) &&
+         has(offsetof(Header, type), header.type) && has(offsetof(Header, repeats), header.repeats);
+}
+
+inline void set_repeats(std::byte* frame, int repeats) {
+  frame[offsetof(Header, repeats)] = static_cast<std::byte>(repeats);
 }
 
 struct Frame {

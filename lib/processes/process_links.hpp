@@ -8,6 +8,8 @@
 
 #include "lib/operation.hpp"
 #include "lib/processes/frame.hpp"
+#include "lib/processes/frame_extension.hpp"
+#include "lib/processes/repeated_transfer.hpp"
 #include "lib/settings.hpp"
 #include "lib/support/task.hpp"
 #include "lib/threads/mailbox.hpp"
@@ -28,23 +30,24 @@ class ProcessLinks {
   bool reserve(WorldRank to, std::int64_t bytes);
   /// Sends what `reserve` has allowed. Returns null if that is complete already.
   Operation* send_eager(const Envelope& envelope, const Outgoing& message);
+  [[nodiscard]] FrameExtension& extension() { return extension_; }
   /// Adds at most `max_short_bytes` to the batch that the last message went in, if that is the way.
-  bool batch_short(WorldRank to, const Header& header, const std::byte* payload) {
+  bool batch_short(WorldRank to, const Envelope& envelope, const Buffer& data) {
     if (tail_.to != to) return false;
+    const Header header = make_header(envelope, Kind::eager, data.bytes, data.type);
+    if (!extension_.has_begun() && has_header(tail_.frame, header)) extend(header);
+    if (extension_.has_room() && extension_.append(to, envelope.context, envelope.tag, data))
+      return true;
+    end_extension();
     OpenBatch& batch = *tail_.batch;
     const std::int64_t used = batch.bytes;
-    if (used + frame_bytes(header) > batch_bytes || !spend(*tail_.account, header.payload_bytes))
+    if (used + frame_bytes(header) > batch_bytes || !spend(*tail_.account, data.bytes))
       return false;
-    std::byte* next = batch.packet.data() + used;
-    if (repeat_frame(tail_.frame, header)) {
-      batch.bytes = used + header.payload_bytes;
-    } else {
-      batch.bytes = used + frame_bytes(header);
-      tail_.frame = next;
-      write_header(next, addressed(header, tail_.thread));
-      next += sizeof(Header);
-    }
-    copy_short(next, payload, header.payload_bytes);
+    std::byte* frame = batch.packet.data() + used;
+    batch.bytes = used + frame_bytes(header);
+    tail_.frame = frame;
+    write_header(frame, addressed(header, tail_.thread));
+    copy_short(frame + sizeof(Header), data.data, data.bytes);
     return true;
   }
   /// Sends at most `max_short_bytes` bare, if the last message was to or from the same rank.
@@ -88,7 +91,10 @@ class ProcessLinks {
   /// `co_await sent(ticket)` continues when the transport has finished with the buffer.
   [[nodiscard]] auto sent(std::optional<Ticket>& ticket);
   /// The same without waiting. It clears a ticket that is finished.
-  bool test(std::optional<Ticket>& ticket);
+  bool test(std::optional<Ticket>& ticket) {
+    if (ticket && test_send(*ticket)) ticket.reset();
+    return !ticket;
+  }
   // The transport's own tests, for a ticket that is held.
   std::int64_t test_receive(Ticket ticket) {
     const std::int64_t bytes = transport_.test_receive(ticket);
@@ -107,6 +113,24 @@ class ProcessLinks {
     ++tickets_;
     return ticket;
   }
+
+  // Bulk pieces. Their tickets are held.
+  Ticket send_piece(ProcessId to, int tag, std::span<const std::byte> bytes) {
+    return hold(transport_.send_bulk(to, tag, bytes));
+  }
+  Ticket receive_piece(ProcessId from, int tag, Bytes room) {
+    return hold(transport_.receive_bulk(from, tag, room));
+  }
+  template <Way way>
+  Ticket repeat(RepeatedTransfer<way>& transfer, ProcessId peer, int tag, Bytes bytes) {
+    return hold(transfer.start(transport_, peer, tag, bytes.data(), length(bytes)));
+  }
+  /// Receives at most `short_message_bytes` in `landing`, which serves one piece at a time.
+  Ticket receive_short_piece(ProcessId from, int tag) {
+    if (landing() == nullptr) make_landing();
+    return repeat(short_piece_, from, tag, bytes_at(landing(), short_message_bytes));
+  }
+  [[nodiscard]] std::byte* landing() const { return landing_.data(); }
 
  private:
   static constexpr std::int64_t batch_bytes = short_message_bytes;
@@ -176,9 +200,19 @@ class ProcessLinks {
   void give_back(WorldRank from, std::int64_t budget_bytes);
   [[gnu::noinline]] void send_credit(WorldRank to, std::int64_t bytes);
   [[gnu::noinline]] void renew_packet(std::int64_t bytes);
+  [[gnu::noinline]] void make_landing();
   [[gnu::noinline]] Operation& await_sending(Ticket ticket, bool uses_packet, Envelope to);
   void send_frames(const Route& route, PooledBytes packet, std::int64_t bytes);
   Task finish_sending(Ticket ticket, PooledBytes packet, Operation* send);
+  [[gnu::noinline]] void extend(Header header);
+  /// It comes before any other use of the tail's frame, batch or budget.
+  void end_extension() {
+    if (!extension_.has_begun()) return;
+    const int messages = extension_.end();
+    set_repeats(tail_.frame, messages);
+    tail_.batch->bytes += messages * extension_.bytes_each();
+    tail_.account->spent_bytes += messages * (extension_.bytes_each() + message_overhead_bytes);
+  }
   OpenBatch* find_batch(const Route& route);
   void add_to_batch(const Peer& peer, const Header& header, const void* payload);
   [[gnu::noinline]] OpenBatch& start_batch(const Route& route);
@@ -206,10 +240,13 @@ class ProcessLinks {
   std::vector<std::unique_ptr<std::vector<Account>>> accounts_;
   Peer selected_;
   Tail tail_;
+  FrameExtension extension_;
   PooledBytes packet_;  ///< Reused until the transport holds on to it.
   std::vector<OpenBatch> batches_;
   int batch_depth_ = 0;
   int tickets_ = 0;
+  PooledBytes landing_;
+  RepeatedTransfer<Way::receive> short_piece_;
 };
 
 inline auto ProcessLinks::sent(std::optional<Ticket>& ticket) {

@@ -60,6 +60,8 @@ std::optional<std::int64_t> ProcessLinks::receive_next(const Envelope& wanted, B
   return std::nullopt;
 }
 
+void ProcessLinks::make_landing() { landing_ = PooledBytes(rank_.pool(), short_message_bytes); }
+
 Header ProcessLinks::header_of_bare(const Packet& packet) const {
   const Envelope envelope{Context::world, shape_.rank_at(packet.source, packet.label.source),
                           packet.label.tag};
@@ -97,11 +99,7 @@ void ProcessLinks::take_in_turn(std::span<const std::byte>& frames) {
       break;
     }
     const std::byte* const payloads = next + sizeof(Header);
-    int message = 0;
-    while (
-        message <= header.repeats &&
-        deliver_in_turn(matcher, header, payloads + std::int64_t{message} * header.payload_bytes))
-      ++message;
+    const int message = deliver_frame_in_turn(matcher, header, payloads);
     if (message == 0) break;
     taken += message;
     taken_bytes += std::int64_t{message} * header.payload_bytes;

@@ -43,6 +43,7 @@ void ProcessLinks::select(WorldRank peer) {
 }
 
 bool ProcessLinks::reserve(WorldRank to, std::int64_t bytes) {
+  end_extension();
   return bytes <= remote_eager_limit_bytes && spend(account(to), bytes);
 }
 
@@ -122,9 +123,16 @@ Task ProcessLinks::finish_sending(Ticket ticket, [[maybe_unused]] PooledBytes pa
   if (send != nullptr) complete(*send);
 }
 
-bool ProcessLinks::test(std::optional<Ticket>& ticket) {
-  if (ticket && test_send(*ticket)) ticket.reset();
-  return !ticket;
+void ProcessLinks::extend(Header header) {
+  const std::int64_t bytes = header.payload_bytes;
+  const std::int64_t used = tail_.batch->bytes;
+  std::int64_t messages = max_repeats;
+  const auto limit = [&](std::int64_t available, std::int64_t each) {
+    if (messages * each > available) messages = how_many(available, each);
+  };
+  limit(batch_bytes - used, bytes);
+  limit(budget_bytes_ - tail_.account->spent_bytes, bytes + message_overhead_bytes);
+  extension_.begin(tail_.to, header, tail_.batch->packet.data() + used, static_cast<int>(messages));
 }
 
 ProcessLinks::OpenBatch* ProcessLinks::find_batch(const Route& route) {
@@ -154,6 +162,7 @@ ProcessLinks::OpenBatch& ProcessLinks::start_batch(const Route& route) {
 }
 
 void ProcessLinks::send_batch(OpenBatch& batch) {
+  end_extension();
   tail_.to = any_world_rank;
   if (batch.bytes == 0) return;
   try {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <utility>
+
 namespace weft::detail {
 
 /// A base that lets an object be in one `List` for each `Role`.
@@ -32,6 +34,17 @@ class List {
     T& item = front();
     end_.next->unlink();
     return item;
+  }
+  /// Pops up to `limit` items, while `take(item)` is true. It must not use the list.
+  template <class Take>
+  int pop_while(int limit, Take take) {
+    Link<Role>* link = end_.next;
+    int popped = 0;
+    for (; popped < limit && link != &end_ && take(*static_cast<T*>(link)); ++popped)
+      link = std::exchange(link->next, nullptr);
+    end_.next = link;
+    link->previous = &end_;
+    return popped;
   }
   /// Inserts before the first item that satisfies `is_later`, or else at the back.
   template <class Predicate>

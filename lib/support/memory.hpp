@@ -31,7 +31,7 @@ inline std::int64_t how_many(std::int64_t bytes, std::int64_t each) {
 
 /// Unlike `memcpy`, it accepts the null pointer of an empty buffer.
 inline void copy_host(void* to, const void* from, std::int64_t bytes) {
-  if (bytes == sizeof(double)) {
+  if (bytes == sizeof(double)) [[likely]] {
     std::memcpy(to, from, sizeof(double));
   } else if (bytes > 0) {
     std::memcpy(to, from, static_cast<std::size_t>(bytes));
@@ -46,8 +46,10 @@ inline void copy_short(std::byte* to, const std::byte* from, std::int64_t bytes)
     std::memcpy(to, from, each);
     std::memcpy(to + bytes - each, from + bytes - each, each);
   };
-  if (bytes >= 8) {
-    bytes > 16 ? in_two(16) : in_two(8);
+  if (bytes >= 8 && bytes <= 16) [[likely]] {
+    in_two(8);
+  } else if (bytes > 16) {
+    in_two(16);
   } else if (bytes >= 2) {
     bytes > 4 ? in_two(4) : in_two(2);
   } else if (bytes == 1) {

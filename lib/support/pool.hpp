@@ -43,7 +43,7 @@ class Pool final : public std::pmr::memory_resource {
 
   void give_back(void* block, std::size_t bytes) noexcept {
     const unsigned size_class = class_of(bytes);
-    if (size_class >= classes || shelves_[size_class].bytes >= shelf_limit_bytes) {
+    if (size_class >= classes || shelves_[size_class].bytes >= shelf_limit_bytes) [[unlikely]] {
       ::operator delete(block, std::align_val_t{cache_line_bytes});
       return;
     }

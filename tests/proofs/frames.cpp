@@ -32,9 +32,9 @@ PacketBytes thrice(Kind kind, const Payload& payload) {
   PacketBytes packet = framed(kind, payload);
   const PacketBytes again(packet.begin() + sizeof(Header), packet.end());
   for (int repeat = 0; repeat < 2; ++repeat) {
-    REQUIRE(repeat_frame(packet.data(), make_header(usual_envelope, kind, sizeof(payload))));
     packet.insert(packet.end(), again.begin(), again.end());
   }
+  set_repeats(packet.data(), 2);
   return packet;
 }
 

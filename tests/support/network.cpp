@@ -17,7 +17,9 @@ namespace weft::test {
 
 using detail::Label;
 using detail::ProcessId;
+using detail::Standing;
 using detail::Ticket;
+using detail::Way;
 
 namespace {
 
@@ -75,6 +77,9 @@ class TestTransport final : public detail::Transport {
       : network_(&network),
         me_(process),
         gpu_aware_(std::ranges::count(network.options.gpu_aware, process) != 0) {}
+  ~TestTransport() override {
+    require_contract(standing_.load() == 0, "every standing transfer is discarded");
+  }
 
   [[nodiscard]] detail::TransportLimits limits() const override {
     const NetworkOptions& options = network_->options;
@@ -119,6 +124,31 @@ class TestTransport final : public detail::Transport {
     const int pair = network_->pair(number(from), me_);
     if (on_device) add_relaxed(network_->traffic[pair].bytes_to_device, std::ssize(bytes));
     return issue(network_->links[pair].receive(tag, bytes));
+  }
+
+  Standing prepare(Way way, ProcessId peer, int tag, std::span<std::byte> bytes) override {
+    const Call call(*this);
+    static_cast<void>(check_piece(peer, tag, bytes));
+    standing_.fetch_add(1, std::memory_order_relaxed);
+    return Standing{reinterpret_cast<std::uintptr_t>(
+        new Prepared{way, peer, tag, bytes, std::make_shared<int>()})};
+  }
+
+  // The handle changes every time, as it may in MPI.
+  Ticket start(Standing& transfer) override {
+    const std::unique_ptr<Prepared> old(inactive(transfer));
+    transfer = Standing{reinterpret_cast<std::uintptr_t>(new Prepared(*old))};
+    const auto& [way, peer, tag, bytes, uses] = *old;
+    const Ticket ticket =
+        way == Way::send ? send_bulk(peer, tag, bytes) : receive_bulk(peer, tag, bytes);
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): `issue` made the ticket from this pointer.
+    reinterpret_cast<Transfer*>(ticket)->standing = uses;
+    return ticket;
+  }
+
+  void discard(Standing transfer) noexcept override {
+    delete inactive(transfer);
+    standing_.fetch_sub(1, std::memory_order_relaxed);
   }
 
   bool test(Ticket ticket) override {
@@ -172,6 +202,21 @@ class TestTransport final : public detail::Transport {
     ~Call() { in_transport_call = false; }
   };
 
+  struct Prepared {
+    Way way;
+    ProcessId peer;
+    int tag;
+    std::span<std::byte> bytes;
+    std::shared_ptr<int> uses;  ///< Shared with the transfer that is under way.
+  };
+
+  static Prepared* inactive(Standing transfer) {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): the handle was made from this pointer.
+    auto* prepared = reinterpret_cast<Prepared*>(transfer);
+    require_contract(prepared->uses.use_count() == 1, "a standing transfer's last ticket is spent");
+    return prepared;
+  }
+
   Ticket issue(std::unique_ptr<Transfer> transfer) {
     tickets_.fetch_add(1, std::memory_order_relaxed);
     return Ticket{reinterpret_cast<std::uintptr_t>(transfer.release())};
@@ -212,6 +257,7 @@ class TestTransport final : public detail::Transport {
   bool gpu_aware_;
   std::atomic<std::int64_t> calls_{0};
   std::atomic<int> tickets_{0};
+  std::atomic<int> standing_{0};
   std::atomic<bool> closing_{false};
 };
 

@@ -36,6 +36,8 @@ class Transfer {
   /// For a bulk receive, what `Transport::test_receive` will say, once its send has been made. The
   /// sizes may then differ.
   virtual std::optional<std::int64_t> sent_bytes() { return std::nullopt; }
+
+  std::shared_ptr<int> standing;  ///< Marks the standing transfer that started it, if one did.
 };
 
 /// The packets for one lane of one process.

@@ -36,11 +36,11 @@ class WEFT_API PointToPoint {
   }
   template <LastingInput In>
   Request isend(In&& data, int destination, Tag tag = {}, CallSite site = CallSite::here()) const {
-    return isend_bytes(erase(data), destination, tag, SendMode::standard, site);
+    return Request(isend_bytes(erase(data), destination, tag, SendMode::standard, site));
   }
   template <LastingInput In>
   Request issend(In&& data, int destination, Tag tag = {}, CallSite site = CallSite::here()) const {
-    return isend_bytes(erase(data), destination, tag, SendMode::synchronous, site);
+    return Request(isend_bytes(erase(data), destination, tag, SendMode::synchronous, site));
   }
 
   /// The message may be shorter than `data`. A longer one throws `TruncationError`.
@@ -50,7 +50,7 @@ class WEFT_API PointToPoint {
   }
   template <Output Out>
   Request irecv(Out&& data, int source, Tag tag = {}, CallSite site = CallSite::here()) const {
-    return irecv_bytes(erase(data), source, tag, site);
+    return Request(irecv_bytes(erase(data), source, tag, site));
   }
 
   /// `input` may be `output`. Any other overlap throws.
@@ -107,26 +107,29 @@ class WEFT_API PointToPoint {
   int size_ = 0;
 
  private:
+  // A pointer is returned in a register, so the caller builds its `Request` where it will stay.
   void send_bytes(const Buffer& data, int destination, Tag tag, SendMode mode,
                   const CallSite& site) const;
-  Request isend_bytes(const Buffer& data, int destination, Tag tag, SendMode mode,
-                      const CallSite& site) const;
+  Operation* isend_bytes(const Buffer& data, int destination, Tag tag, SendMode mode,
+                         const CallSite& site) const;
   [[nodiscard]] Status recv_bytes(const Buffer& data, int source, Tag tag,
                                   const CallSite& site) const;
-  Request irecv_bytes(const Buffer& data, int source, Tag tag, const CallSite& site) const;
+  Operation* irecv_bytes(const Buffer& data, int source, Tag tag, const CallSite& site) const;
   Request irecv_bytes(const Buffer& data, Message& message, CallSite site) const;
   [[nodiscard]] Status sendrecv_bytes(const Buffer& input, int destination, const Buffer& output,
                                       int source, Tag send_tag, Tag recv_tag, CallSite site) const;
   Message mprobe_elements(int source, Tag tag, std::int64_t element_bytes, CallSite site) const;
 
+  Operation* isend_unlike_last(const Buffer& data, int destination, Tag tag, SendMode mode,
+                               const CallSite& site) const;
   // What the first four do when no shortcut applies.
   void send_any(const Buffer& data, int destination, Tag tag, SendMode mode,
                 const CallSite& site) const;
-  Request isend_any(const Buffer& data, int destination, Tag tag, SendMode mode,
-                    const CallSite& site) const;
+  Operation* isend_any(const Buffer& data, int destination, Tag tag, SendMode mode,
+                       const CallSite& site) const;
   [[nodiscard]] Status recv_any(const Buffer& data, int source, Tag tag,
                                 const CallSite& site) const;
-  Request irecv_any(const Buffer& data, int source, Tag tag, const CallSite& site) const;
+  Operation* irecv_any(const Buffer& data, int source, Tag tag, const CallSite& site) const;
 };
 
 }  // namespace weft::detail
