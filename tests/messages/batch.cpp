@@ -83,6 +83,46 @@ TEST_CASE("A batch keeps apart runs of messages with the same tag and size", "[m
   });
 }
 
+TEST_CASE("A run in a batch ends at a message that differs in any one way", "[messages][batch]") {
+  at_every_shape([](Comm& world) {
+    const Comm other = world.dup();
+    struct Planned {
+      const Comm* comm;
+      int distance;
+      Tag tag;
+      std::int64_t bytes;
+    };
+    const Planned usual{&world, 1, Tag{0}, 8};
+    std::vector<Planned> plan;
+    for (const Planned& odd :
+         {Planned{&other, 1, Tag{0}, 8}, Planned{&world, 2, Tag{0}, 8},
+          Planned{&world, 1, Tag{1}, 8}, Planned{&world, 1, Tag{0}, 7},
+          Planned{&world, 1, Tag{0}, 1000}, Planned{&world, 1, Tag{0}, large_bytes}}) {
+      plan.insert(plan.end(), 4, usual);
+      plan.insert(plan.end(), 3, odd);
+    }
+    plan.insert(plan.end(), 400, {&world, 1, Tag{0}, 32});  // More than a packet holds.
+
+    std::vector<Bytes> data(plan.size());
+    std::vector<Request> sends(plan.size());
+    {
+      const Batch batch(world);
+      for (std::size_t i = 0; i < plan.size(); ++i) {
+        data[i] = payload(plan[i].bytes, i);
+        const int to = (world.rank() + plan[i].distance) % world.size();
+        sends[i] = plan[i].comm->isend(data[i], to, plan[i].tag);
+      }
+    }
+    Bytes room = blank(large_bytes);
+    for (std::size_t i = 0; i < plan.size(); ++i) {
+      const int from = (world.rank() + plan[i].distance * (world.size() - 1)) % world.size();
+      expect_status(plan[i].comm->recv(room, from, any_tag), from, plan[i].tag, plan[i].bytes);
+      expect_payload(std::span(room).first(plan[i].bytes), i);
+    }
+    wait_all(sends);
+  });
+}
+
 TEST_CASE("Every call that waits or tests sends what a batch holds", "[messages][batch]") {
   at_every_shape([](Comm& world) {
     const int left = left_of(world);

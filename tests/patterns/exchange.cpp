@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <array>
 #include <chrono>
 #include <complex>
@@ -220,6 +221,58 @@ TEST_CASE("Long scattered legs travel both ways, even to a rank that disagrees",
       plan.begin(field);
       plan.end();
       EXPECT(field == expected);
+    }
+  });
+}
+
+TEST_CASE("A ghost that is also sent leaves with its old value, though the new one came early",
+          "[patterns][exchange]") {
+  at_every_shape([](Comm& world) {
+    constexpr std::int64_t count = 2000;
+    const int partner = world.size() - 1 - world.rank();
+    const std::vector<std::int64_t> ghosts = consecutive(count, count);
+    Exchange plan(world, {{partner, consecutive(0, count), ghosts},
+                          {world.rank(), ghosts, consecutive(2 * count, count), Tag{1}, Tag{1}}});
+    for (int round = 0; round < 20; ++round) {
+      std::vector<double> field(3 * count, -1);
+      std::fill_n(field.begin(), count, world.rank());
+      if (world.rank() > partner) await_notice(world, partner);
+      plan.begin(field);
+      if (world.rank() < partner) notify(world, partner);
+      plan.end();
+      std::vector<double> expected(3 * count, -1);
+      std::fill_n(expected.begin(), count, world.rank());
+      std::fill_n(expected.begin() + count, count, partner);
+      EXPECT(field == expected);
+    }
+  });
+}
+
+// From the second like round, a plan keeps the transport's setup, which names its buffers.
+TEST_CASE("A plan's fields may grow and shrink between runs of like rounds",
+          "[patterns][exchange]") {
+  at_every_shape([](Comm& world) {
+    constexpr std::int64_t count = 40;
+    std::vector<std::int64_t> even(count);
+    std::vector<std::int64_t> odd(count);
+    for (std::int64_t i = 0; i < count; ++i) odd[i] = (even[i] = 2 * i) + 1;
+    const int partner = world.size() - 1 - world.rank();
+    Exchange plan(world, {{partner, even, odd}});
+    std::uint64_t round = 0;
+    for (const int width : {1, 20, 1, 300, 199, 500, 2}) {
+      for (int repeat = 0; repeat < 3; ++repeat, ++round) {
+        Words field(2 * count * width);
+        Words expected(field.size());
+        for (const std::int64_t entry : even) {
+          for (std::int64_t i = entry * width; i < (entry + 1) * width; ++i) {
+            expected[i] = field[i] = mix(mix(round, world.rank()), i);
+            expected[i + width] = mix(mix(round, partner), i);
+          }
+        }
+        plan.begin(interleaved(field, width));
+        plan.end();
+        expect_words(field, expected);
+      }
     }
   });
 }

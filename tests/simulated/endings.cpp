@@ -95,6 +95,18 @@ TEST_CASE("Ranks that disagree about a collective's size end the job", "[.disagr
   }
 }
 
+TEST_CASE("A pair that disagrees after many like calls ends the job", "[.disagreements]") {
+  for (const std::size_t count : {1, 3, 200}) {
+    const Ending ending = ending_of(even_job(2, 1), [&](Comm& world) {
+      std::vector<double> values(2);
+      for (int call = 0; call < 4; ++call) world.broadcast(values, 0);
+      if (world.rank() == 0) values.resize(count);
+      world.broadcast(values, 0);
+    });
+    check_ended(ending, {"broadcast", "disagree", "size"});
+  }
+}
+
 TEST_CASE("A transport failure ends the job with its message", "[.endings]") {
   for (const int call : {0, 1, 2, 3, 5, 8, 13, 40, 100, 300}) {
     Job job = even_job(2, 2);

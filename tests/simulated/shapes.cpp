@@ -35,6 +35,21 @@ TEST_CASE("Collectives of several chunks match the reference", "[heavy]") {
   Simulation({{2, 1, 1}}).run([](Comm& world) { check_every_collective(world, (5 << 19) + 8); });
 }
 
+TEST_CASE("Scans between two processes match the reference, by slices and chunks", "[shapes]") {
+  for (Job job : {even_job(2, 1), Job{{2, 1}}, Job{{1, 2}}}) {
+    job.settings.collective_chunk_bytes = 160'000;
+    Simulation(job).run([](Comm& world) {
+      for (const Kind kind : {Kind::scan, Kind::exscan}) {
+        for (const std::int64_t count : {8192, 8193, 20'000, 20'001, 45'000}) {
+          for (const bool in_place : {false, true})
+            check_collective(
+                world, {.kind = kind, .count = count, .commutes = false, .in_place = in_place});
+        }
+      }
+    });
+  }
+}
+
 TEST_CASE("node_local follows the nodes of the job", "[shapes]") {
   Simulation({{2, 1, 3, 1, 2}}).run([](Comm& world) {
     const std::vector<int> node_sizes{3, 4, 2};

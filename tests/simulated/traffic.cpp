@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <bit>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -131,6 +132,35 @@ TEST_CASE("A batch holds small messages back, and sends one packet a process", "
       EXPECT_EQ(world.recv_vector<int>(0), std::vector{i % count});
     }
   });
+}
+
+TEST_CASE("A batch of like messages spends the budget that they would alone", "[traffic]") {
+  constexpr int count = 5000;
+  const auto past_the_budget = [](bool batched) {
+    Job job = even_job(2, 1);
+    job.settings.remote_budget_bytes = 64 << 10;
+    std::atomic<bool> all_started = false;
+    const Body body = [&](Comm& world) {
+      double value = 1;
+      if (world.rank() == 1) {
+        all_started.wait(false);
+        for (int i = 0; i < count; ++i) world.recv(value, 0);
+        return;
+      }
+      std::vector<Request> sends(count);
+      std::optional<Batch> batch;
+      if (batched) batch.emplace(world);
+      for (Request& send : sends) send = world.isend(value, 1);
+      all_started = true;
+      all_started.notify_one();
+      wait_all(sends);
+    };
+    return traffic_of(job, body).bulk_bytes / std::int64_t{sizeof(double)};
+  };
+  const std::int64_t alone = past_the_budget(false);
+  CHECK(alone > 0);
+  CHECK(alone < count - 256);
+  CHECK(past_the_budget(true) == alone);
 }
 
 TEST_CASE("A large message's bytes cross only once it is matched", "[traffic]") {
