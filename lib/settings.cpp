@@ -109,6 +109,10 @@ Settings resolve_settings(const Options& options) {
   settings.trace_events =
       number_setting(options.trace_events, "trace_events", "WEFT_TRACE_EVENTS", 1, any_int)
           .value_or(settings.trace_events);
+#ifdef __x86_64__
+  // Past this, the lines have left the other core's caches anyway.
+  if (__builtin_cpu_is("amd")) settings.most_fetched_bytes = std::int64_t{8} << 20;
+#endif
   return settings;
 }
 

@@ -145,6 +145,15 @@ class Collective {
   /// Meets, and lets the members use each other's buffers, through `peer`, until they last meet.
   Task expose();
   [[nodiscard]] const Collective& peer(int member) const { return *crew.peers[member]; }
+  /// Whether a member should write a result of this size itself, and not let the others help.
+  [[nodiscard]] bool fetches(std::int64_t bytes) const {
+    return mover.on_host() && bytes <= rank_.settings().most_fetched_bytes;
+  }
+  /// Whether that may be so even if the result takes a block from every member.
+  [[nodiscard]] bool one_may_fetch_all() const {
+    constexpr int most_members = 4;
+    return crew.size() <= most_members && fetches(1);
+  }
   /// Copies a block between buffers of this rank and of rank `other`, which must agree on its size.
   void copy_block(Bytes to, std::span<const std::byte> from, int other) {
     if (to.size() != from.size()) disagree(other, length(to), length(from));

@@ -32,6 +32,11 @@ class Crew {
     finish_step();
     ++step_;
   }
+  /// The same, into a step in which this member probably posts nothing.
+  void skip_step() {
+    next_step();
+    prefetch_next_note();
+  }
 
   /// Must hold before this member writes its note.
   [[nodiscard]] bool has_room() { return step_ - all_finished_ <= Desk::depth || find_room(); }
@@ -57,7 +62,7 @@ class Crew {
 
     // While this note travels, get ready for the next, which is probably as long.
     if (!has_room_next() || bytes > Note::inline_bytes) prepare_next(bytes);
-    prefetch_for_writing(mine_.notes[(step_ + 1) % Desk::depth].payload.data(), 1);
+    prefetch_next_note();
     if (process_.has_sleepers()) wake_members();
   }
 
@@ -80,6 +85,9 @@ class Crew {
 
  private:
   [[nodiscard]] std::size_t slot() const { return step_ % Desk::depth; }
+  void prefetch_next_note() const {
+    prefetch_for_writing(mine_.notes[(step_ + 1) % Desk::depth].payload.data(), 1);
+  }
   [[gnu::noinline]] bool find_room();
   [[gnu::noinline]] std::byte* page();
   [[gnu::noinline]] void prepare_next(std::int64_t bytes);

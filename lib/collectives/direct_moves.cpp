@@ -146,11 +146,15 @@ Task broadcast(Collective& c) {
     const std::int64_t bytes = c.peer(member).output.bytes;
     if (bytes != c.output.bytes) c.disagree(c.crew.rank_of(member), c.output.bytes, bytes);
   }
-  // Each member, the source too, copies one slice to all.
   const std::byte* source = c.peer(c.speaker()).output.data;
-  const Slice slice = c.mover.share(c.output.bytes, 1, c.crew.me(), c.crew.size());
-  for (int member = 0; member < c.crew.size(); ++member) {
-    c.mover.copy(c.peer(member).output.data + slice.first, source + slice.first, slice.count);
+  if (c.fetches(c.output.bytes)) {
+    c.mover.copy(c.output.data, source, c.output.bytes);
+  } else {
+    // Each member, the source too, copies one slice to all.
+    const Slice slice = c.mover.share(c.output.bytes, 1, c.crew.me(), c.crew.size());
+    for (int member = 0; member < c.crew.size(); ++member) {
+      c.mover.copy(c.peer(member).output.data + slice.first, source + slice.first, slice.count);
+    }
   }
   co_await c.meet();
 }

@@ -1,5 +1,7 @@
 // But for the broadcast, these have a single crew, so a member's number is its rank.
 
+#include <tuple>
+
 #include "lib/collectives/across.hpp"
 #include "lib/collectives/algorithms.hpp"
 
@@ -57,6 +59,19 @@ std::span<const std::byte> data_from(const Collective& c, int rank) {
   return {note.data(), static_cast<std::size_t>(note.bytes)};
 }
 
+/// Returns whether it read any member's own buffer.
+bool take_gathered_blocks(Collective& c) {
+  bool fetched = false;
+  for (int rank = 0; rank < c.size(); ++rank) {
+    if (rank == c.me() || c.note(rank).form == Note::Form::signal) continue;
+    const bool exposed = is_exposed(c, rank);
+    c.copy_block(c.output.block(rank),
+                 exposed ? c.exposed_by(rank).input.whole() : data_from(c, rank), rank);
+    fetched = fetched || exposed;
+  }
+  return fetched;
+}
+
 }  // namespace
 
 Task broadcast(Collective& c) {
@@ -73,27 +88,39 @@ Task broadcast(Collective& c) {
   }
 }
 
-// A short block is posted. A long one is written into the root's output by its owner.
+// A short block is posted. A long one is written into the root's output by its owner, or fetched by
+// the root, which says in a second step that it has finished.
 Task gather(Collective& c) {
+  const bool is_short = c.input.bytes <= Note::max_bytes;
+  // In a gatherv, a member cannot tell whether another's block is long.
+  const bool has_two_steps =
+      c.one_may_fetch_all() && (!is_short || c.kind == CollectiveKind::gatherv);
   c.crew.next_step();
-  if (!c.is_root()) {
-    co_await c.room();
-    if (c.input.bytes <= Note::max_bytes) {
-      c.post_data(c.input.data, c.input.bytes);
-      co_return;
+  co_await c.room();
+  if (c.is_root()) {
+    c.post_exposed();
+    c.copy_block(c.output.block(c.me()), c.input.whole(), c.me());
+    co_await c.all_notes();
+    const bool fetched = take_gathered_blocks(c);
+    if (has_two_steps) c.crew.skip_step();
+    if (fetched) {
+      co_await c.room();
+      c.post(Note::Form::signal);
     }
+  } else if (is_short) {
+    c.post_data(c.input.data, c.input.bytes);
+    if (has_two_steps) c.crew.skip_step();
+  } else if (has_two_steps && c.fetches(c.input.bytes)) {
+    c.post_exposed();
+    co_await c.note_of(c.root);
+    std::ignore = c.exposed_by(c.root);
+    c.crew.next_step();
+    co_await c.note_of(c.root);
+  } else {
     co_await c.note_of(c.root);
     c.copy_block(c.exposed_by(c.root).output.block(c.me()), c.input.whole(), c.root);
     c.post(Note::Form::signal);
-    co_return;
-  }
-  co_await c.room();
-  c.post_exposed();
-  c.copy_block(c.output.block(c.me()), c.input.whole(), c.me());
-  co_await c.all_notes();
-  for (int rank = 0; rank < c.size(); ++rank) {
-    if (rank != c.me() && c.note(rank).form == Note::Form::data)
-      c.copy_block(c.output.block(rank), data_from(c, rank), rank);
+    if (has_two_steps) c.crew.skip_step();
   }
 }
 

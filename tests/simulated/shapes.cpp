@@ -50,6 +50,27 @@ TEST_CASE("Scans between two processes match the reference, by slices and chunks
   }
 }
 
+TEST_CASE("Results that their ranks fetch match the reference, either side of the limit",
+          "[shapes]") {
+  for (Job job : {even_job(1, 2), even_job(1, 4), even_job(1, 5), Job{{3, 2}}}) {
+    job.settings.most_fetched_bytes = 12'000;
+    Simulation(job).run([](Comm& world) {
+      for (const Kind kind : {Kind::broadcast, Kind::gather, Kind::gatherv, Kind::reduce,
+                              Kind::scan, Kind::exscan}) {
+        for (const std::int64_t count : {0, 2, 512, 513, 1500, 1501, 3000}) {
+          for (int root = 0; root < world.size(); ++root) {
+            check_collective(world, {.kind = kind,
+                                     .count = count,
+                                     .root = root,
+                                     .commutes = false,
+                                     .in_place = root == 1});
+          }
+        }
+      }
+    });
+  }
+}
+
 TEST_CASE("node_local follows the nodes of the job", "[shapes]") {
   Simulation({{2, 1, 3, 1, 2}}).run([](Comm& world) {
     const std::vector<int> node_sizes{3, 4, 2};
