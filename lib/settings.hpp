@@ -39,7 +39,8 @@ struct Settings {
   /// Collectives work through this much at a time, which bounds their scratch memory.
   std::int64_t collective_chunk_bytes = std::int64_t{1} << 20;
   /// Up to this size, the rank that gets a collective's result writes all of it. It is for
-  /// processors on which writing lines that another core has cached is far slower than reading them.
+  /// processors on which writing lines that another core has cached is far slower than reading
+  /// them.
   std::int64_t most_fetched_bytes = 0;
   /// How long a halo plan holds small legs for siblings. Unset, it depends on crowding.
   std::optional<std::chrono::nanoseconds> bundle_patience;

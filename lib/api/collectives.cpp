@@ -34,6 +34,9 @@ void check_counts(const Communicator& communicator, const Call& call, const Buff
     return;
   if (call.kind <= CollectiveKind::allreduce && allreduce_at_once(communicator, call, origin))
     return;
+  if ((call.kind == CollectiveKind::scan || call.kind == CollectiveKind::exscan) &&
+      scan_at_once(communicator, call, origin))
+    return;
   perform_collective(communicator, call, origin, queue_);
 }
 

@@ -36,6 +36,23 @@ bool Crew::find_room() {
   return step_ - all_finished_ <= Desk::depth;
 }
 
+// To ask for a line that is not yet written would only take it from its writer, so each look goes
+// a little further than the last note known to be there.
+void Crew::read_ahead(int member) const {
+  const auto later = [&](std::uint64_t steps) -> const Note& {
+    return desks_[member].notes[(step_ + steps) % Desk::depth];
+  };
+  if (!has_posted(member)) return;
+  for (std::uint64_t steps = 1; steps <= 4; ++steps) __builtin_prefetch(&later(steps));
+  const Note& next = later(1);
+  if (note(member).bytes <= Note::inline_bytes ||
+      next.step.load(std::memory_order_acquire) != step_ + 1) {
+    return;
+  }
+  for (std::int64_t offset = 0; offset < std::min(next.bytes, 1024); offset += cache_line_bytes)
+    __builtin_prefetch(next.data() + offset);
+}
+
 std::byte* Crew::page() {
   if (!mine_.pages) mine_.pages = std::make_unique_for_overwrite<Desk::Pages>();
   return (*mine_.pages)[pages_posted_ % Desk::depth].bytes.data();

@@ -75,6 +75,8 @@ class Crew {
     return spin_briefly(
         [&awaited, step = step_] { return awaited.step.load(std::memory_order_acquire) == step; });
   }
+  /// Starts to fetch the later notes of a member that has run ahead.
+  void read_ahead(int member) const;
   [[nodiscard]] Event& event(int member) const { return desks_[member].events[slot()]; }
 
   /// Room for one entry a member and one more, so that a collective need not allocate.

@@ -98,6 +98,7 @@ Task scan(Collective& c) {
     co_await c.room();
     c.post_data(c.input.data, c.input.bytes);
   }
+  for (int member = 0; member < c.me(); ++member) c.crew.read_ahead(member);
   co_await c.notes(0, c.me());
   const int operands = c.kind == CollectiveKind::scan ? c.me() + 1 : c.me();
   if (operands > 0) {

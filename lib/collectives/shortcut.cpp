@@ -1,5 +1,7 @@
 #include "lib/collectives/shortcut.hpp"
 
+#include <array>
+
 #include "lib/api/misuse.hpp"
 #include "lib/collectives/algorithms.hpp"
 
@@ -13,56 +15,124 @@ namespace {
       [&](Needs& needs) { needs.add_partner(communicator, member); });
 }
 
+bool is_few_idle_threads(Communicator& communicator) {
+  const int members = communicator.by_process().size();
+  return members == communicator.size() && members <= posted::most_members_that_all_read &&
+         members > 1 && communicator.allows_shortcuts(false) && communicator.queued().empty();
+}
+
+bool has_short_operands(const CollectiveCall& described) {
+  std::byte* const input = described.input.data;
+  std::byte* const output = described.output.data;
+  const std::int64_t bytes = described.input.bytes;
+  return bytes <= max_short_bytes && described.output.bytes == bytes &&
+         (input == output || !overlap(bytes_at(input, bytes), bytes_at(output, bytes)));
+}
+
+/// One step, in which each member may post its operand.
+class ShortStep {
+ public:
+  ShortStep(Communicator& communicator, const CollectiveCall& described, const Call& call)
+      : communicator_(communicator),
+        rank_(communicator.rank()),
+        crew_(communicator.by_process()),
+        described_(described),
+        call_(call),
+        bytes_(described.input.bytes),
+        count_(how_many(bytes_, described.input.element_bytes)),
+        signature_(signature_of(described)) {
+    crew_.next_step();
+  }
+
+  void post() {
+    copy_short(crew_.draft(bytes_), described_.input.data, bytes_);
+    crew_.post(Note::Form::data, signature_, bytes_);
+  }
+
+  /// Folds `operand(0)` to `operand(terms - 1)` into the output, and ends the step.
+  template <class Operand>
+  void fold(int terms, Operand operand) {
+    rank_.processes().flush();
+    std::byte* const output = described_.output.data;
+    const Reduction& reduction = described_.reduction;
+    const std::byte* left = terms > 0 ? operand(0) : nullptr;
+    for (int term = 1; term < terms; ++term, left = output) {
+      const std::byte* right = operand(term);
+      call_operator([&] { reduction.combine(reduction.state, output, left, right, count_); });
+    }
+    if (terms == 1) copy_short(output, left, bytes_);
+    if (terms == 0) call_operator([&] { reduction.identity(reduction.state, output, count_); });
+    crew_.finish_step();
+    rank_.progress_if_busy();
+  }
+
+  [[nodiscard]] const std::byte* posted_by(int member) const {
+    const bool may_spin = !rank_.crowded() && !rank_.is_busy();
+    if (!crew_.has_posted(member) && !(may_spin && crew_.posts_soon(member)))
+      wait_for_note(communicator_, call_, member);
+    const Note& note = crew_.note(member);
+    if (note.signature != signature_ || note.form != Note::Form::data || note.bytes != bytes_)
+      fail_disagreeing(communicator_, call_, member, signature_parts);
+    return note.payload.data();
+  }
+
+ private:
+  template <class Function>
+  void call_operator(Function function) const {
+    try {
+      if (bytes_ > 0) function();
+    } catch (...) {
+      rank_.fail_with_current_exception();
+    }
+  }
+
+  Communicator& communicator_;
+  Rank& rank_;
+  Crew& crew_;
+  const CollectiveCall& described_;
+  const Call& call_;
+  std::int64_t bytes_;
+  std::int64_t count_;
+  std::uint16_t signature_;
+};
+
 }  // namespace
 
-bool allreduce_at_once(Communicator& communicator, const CollectiveCall& described,
-                       const Call& call) {
-  Rank& rank = communicator.rank();
-  Crew& crew = communicator.by_process();
-  const Buffer& input = described.input;
-  std::byte* const output = described.output.data;
-  const int members = crew.size();
-  const std::int64_t bytes = input.bytes;
-  if (members != communicator.size() || members > posted::most_members_that_all_read ||
-      members == 1 || !communicator.allows_shortcuts(false) || !communicator.queued().empty() ||
-      !crew.has_room_next()) {
-    return false;
-  }
+[[gnu::flatten]] bool allreduce_at_once(Communicator& communicator, const CollectiveCall& described,
+                                        const Call& call) {
+  const Crew& crew = communicator.by_process();
+  if (!is_few_idle_threads(communicator) || !crew.has_room_next()) return false;
   if (described.kind != CollectiveKind::barrier &&
-      (described.kind != CollectiveKind::allreduce || bytes > max_short_bytes ||
-       described.output.bytes != bytes ||
-       (input.data != output && overlap(bytes_at(input.data, bytes), bytes_at(output, bytes))))) {
+      (described.kind != CollectiveKind::allreduce || !has_short_operands(described))) {
     return false;
   }
+  ShortStep step(communicator, described, call);
+  step.post();
+  step.fold(crew.size(), [&](int member) { return step.posted_by(member); });
+  return true;
+}
 
-  const std::uint16_t signature = signature_of(described);
-  crew.next_step();
-  copy_short(crew.draft(bytes), input.data, bytes);
-  crew.post(Note::Form::data, signature, bytes);
-  rank.processes().flush();
-
-  const Reduction& reduction = described.reduction;
-  const std::int64_t count = how_many(bytes, input.element_bytes);
-  const std::byte* left = nullptr;
-  for (int member = 0; member < members; ++member) {
-    const bool may_spin = !rank.crowded() && !rank.is_busy();
-    if (!crew.has_posted(member) && !(may_spin && crew.posts_soon(member)))
-      wait_for_note(communicator, call, member);
-    const Note& note = crew.note(member);
-    if (note.signature != signature || note.form != Note::Form::data || note.bytes != bytes) {
-      fail_disagreeing(communicator, call, member, signature_parts);
-    }
-    if (member > 0 && bytes > 0) {
-      try {
-        reduction.combine(reduction.state, output, left, note.payload.data(), count);
-      } catch (...) {
-        rank.fail_with_current_exception();
-      }
-    }
-    left = member > 0 ? output : note.payload.data();
+[[gnu::flatten, gnu::noinline]] bool scan_at_once(Communicator& communicator,
+                                                  const CollectiveCall& described,
+                                                  const Call& call) {
+  const Crew& crew = communicator.by_process();
+  const bool has_readers = crew.me() + 1 < crew.size();
+  if (!is_few_idle_threads(communicator) || (has_readers && !crew.has_room_next()) ||
+      !has_short_operands(described) ||
+      (described.kind == CollectiveKind::exscan && described.reduction.identity == nullptr)) {
+    return false;
   }
-  crew.finish_step();
-  rank.progress_if_busy();
+  // The input may be the output, which the fold writes before it gets to this rank's term.
+  alignas(max_short_bytes) std::array<std::byte, max_short_bytes> own;
+  copy_short(own.data(), described.input.data, described.input.bytes);
+  ShortStep step(communicator, described, call);
+  if (has_readers) step.post();
+  step.fold(crew.me() + (described.kind == CollectiveKind::scan ? 1 : 0),
+            [&](int member) -> const std::byte* {
+              if (member == crew.me()) return own.data();
+              crew.read_ahead(member);
+              return step.posted_by(member);
+            });
   return true;
 }
 

@@ -9,5 +9,7 @@ namespace weft::detail {
 /// Returns false, having done nothing, for any other call.
 bool allreduce_at_once(Communicator& communicator, const CollectiveCall& described,
                        const Call& call);
+/// The same for a scan or an exscan, and `posted::scan`.
+bool scan_at_once(Communicator& communicator, const CollectiveCall& described, const Call& call);
 
 }  // namespace weft::detail

@@ -55,8 +55,8 @@ TEST_CASE("Results that their ranks fetch match the reference, either side of th
   for (Job job : {even_job(1, 2), even_job(1, 4), even_job(1, 5), Job{{3, 2}}}) {
     job.settings.most_fetched_bytes = 12'000;
     Simulation(job).run([](Comm& world) {
-      for (const Kind kind : {Kind::broadcast, Kind::gather, Kind::gatherv, Kind::reduce,
-                              Kind::scan, Kind::exscan}) {
+      for (const Kind kind :
+           {Kind::broadcast, Kind::gather, Kind::gatherv, Kind::reduce, Kind::scan, Kind::exscan}) {
         for (const std::int64_t count : {0, 2, 512, 513, 1500, 1501, 3000}) {
           for (int root = 0; root < world.size(); ++root) {
             check_collective(world, {.kind = kind,
