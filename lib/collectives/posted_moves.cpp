@@ -113,7 +113,7 @@ Task gather(Collective& c) {
   } else if (has_two_steps && c.fetches(c.input.bytes)) {
     c.post_exposed();
     co_await c.note_of(c.root);
-    std::ignore = c.exposed_by(c.root);
+    std::ignore = c.note(c.root);  // Checks it. The root itself may have returned already.
     c.crew.next_step();
     co_await c.note_of(c.root);
   } else {

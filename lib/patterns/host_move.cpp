@@ -14,23 +14,70 @@ std::int64_t index_at(const std::int64_t* indices, std::int64_t i) {
   return indices != nullptr ? indices[i] : i;
 }
 
-/// A row of a small face is copied in less time than it takes to call `memcpy`.
-void copy_stretch(std::byte* to, const std::byte* from, std::int64_t bytes) {
-  constexpr std::int64_t step = 64;
-  if (bytes < step || bytes > 4 * step) {
-    std::memcpy(to, from, static_cast<std::size_t>(bytes));
+struct Rows {
+  std::byte* to;
+  const std::byte* from;
+  std::int64_t count, bytes, to_pitch_bytes, from_pitch_bytes;
+};
+
+// A row of a small face is copied in less time than it takes to call `memcpy`.
+constexpr std::int64_t step_bytes = 64;
+constexpr std::int64_t most_steps = 4;
+
+/// The last step may overlap the one before. In pieces larger than a register, g++ may choose a
+/// string instruction.
+template <std::int64_t piece_bytes, std::int64_t steps>
+[[gnu::always_inline]] inline void copy_in_steps(Rows rows) {
+  using Piece [[gnu::vector_size(piece_bytes)]] = char;
+  for (std::int64_t row = 0; row < rows.count; ++row) {
+    for (std::int64_t step = 0; step < steps; ++step) {
+      const std::int64_t first = step + 1 < steps ? step * step_bytes : rows.bytes - step_bytes;
+      for (std::int64_t at = 0; at < step_bytes; at += piece_bytes) {
+        Piece piece;
+        std::memcpy(&piece, rows.from + row * rows.from_pitch_bytes + first + at, piece_bytes);
+        std::memcpy(rows.to + row * rows.to_pitch_bytes + first + at, &piece, piece_bytes);
+      }
+    }
+  }
+}
+
+template <std::int64_t piece_bytes>
+[[gnu::always_inline]] inline void copy_short_rows(const Rows& rows) {
+  switch ((rows.bytes - 1) / step_bytes) {
+    case 0:
+      return copy_in_steps<piece_bytes, 1>(rows);
+    case 1:
+      return copy_in_steps<piece_bytes, 2>(rows);
+    case 2:
+      return copy_in_steps<piece_bytes, 3>(rows);
+    default:
+      return copy_in_steps<piece_bytes, most_steps>(rows);
+  }
+}
+
+#ifdef __x86_64__
+[[gnu::target("avx2")]] void copy_short_rows_avx2(const Rows& rows) { copy_short_rows<32>(rows); }
+#endif
+
+[[gnu::noinline]] void copy_rows(const Rows& rows) {
+  if (rows.bytes < step_bytes || rows.bytes > most_steps * step_bytes) {
+    for (std::int64_t row = 0; row < rows.count; ++row) {
+      std::memcpy(rows.to + row * rows.to_pitch_bytes, rows.from + row * rows.from_pitch_bytes,
+                  static_cast<std::size_t>(rows.bytes));
+    }
     return;
   }
-  // In larger pieces, g++ may choose a string instruction.
-  const auto copy_step = [&](std::int64_t at) {
-    for (std::int64_t piece = 0; piece < step; piece += 16)
-      std::memcpy(to + at + piece, from + at + piece, 16);
-  };
-  if (bytes > step) copy_step(0);
-  if (bytes > 2 * step) copy_step(step);
-  if (bytes > 3 * step) copy_step(2 * step);
-  copy_step(bytes - step);  // It may overlap the one before.
+#ifdef __x86_64__
+  if (__builtin_cpu_supports("avx2")) return copy_short_rows_avx2(rows);
+#endif
+  copy_short_rows<16>(rows);
 }
+
+struct Copy {
+  void operator()(std::byte* to, const std::byte* from, std::int64_t bytes) const {
+    std::memcpy(to, from, static_cast<std::size_t>(bytes));
+  }
+};
 
 }  // namespace
 
@@ -97,9 +144,15 @@ void HostMove::visit(std::byte* to, const std::byte* from, Size entry_bytes, Mov
       }
     };
     if (run.to_step == 1 && run.from_step == 1) {
-      for_each_row([&](std::byte* target, const std::byte* source) {
-        move(target, source, run.count * entry_bytes);
-      });
+      if constexpr (std::is_same_v<Move, Copy>) {
+        copy_rows({to + run.to * entry_bytes, from + run.from * entry_bytes, run.rows,
+                   run.count * entry_bytes, run.to_pitch * entry_bytes,
+                   run.from_pitch * entry_bytes});
+      } else {
+        for_each_row([&](std::byte* target, const std::byte* source) {
+          move(target, source, run.count * entry_bytes);
+        });
+      }
       continue;
     }
     for_each_row([&](std::byte* target, const std::byte* source) {
@@ -113,9 +166,7 @@ void HostMove::visit(std::byte* to, const std::byte* from, Size entry_bytes, Mov
 
 [[gnu::flatten, gnu::noinline]] void HostMove::copy(std::byte* to, const std::byte* from,
                                                     std::int64_t entry_bytes) const {
-  const auto move = [](std::byte* target, const std::byte* source, std::int64_t bytes) {
-    copy_stretch(target, source, bytes);
-  };
+  const Copy move;
   switch (entry_bytes) {
     case 4:
       return visit(to, from, FixedSize<4>{}, move);

@@ -37,7 +37,7 @@ void StagingArea::reserve(RunQueue& queue, Memory memory, std::int64_t entries,
     // A pooled block is free in queue order, which says nothing to the host.
     if (memory == Memory::pinned) queue.wait();
   } else {
-    plain_.resize(static_cast<std::size_t>(bytes));
+    plain_.grow_to(bytes);
     data_ = plain_.data();
   }
   capacity_bytes_ = bytes;

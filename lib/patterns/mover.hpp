@@ -2,7 +2,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <vector>
 
 #include <weft/array.hpp>
 #include <weft/event.hpp>
@@ -11,6 +10,7 @@
 
 #include "lib/patterns/round.hpp"
 #include "lib/patterns/route.hpp"
+#include "lib/support/aligned_bytes.hpp"
 
 namespace weft::detail::halo {
 
@@ -25,7 +25,7 @@ class StagingArea {
   }
 
  private:
-  std::vector<std::byte> plain_;
+  AlignedBytes<> plain_;
   Array<std::byte> pooled_;
   std::byte* data_ = nullptr;
   std::int64_t capacity_bytes_ = 0;

@@ -24,10 +24,6 @@ constexpr std::int64_t longest_packed_leg_bytes = 2 * long_part_bytes;
 constexpr std::int64_t longest_bundled_leg_bytes = 2048;
 constexpr auto header_bytes = static_cast<std::int64_t>(sizeof(Header));
 
-[[gnu::noinline]] void grow_to(std::vector<std::byte>& buffer, std::int64_t bytes) {
-  if (std::ssize(buffer) < bytes) buffer.resize(static_cast<std::size_t>(bytes));
-}
-
 /// How much of a lead and what follows it eagerly is in the first message.
 std::int64_t first_part_of(std::int64_t bytes) {
   return std::min(bytes, bytes <= 2 * short_message_bytes ? short_message_bytes : long_part_bytes);
@@ -133,9 +129,9 @@ bool RemoteLegs::follows_lead(const Leg& leg) const {
 std::byte* RemoteLegs::write_lead(Peer& peer, std::int64_t body_bytes,
                                   std::size_t bulk_fields) const {
   const std::int64_t payload_bytes = std::int64_t{sizeof(Lead)} + body_bytes;
-  if (std::ssize(peer.frame) < header_bytes + payload_bytes) {
+  if (peer.frame.size() < header_bytes + payload_bytes) {
     peer.lead_out.forget();
-    grow_to(peer.frame, header_bytes + payload_bytes);
+    peer.frame.grow_to(header_bytes + payload_bytes);
   }
   const Lead lead{round_.signature, static_cast<std::int32_t>(payload_bytes),
                   static_cast<std::int32_t>(bulk_fields)};
@@ -255,9 +251,9 @@ bool RemoteLegs::release(Share& share) {
 }
 
 std::byte* RemoteLegs::room_to_receive(Peer& peer, std::int64_t bytes) {
-  if (std::ssize(peer.message) < bytes) {
+  if (peer.message.size() < bytes) {
     peer.lead_in.forget();
-    grow_to(peer.message, bytes);
+    peer.message.grow_to(bytes);
   }
   return peer.message.data();
 }
@@ -321,7 +317,7 @@ void RemoteLegs::receive_rest(const Leg& leg, Peer& peer) {
   } else {
     std::vector<std::int64_t> sizes(lead.bulk_fields);
     copy_host(sizes.data(), &peer.message[sizeof(lead)], lead.bytes - std::int64_t{sizeof(lead)});
-    grow_to(peer.discarded, std::accumulate(sizes.begin(), sizes.end(), std::int64_t{0}));
+    peer.discarded.grow_to(std::accumulate(sizes.begin(), sizes.end(), std::int64_t{0}));
     std::byte* next = peer.discarded.data();
     for (const std::int64_t bytes : sizes) {
       peer.rest.push_back(receive_bulk(peer, std::exchange(next, next + bytes), bytes));

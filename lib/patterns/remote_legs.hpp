@@ -7,10 +7,12 @@
 #include <optional>
 #include <vector>
 
+#include "lib/header.hpp"
 #include "lib/operation.hpp"
 #include "lib/patterns/bundle.hpp"
 #include "lib/patterns/mover.hpp"
 #include "lib/processes/repeated_transfer.hpp"
+#include "lib/support/aligned_bytes.hpp"
 
 namespace weft::detail::halo {
 
@@ -72,10 +74,10 @@ class RemoteLegs {
     std::size_t share = 0;
     std::optional<int> receive_tag;
     std::optional<int> send_tag;
-    bool skips_lane = false;         ///< Everything travels on the agreed tags.
-    std::vector<std::byte> frame;    ///< Outgoing.
-    std::vector<std::byte> message;  ///< Incoming.
-    std::vector<std::byte> discarded;
+    bool skips_lane = false;                            ///< Everything travels on the agreed tags.
+    AlignedBytes<sizeof(Header) + sizeof(Lead)> frame;  ///< Outgoing.
+    AlignedBytes<sizeof(Lead)> message;                 ///< Incoming.
+    AlignedBytes<> discarded;
     RepeatedTransfer<Way::send> lead_out;  ///< These two are used if it skips the lane.
     RepeatedTransfer<Way::receive> lead_in;
     std::optional<Transfer> lead;
