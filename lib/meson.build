@@ -99,6 +99,7 @@ lib_parts = [
     'patterns/links.cpp',
     'patterns/local_legs.cpp',
     'patterns/mover.cpp',
+    'patterns/pack_buffer.cpp',
     'patterns/plan.cpp',
     'patterns/remote_legs.cpp',
     'patterns/round.cpp',

@@ -8,9 +8,9 @@
 #include <weft/run_queue.hpp>
 #include <weft/runner.hpp>
 
+#include "lib/patterns/pack_buffer.hpp"
 #include "lib/patterns/round.hpp"
 #include "lib/patterns/route.hpp"
-#include "lib/support/aligned_bytes.hpp"
 
 namespace weft::detail::halo {
 
@@ -25,7 +25,7 @@ class StagingArea {
   }
 
  private:
-  AlignedBytes<> plain_;
+  PackBuffer plain_;
   Array<std::byte> pooled_;
   std::byte* data_ = nullptr;
   std::int64_t capacity_bytes_ = 0;

@@ -11,8 +11,8 @@
 #include "lib/operation.hpp"
 #include "lib/patterns/bundle.hpp"
 #include "lib/patterns/mover.hpp"
+#include "lib/patterns/pack_buffer.hpp"
 #include "lib/processes/repeated_transfer.hpp"
-#include "lib/support/aligned_bytes.hpp"
 
 namespace weft::detail::halo {
 
@@ -74,10 +74,10 @@ class RemoteLegs {
     std::size_t share = 0;
     std::optional<int> receive_tag;
     std::optional<int> send_tag;
-    bool skips_lane = false;                            ///< Everything travels on the agreed tags.
-    AlignedBytes<sizeof(Header) + sizeof(Lead)> frame;  ///< Outgoing.
-    AlignedBytes<sizeof(Lead)> message;                 ///< Incoming.
-    AlignedBytes<> discarded;
+    bool skips_lane = false;                          ///< Everything travels on the agreed tags.
+    PackBuffer frame{sizeof(Header) + sizeof(Lead)};  ///< Outgoing.
+    PackBuffer message{sizeof(Lead)};                 ///< Incoming.
+    PackBuffer discarded{0};
     RepeatedTransfer<Way::send> lead_out;  ///< These two are used if it skips the lane.
     RepeatedTransfer<Way::receive> lead_in;
     std::optional<Transfer> lead;

@@ -5,6 +5,7 @@ test(
     'gpu_awareness_test.cpp',
     'host_move_test.cpp',
     'lane_test.cpp',
+    'pack_buffer_test.cpp',
     'placement_test.cpp',
     dependencies: [catch_main_dep, weft_internal_dep],
     override_options: test_options + unity_options,
