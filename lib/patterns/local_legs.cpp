@@ -14,9 +14,9 @@ void LocalLegs::connect(std::size_t link, std::shared_ptr<OfferChannel> out,
 bool LocalLegs::lends_on_host(const Route& route, const Leg& leg) const {
   // Reading scattered entries from another core moves a whole cache line for each, and the owner
   // must then win the line back; packing them is faster. A small block is packed to save the wait
-  // for an answer.
+  // for an answer, and to leave the owner's next kernel its lines.
   constexpr std::int64_t shortest_stretch_bytes = 64;
-  constexpr std::int64_t smallest_loan_bytes = 512;
+  constexpr std::int64_t smallest_loan_bytes = 4096;
   const Ends& ends = ends_[leg.link];
   const std::int64_t mean_entry_bytes =
       how_many(round_.entry_bytes, static_cast<std::int64_t>(round_.count));
