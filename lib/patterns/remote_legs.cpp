@@ -29,6 +29,10 @@ std::int64_t first_part_of(std::int64_t bytes) {
   return std::min(bytes, bytes <= 2 * short_message_bytes ? short_message_bytes : long_part_bytes);
 }
 
+void make_room(PackBuffer& buffer, std::int64_t bytes) {
+  if (buffer.size() < bytes) buffer.grow_to(bytes);
+}
+
 bool is_remote(const Leg& leg) { return leg.reach == Reach::other_process; }
 
 }  // namespace
@@ -71,7 +75,7 @@ void RemoteLegs::join_bundles(const Links& links, std::span<const Reach> reaches
     std::array<int, 2> legs{};
     for (const std::size_t link : its_links) {
       peers_[link].share = shares_.size();
-      peers_[link].skips_lane = can_skip_lane(peers_[link], links.links[link]);
+      peers_[link].shortcut = shortcut_to(peers_[link], links.links[link]);
       legs[0] += links.links[link].send.empty() ? 0 : 1;
       legs[1] += links.links[link].receive.empty() ? 0 : 1;
     }
@@ -84,14 +88,18 @@ void RemoteLegs::join_bundles(const Links& links, std::span<const Reach> reaches
 
 // Between processes of one rank each there is nothing to bundle. And if legs go both ways, neither
 // rank can run far ahead, so the lane's budget is not needed either.
-bool RemoteLegs::can_skip_lane(const Peer& peer, const Link& link) const {
-  return rank_.process().threads() == 1 && rank_.process().shape().threads(peer.process) == 1 &&
-         peer.send_tag && peer.receive_tag && !link.send.empty() && !link.receive.empty();
+std::unique_ptr<RemoteLegs::Shortcut> RemoteLegs::shortcut_to(const Peer& peer,
+                                                              const Link& link) const {
+  if (rank_.process().threads() > 1 || rank_.process().shape().threads(peer.process) > 1 ||
+      !peer.send_tag || !peer.receive_tag || link.send.empty() || link.receive.empty()) {
+    return nullptr;
+  }
+  return std::make_unique<Shortcut>(*peer.send_tag, *peer.receive_tag);
 }
 
 bool RemoteLegs::follows_lead(const Leg& leg) const {
   const bool may_be_long =
-      peers_[leg.link].skips_lane && !round_.on_device && !leg.staged.is_one_stretch();
+      peers_[leg.link].shortcut && !round_.on_device && !leg.staged.is_one_stretch();
   return leg.count * round_.entry_bytes <=
          (may_be_long ? longest_packed_leg_bytes : longest_short_leg_bytes);
 }
@@ -103,13 +111,7 @@ bool RemoteLegs::follows_lead(const Leg& leg) const {
   if (mover_.host_is_ready()) send_leads(route);
   for (const Leg& leg : route.in) {
     if (!is_remote(leg)) break;
-    Peer& peer = peers_[leg.link];
-    peer.lead = peer.skips_lane
-                    ? Transfer{rank_.processes().repeat(
-                          peer.lead_in, peer.process, *peer.receive_tag,
-                          bytes_at(room_to_receive(peer, long_part_bytes), long_part_bytes))}
-                    : receive_message(peer, lead_tag(), room_to_receive(peer, short_message_bytes),
-                                      short_message_bytes);
+    receive_lead(peers_[leg.link]);
   }
   if (sent_ && has_long_legs_) send_long_legs(route);
 }
@@ -130,7 +132,10 @@ std::byte* RemoteLegs::write_lead(Peer& peer, std::int64_t body_bytes,
                                   std::size_t bulk_fields) const {
   const std::int64_t payload_bytes = std::int64_t{sizeof(Lead)} + body_bytes;
   if (peer.frame.size() < header_bytes + payload_bytes) {
-    peer.lead_out.forget();
+    if (peer.shortcut) {
+      peer.shortcut->lead_out.forget();
+      peer.shortcut->tail_out.forget();
+    }
     peer.frame.grow_to(header_bytes + payload_bytes);
   }
   const Lead lead{round_.signature, static_cast<std::int32_t>(payload_bytes),
@@ -143,13 +148,7 @@ void RemoteLegs::send_whole(const Leg& leg) {
   Peer& peer = peers_[leg.link];
   const std::int64_t body_bytes = leg.count * round_.entry_bytes;
   mover_.pack(leg, write_lead(peer, body_bytes, 0));
-  const std::int64_t payload_bytes = std::int64_t{sizeof(Lead)} + body_bytes;
-  const std::int64_t first_part_bytes = first_part_of(payload_bytes);
-  send_lead(peer, first_part_bytes, body_bytes <= longest_bundled_leg_bytes);
-  if (const std::int64_t rest = payload_bytes - first_part_bytes; rest > 0) {
-    const std::byte* data = &peer.frame[header_bytes + first_part_bytes];
-    peer.skips_lane ? send_bulk(peer, data, rest) : send_message(peer, rest_tag(), data, rest);
-  }
+  send_lead(peer, std::int64_t{sizeof(Lead)} + body_bytes, body_bytes <= longest_bundled_leg_bytes);
 }
 
 void RemoteLegs::send_sizes(const Leg& leg) {
@@ -191,13 +190,20 @@ void RemoteLegs::send_bulk(const Peer& peer, const std::byte* data, std::int64_t
 }
 
 void RemoteLegs::send_lead(Peer& peer, std::int64_t payload_bytes, bool may_wait) {
-  if (peer.skips_lane) {
-    sends_.push_back(
-        {rank_.processes().repeat(peer.lead_out, peer.process, *peer.send_tag,
-                                  bytes_at(&peer.frame[header_bytes], payload_bytes))});
-  } else {
-    send_lead_by_lane(peer, payload_bytes, may_wait);
+  const Bytes payload = bytes_at(&peer.frame[header_bytes], payload_bytes);
+  const Bytes lead = payload.first(first_part_of(payload_bytes));
+  const Bytes tail = payload.subspan(lead.size());
+  if (!peer.shortcut) {
+    send_lead_by_lane(peer, length(lead), may_wait);
+    if (!tail.empty()) send_message(peer, rest_tag(), tail.data(), length(tail));
+    return;
   }
+  Shortcut& way = *peer.shortcut;
+  sends_.push_back({rank_.processes().repeat(way.lead_out, peer.process, way.send_tag, lead)});
+  if (way.owes_tail || !tail.empty()) {
+    sends_.push_back({rank_.processes().repeat(way.tail_out, peer.process, way.send_tag, tail)});
+  }
+  way.owes_tail = !tail.empty();
 }
 
 // Its tag is its round's, so it does not matter which thread's packet carries it.
@@ -236,26 +242,39 @@ void RemoteLegs::send_packet(ProcessId process, int lane, std::span<const std::b
   }
 }
 
-bool RemoteLegs::release(Share& share) {
-  if (share.bundle->packets() == *share.held &&
+bool RemoteLegs::release(Share& share, std::uint64_t packet) {
+  if (share.bundle->packets() == packet &&
       !share.bundle->has_everyone(direction(), round_.number)) {
     const auto now = std::chrono::steady_clock::now();
     if (!held_since_) held_since_ = now;
     if (now - *held_since_ < patience_) return false;
   }
-  if (share.bundle->take(*share.held, share.frames)) {
+  if (share.bundle->take(packet, share.frames)) {
     send_packet(share.process, share.lane, share.frames);
   }
   share.held.reset();
   return true;
 }
 
-std::byte* RemoteLegs::room_to_receive(Peer& peer, std::int64_t bytes) {
-  if (peer.message.size() < bytes) {
-    peer.lead_in.forget();
-    peer.message.grow_to(bytes);
+// With a shortcut, the buffer never moves: it has room for the longest lead, and then for the
+// longest tail.
+void RemoteLegs::receive_lead(Peer& peer) {
+  if (!peer.shortcut) {
+    make_room(peer.message, short_message_bytes);
+    peer.lead = receive_message(peer, lead_tag(), peer.message.data(), short_message_bytes);
+    return;
   }
-  return peer.message.data();
+  Shortcut& way = *peer.shortcut;
+  make_room(peer.message, std::int64_t{sizeof(Lead)} + longest_packed_leg_bytes);
+  peer.lead = Transfer{rank_.processes().repeat(way.lead_in, peer.process, way.receive_tag,
+                                                bytes_at(peer.message.data(), long_part_bytes))};
+  if (way.expects_tail) receive_tail(peer);
+}
+
+void RemoteLegs::receive_tail(Peer& peer) {
+  Shortcut& way = *peer.shortcut;
+  const Bytes room = bytes_at(peer.message.data(), peer.message.size()).subspan(long_part_bytes);
+  peer.rest.push_back({rank_.processes().repeat(way.tail_in, peer.process, way.receive_tag, room)});
 }
 
 void RemoteLegs::test_leads(const Route& route) {
@@ -265,7 +284,9 @@ void RemoteLegs::test_leads(const Route& route) {
     if (!peer.lead || !settle(*peer.lead)) continue;
     peer.lead.reset();
     const auto lead = read_unaligned<Lead>(peer.message.data());
-    peer.has_more = lead.bulk_fields != 0 || lead.bytes > first_part_of(lead.bytes);
+    const bool has_tail = lead.bytes > first_part_of(lead.bytes);
+    const bool has_asked = peer.shortcut && std::exchange(peer.shortcut->expects_tail, has_tail);
+    peer.has_more = lead.bulk_fields != 0 || (has_tail && !has_asked);
     has_leads_to_follow_ |= peer.has_more;
   }
 }
@@ -289,6 +310,11 @@ bool RemoteLegs::receive_leg(Leg& leg) {
     round_.disagreeing_rank = leg.rank;
     leg.arrival = Arrival::settled;
   } else if (lead.bulk_fields == 0) {
+    const std::int64_t first_part_bytes = first_part_of(lead.bytes);
+    if (peer.shortcut && first_part_bytes < long_part_bytes) {
+      copy_host(&peer.message[first_part_bytes], &peer.message[long_part_bytes],
+                lead.bytes - first_part_bytes);
+    }
     FieldAddresses blocks;
     for (std::size_t f = 0; f < round_.count; ++f) {
       blocks[f] = &peer.message[sizeof(lead)] + leg.count * round_.storage[f].bytes_before;
@@ -303,12 +329,13 @@ bool RemoteLegs::receive_leg(Leg& leg) {
 // What a disagreeing neighbour sends is received too, and dropped, so that the plan stays usable.
 void RemoteLegs::receive_rest(const Leg& leg, Peer& peer) {
   const auto lead = read_unaligned<Lead>(peer.message.data());
-  if (lead.bulk_fields == 0) {
+  if (lead.bulk_fields == 0 && peer.shortcut) {
+    receive_tail(peer);
+  } else if (lead.bulk_fields == 0) {
     const std::int64_t first_part_bytes = first_part_of(lead.bytes);
-    const std::int64_t rest = lead.bytes - first_part_bytes;
-    std::byte* data = room_to_receive(peer, lead.bytes) + first_part_bytes;
-    peer.rest.push_back(peer.skips_lane ? receive_bulk(peer, data, rest)
-                                        : receive_message(peer, rest_tag(), data, rest));
+    make_room(peer.message, lead.bytes);
+    peer.rest.push_back(receive_message(peer, rest_tag(), &peer.message[first_part_bytes],
+                                        lead.bytes - first_part_bytes));
   } else if (lead.signature == round_.signature) {
     for (const RoundField& field : round_.fields()) {
       peer.rest.push_back(
@@ -357,7 +384,7 @@ bool RemoteLegs::settle(std::vector<Transfer>& transfers) {
     if (has_long_legs_) send_long_legs(route);
   }
   bool done = true;
-  for (Share& share : shares_) done = (!share.held || release(share)) && done;
+  for (Share& share : shares_) done = (!share.held || release(share, *share.held)) && done;
   test_leads(route);
   follow_leads(route);
   for (Leg& leg : route.in) {

@@ -22,7 +22,7 @@ namespace weft::detail::halo {
 /// it, and in a second if need be. A long leg's follow in bulk, field by field, on a tag
 /// agreed when the plan was built. The receiver asks for the rest only when the lead has told it
 /// the sizes, so neighbours that disagree about the fields get an error, and the transport is never
-/// asked to truncate.
+/// asked to truncate. The exception is a `Shortcut`.
 class RemoteLegs {
  public:
   static constexpr std::uint64_t rounds_with_own_tags = 1U << 30U;
@@ -66,6 +66,21 @@ class RemoteLegs {
     std::vector<std::byte> frames;      ///< A packet that it has taken.
   };
 
+  /// A link on which everything travels on the agreed tags, and skips the lane.
+  ///
+  /// A *tail* is the second message of a short leg. After a round that had one, the receiver asks
+  /// for the next with its lead, so the sender owes it one, even if that is empty.
+  struct Shortcut {
+    Shortcut(int sends_on, int receives_on) : send_tag(sends_on), receive_tag(receives_on) {}
+
+    int send_tag;
+    int receive_tag;
+    bool owes_tail = false;
+    bool expects_tail = false;
+    RepeatedTransfer<Way::send> lead_out, tail_out;
+    RepeatedTransfer<Way::receive> lead_in, tail_in;
+  };
+
   struct Peer {
     WorldRank rank{};
     ProcessId process{};
@@ -74,18 +89,16 @@ class RemoteLegs {
     std::size_t share = 0;
     std::optional<int> receive_tag;
     std::optional<int> send_tag;
-    bool skips_lane = false;                          ///< Everything travels on the agreed tags.
     PackBuffer frame{sizeof(Header) + sizeof(Lead)};  ///< Outgoing.
     PackBuffer message{sizeof(Lead)};                 ///< Incoming.
     PackBuffer discarded{0};
-    RepeatedTransfer<Way::send> lead_out;  ///< These two are used if it skips the lane.
-    RepeatedTransfer<Way::receive> lead_in;
+    std::unique_ptr<Shortcut> shortcut;  ///< Null unless it skips the lane. It names the buffers.
     std::optional<Transfer> lead;
     bool has_more = false;       ///< The lead has come, and what follows it is not yet asked for.
     std::vector<Transfer> rest;  ///< The receives that follow the lead's.
   };
 
-  [[nodiscard]] bool can_skip_lane(const Peer& peer, const Link& link) const;
+  [[nodiscard]] std::unique_ptr<Shortcut> shortcut_to(const Peer& peer, const Link& link) const;
   [[nodiscard]] bool follows_lead(const Leg& leg) const;
   [[nodiscard]] int direction() const { return round_.mode == ExchangeMode::accumulate ? 1 : 0; }
   [[nodiscard]] int lead_tag() const {
@@ -106,9 +119,10 @@ class RemoteLegs {
   [[gnu::noinline]] void send_message(const Peer& peer, int tag, const std::byte* data,
                                       std::int64_t bytes);
   void send_packet(ProcessId process, int lane, std::span<const std::byte> frames);
-  [[nodiscard, gnu::noinline]] bool release(Share& share);
+  [[nodiscard, gnu::noinline]] bool release(Share& share, std::uint64_t packet);
 
-  [[nodiscard]] static std::byte* room_to_receive(Peer& peer, std::int64_t bytes);
+  void receive_lead(Peer& peer);
+  void receive_tail(Peer& peer);
   void test_leads(const Route& route);
   /// Asks for what the leads have announced.
   void follow_leads(const Route& route);

@@ -26,7 +26,7 @@ Exchange shift_right(const Comm& comm, std::int64_t count) {
            {left_of(comm), {}, consecutive(count, count)}}};
 }
 
-/// Packed or bundled, lent or alone, in two parts, and in bulk.
+/// Packed and bundled, packed and alone, lent or in two parts, and lent or in bulk.
 constexpr std::array<std::int64_t, 4> leg_lengths{3, 400, 700, 3000};
 
 template <class F>
@@ -209,18 +209,21 @@ TEST_CASE("Long scattered legs travel both ways, even to a rank that disagrees",
       Exchange plan(world, {{partner, even, odd}});
       std::vector<double> field(2 * count);
       std::vector<double> expected(2 * count);
-      if (partner != world.rank()) {
-        std::vector<float> other(2 * count);
-        partner > world.rank() ? plan.begin(other) : plan.begin(field);
-        EXPECT_THROWS(UsageError, plan.end(), "began it in another mode");
+      // The second disagreement comes when a second part is already expected.
+      for (int round = 0; round < 2; ++round) {
+        if (partner != world.rank()) {
+          std::vector<float> other(2 * count);
+          partner > world.rank() ? plan.begin(other) : plan.begin(field);
+          EXPECT_THROWS(UsageError, plan.end(), "began it in another mode");
+        }
+        for (const std::int64_t i : even) {
+          expected[i] = field[i] = static_cast<double>((i + round) * world.size() + world.rank());
+          expected[i + 1] = static_cast<double>((i + round) * world.size() + partner);
+        }
+        plan.begin(field);
+        plan.end();
+        EXPECT(field == expected);
       }
-      for (const std::int64_t i : even) {
-        expected[i] = field[i] = static_cast<double>(i * world.size() + world.rank());
-        expected[i + 1] = static_cast<double>(i * world.size() + partner);
-      }
-      plan.begin(field);
-      plan.end();
-      EXPECT(field == expected);
     }
   });
 }
@@ -248,7 +251,8 @@ TEST_CASE("A ghost that is also sent leaves with its old value, though the new o
   });
 }
 
-// From the second like round, a plan keeps the transport's setup, which names its buffers.
+// From the second like round, a plan keeps the transport's setup, which names its buffers. The
+// widths go to and from legs in one part, in two short or two long parts, and in bulk.
 TEST_CASE("A plan's fields may grow and shrink between runs of like rounds",
           "[patterns][exchange]") {
   at_every_shape([](Comm& world) {
@@ -259,7 +263,7 @@ TEST_CASE("A plan's fields may grow and shrink between runs of like rounds",
     const int partner = world.size() - 1 - world.rank();
     Exchange plan(world, {{partner, even, odd}});
     std::uint64_t round = 0;
-    for (const int width : {1, 20, 1, 300, 199, 500, 2}) {
+    for (const int width : {1, 20, 1, 300, 199, 500, 20, 500, 300, 20, 300, 2}) {
       for (int repeat = 0; repeat < 3; ++repeat, ++round) {
         Words field(2 * count * width);
         Words expected(field.size());
