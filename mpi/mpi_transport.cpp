@@ -5,6 +5,8 @@
 #include <cstring>
 #include <utility>
 
+#include "mpi/abort_job.hpp"
+
 namespace weft::detail {
 namespace {
 
@@ -177,7 +179,7 @@ bool MpiTransport::close() {
 }
 
 void MpiTransport::abort(int code) noexcept {
-  if (processes_ > 1) MPI_Abort(MPI_COMM_WORLD, code);
+  if (processes_ > 1) abort_job(code);
   std::_Exit(code);
 }
 

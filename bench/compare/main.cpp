@@ -14,6 +14,7 @@
 
 #include "bench/compare/report.hpp"
 #include "bench/compare/stage.hpp"
+#include "mpi/abort_job.hpp"
 
 namespace bench {
 namespace {
@@ -112,7 +113,7 @@ int main(int argc, char** argv) {
     code = bench::run_benchmark(options);
   } catch (const std::exception& error) {
     std::fprintf(stderr, "weft-bench: %s\n", error.what());
-    MPI_Abort(MPI_COMM_WORLD, code);
+    weft::detail::abort_job(code);
   }
   MPI_Finalize();
   return code;

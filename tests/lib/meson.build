@@ -2,6 +2,7 @@ test(
   'parts of the library',
   executable(
     'lib-tests',
+    'abort_job_test.cpp',
     'gpu_awareness_test.cpp',
     'host_move_test.cpp',
     'lane_test.cpp',

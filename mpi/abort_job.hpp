@@ -1,0 +1,34 @@
+#pragma once
+
+#include <mpi.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <chrono>
+#include <thread>
+
+namespace weft::detail {
+
+/// Waits until a pipe's reader has taken all that is in it, or until the deadline. For any other
+/// kind of file, it returns at once.
+inline void wait_until_read(int descriptor, std::chrono::steady_clock::time_point deadline) {
+  struct stat status{};
+  if (fstat(descriptor, &status) != 0 || !S_ISFIFO(status.st_mode)) return;
+  int unread_bytes = 0;
+  while (ioctl(descriptor, FIONREAD, &unread_bytes) == 0 && unread_bytes > 0 &&
+         std::chrono::steady_clock::now() < deadline) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
+}
+
+/// MPICH's launcher drops the output that it has not yet read when it hears of an abort, which
+/// would lose the message that says why.
+inline void abort_job(int code) {
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(1);
+  wait_until_read(STDERR_FILENO, deadline);
+  wait_until_read(STDOUT_FILENO, deadline);
+  MPI_Abort(MPI_COMM_WORLD, code);
+}
+
+}  // namespace weft::detail
