@@ -23,7 +23,7 @@ catch_main_dep = declare_dependency(
 # One translation unit a target, since most of each would be Catch2's header.
 unity_options = ['unity=on', 'unity_size=100']
 # For tests that take a second in a release build, and a minute under ThreadSanitizer.
-heavy_suite = get_option('b_sanitize') == 'none' ? [] : ['full']
+heavy_suite = get_option('b_sanitize') == 'none' ? [] : ['full', 'heavy']
 expect_output = find_program('support/expect_output.py')
 
 subdir('support')

@@ -6,7 +6,7 @@ endif
 packaging_cases = {
   'exported symbols': [],
   'headers alone with g++': [],
-  'headers alone with clang': [],
+  'headers alone with clang': ['full'],
   'with CMake and no MPI': [],
   'with pkg-config': ['mpi'],
   'with Meson': ['mpi'],

@@ -39,6 +39,8 @@ foreach backend : ['host', 'emulated'] + (openmp_dep.found() ? ['threads'] : [])
     args: '[device]',
     env: {'WEFT_TEST_BACKEND': backend},
     depends: weft_plugins,
+    # Under a sanitizer each takes most of a minute, and the emulated device reaches the most code.
+    suite: backend == 'emulated' ? [] : heavy_suite,
     timeout: 600,
   )
 endforeach
