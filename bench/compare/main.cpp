@@ -11,10 +11,10 @@
 #include <string>
 
 #include <fmt/format.h>
+#include <weft/team.hpp>
 
 #include "bench/compare/report.hpp"
 #include "bench/compare/stage.hpp"
-#include "mpi/abort_job.hpp"
 
 namespace bench {
 namespace {
@@ -113,7 +113,7 @@ int main(int argc, char** argv) {
     code = bench::run_benchmark(options);
   } catch (const std::exception& error) {
     std::fprintf(stderr, "weft-bench: %s\n", error.what());
-    weft::detail::abort_job(code);
+    weft::abort(code);
   }
   MPI_Finalize();
   return code;

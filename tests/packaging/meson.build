@@ -17,7 +17,7 @@ packaging_cases = {
   'from a tarball': ['mpi', 'full'],
 }
 if 'cuda' in kernel_compilers
-  packaging_cases += {'with CMake and nvcc': ['mpi']}
+  packaging_cases += {'with CMake and nvcc': ['mpi', 'full']}
 endif
 
 vendor_args = []

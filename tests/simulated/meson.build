@@ -21,7 +21,6 @@ foreach name, filter : {
   'shapes': '[shapes]',
   'teams and traffic': '[team],[traffic],[transport]',
   'endings': '[endings]',
-  'hang reports': '[hangs]',
   'checking mode': '[checking]',
   'settings': '[settings]',
   'device paths': '[paths]',
@@ -29,6 +28,9 @@ foreach name, filter : {
   test(name, simulated_tests, args: filter, timeout: 600)
 endforeach
 
+# These mostly wait, and their risk is a race, so ThreadSanitizer always runs them.
+hangs_suite = get_option('b_sanitize') == 'thread' ? [] : heavy_suite
+test('hang reports', simulated_tests, args: '[hangs]', suite: hangs_suite, timeout: 600)
 test('large jobs', simulated_tests, args: '[heavy]', suite: heavy_suite, timeout: 600)
 test('disagreements', simulated_tests, args: '[disagreements]', suite: heavy_suite, timeout: 600)
 
