@@ -60,10 +60,14 @@ struct Header {
 };
 static_assert(sizeof(Header) == 24);
 
+inline constexpr std::int64_t not_sent_ahead = -1;
+
 struct Notice {
   void* token;  ///< Means something only in the sender's process.
   std::int64_t bytes;
   std::int64_t piece_bytes;  ///< The most that the sender moves at once.
+  /// The bulk tag on which the whole message has been sent already, as one piece.
+  std::int64_t ahead_tag = not_sent_ahead;
 };
 
 struct Accept {

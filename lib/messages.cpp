@@ -39,8 +39,7 @@ Operation& new_transfer(Rank& rank, Operation::Type type, const Buffer& data, De
   const auto notice = read_unaligned<Notice>(payload);
   receive.message_bytes = notice.bytes;
   const std::optional<ThreadIndex> thread = rank.thread_of(receive.envelope.source);
-  thread ? rank.threads().fetch(*thread, notice, receive)
-         : receive_bulk(rank, notice, receive).detach();
+  thread ? rank.threads().fetch(*thread, notice, receive) : receive_bulk(rank, notice, receive);
 }
 
 void deliver(Rank& rank, Operation& receive, const Header& header, const std::byte* payload) {
@@ -56,13 +55,7 @@ void deliver(Rank& rank, Operation& receive, const Header& header, const std::by
 
   const std::int64_t bytes = header.payload_bytes;
   receive.message_bytes = bytes;
-  if (receive.device == nullptr || bytes == 0) {
-    copy_host(receive.data, payload, std::min(bytes, receive.bytes));
-    receive.done = true;  // No receive is ever detached.
-    rank.count_completion();
-  } else {
-    deliver_on_device(rank, receive, payload, std::min(bytes, receive.bytes)).detach();
-  }
+  deliver_payload(rank, receive, payload, std::min(bytes, receive.bytes));
   const std::optional<ThreadIndex> thread = rank.thread_of(source);
   thread ? rank.threads().release(*thread, bytes) : rank.processes().release(source, bytes);
 }
@@ -92,7 +85,7 @@ void deliver(Rank& rank, Operation& receive, const Header& header, const std::by
 }
 
 [[gnu::noinline]] Operation& announce(Rank& rank, Envelope to, const Buffer& data,
-                                      DeviceSide* device) {
+                                      DeviceSide* device, bool awaited) {
   const Envelope envelope{to.context, rank.world_rank(), to.tag};
   Operation& send = new_transfer(rank, Operation::Type::send, data, device);
   send.envelope = to;
@@ -101,7 +94,7 @@ void deliver(Rank& rank, Operation& receive, const Header& header, const std::by
     rank.threads().announce(*thread, envelope, send);
     rank.threads().watch(*thread);
   } else {
-    announce_bulk(rank, envelope, send);
+    announce_bulk(rank, envelope, send, awaited);
   }
   return send;
 }
@@ -123,6 +116,7 @@ void withdraw(Rank& rank, Operation& receive) {
 /// Gives an announced send a copy of its data. False if the data has started to move.
 bool give_own_copy(Rank& rank, Operation& send) {
   if (send.bytes == 0) return true;
+  if (rank.sent_ahead() == &send) return false;
   if (send.device != nullptr)
     rank.wait_for_outside({"~Request"}, [&] { return send.device->ready.test(); });
   if (!send.linked() || (send.offer != nullptr && send.offer->copy.claimed())) return false;
@@ -152,7 +146,8 @@ bool give_own_copy(Rank& rank, Operation& send) {
       return rank.processes().send_eager(envelope, message);
     }
   }
-  return &announce(rank, {message.context, message.to, message.tag}, message.data, device);
+  return &announce(rank, {message.context, message.to, message.tag}, message.data, device,
+                   message.awaited);
 }
 
 Operation& start_receive(Rank& rank, const Envelope& wanted, const Buffer& data,
@@ -176,6 +171,16 @@ Operation& start_receive(Rank& rank, Unmatched& message, const Buffer& data, Ord
       new_transfer(rank, Operation::Type::receive, data, rank.devices().describe(data, ordering));
   deliver_unmatched(rank, receive, message);
   return receive;
+}
+
+void deliver_payload(Rank& rank, Operation& receive, const std::byte* payload, std::int64_t bytes) {
+  if (receive.device == nullptr || bytes == 0) {
+    copy_host(receive.data, payload, bytes);
+    receive.done = true;  // No receive is ever detached.
+    rank.count_completion();
+  } else {
+    deliver_on_device(rank, receive, payload, bytes).detach();
+  }
 }
 
 void put_back(Rank& rank, Unmatched& message) {

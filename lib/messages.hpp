@@ -47,6 +47,8 @@ void wait_for(const Operation& operation, Communicator& communicator, const Call
 
 /// Takes any message from a ring or a lane.
 void arrive(Rank& rank, const Header& header, const std::byte* payload);
+/// Ends a matched receive with bytes that fit it. They need not outlast the call.
+void deliver_payload(Rank& rank, Operation& receive, const std::byte* payload, std::int64_t bytes);
 /// Completes a receive in host memory with an eager message, if it wants just that one and has
 /// room.
 inline bool fill_if_exact(Operation& receive, const Header& header, const std::byte* payload) {

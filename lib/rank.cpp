@@ -47,7 +47,8 @@ Rank::Rank(Process& process, ThreadIndex thread, int device)
       threads_(*this),
       processes_(*this),
       devices_(*this, *this, device),
-      bulk_tags_(thread, process.threads(), process.transport().limits().max_bulk_tag),
+      bulk_tags_(thread, process.threads(),
+                 max_receiving_tag(process.transport().limits(), process.shape())),
       world_(MessageAccess::make_comm(*this, process.world_group())),
       private_world_(MessageAccess::make_comm(*this, process.private_group())),
       observer_(settings().has_observers() ? std::make_unique<Observer>(*this) : nullptr) {

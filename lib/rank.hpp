@@ -64,6 +64,8 @@ class alignas(separation_bytes) Rank final : public Scheduler {
   [[nodiscard]] ProcessLinks& processes() { return processes_; }
   [[nodiscard]] Devices& devices() { return devices_; }
   [[nodiscard]] BulkTags& bulk_tags() { return bulk_tags_; }
+  /// Null unless this rank has a message sent ahead that is not complete.
+  [[nodiscard]] const Operation*& sent_ahead() { return sent_ahead_; }
   [[nodiscard]] List<Operation>& announced_sends() { return announced_sends_; }
   [[nodiscard]] Comm& world() { return world_; }
   /// The world again, for the library's own collectives.
@@ -168,6 +170,7 @@ class alignas(separation_bytes) Rank final : public Scheduler {
   ProcessLinks processes_;
   Devices devices_;
   BulkTags bulk_tags_;
+  const Operation* sent_ahead_ = nullptr;
   List<Operation> announced_sends_;
   Watchdog watchdog_{*this};
   Checker checker_{*this};

@@ -51,7 +51,7 @@ struct TransportLimits {
   int lanes = 1;
   /// The same in every process; negative if no message can be bare.
   int max_bare_tag = -1;
-  /// The same in every process, and at least `max_threads`.
+  /// The same in every process, and at least twice the threads of any.
   int max_bulk_tag = 32767;
   /// Whether bulk calls may be given device memory. Processes may differ.
   bool accepts_device_memory = false;
@@ -79,6 +79,9 @@ class Transport {
   /// has at most `max_piece_bytes`. Either may come first.
   virtual Ticket send_bulk(ProcessId to, int tag, std::span<const std::byte> bytes) = 0;
   virtual Ticket receive_bulk(ProcessId from, int tag, std::span<std::byte> bytes) = 0;
+  /// A `send_bulk` that does not complete before its receive is posted.
+  virtual Ticket send_bulk_synchronously(ProcessId to, int tag,
+                                         std::span<const std::byte> bytes) = 0;
 
   /// Sets a bulk transfer up, and starts nothing. Each `start` is then a `send_bulk` or a
   /// `receive_bulk`, whose ticket must be spent before the next, and before `discard`.

@@ -102,6 +102,15 @@ Ticket MpiTransport::receive_bulk(ProcessId from, int tag, std::span<std::byte> 
   return as_ticket(request);
 }
 
+Ticket MpiTransport::send_bulk_synchronously(ProcessId to, int tag,
+                                             std::span<const std::byte> bytes) {
+  MPI_Request request{};
+  check_mpi(MPI_Issend(bytes.data(), static_cast<int>(bytes.size()), MPI_BYTE, number(to), tag,
+                       bulk_.get(), &request),
+            "MPI_Issend");
+  return as_ticket(request);
+}
+
 Standing MpiTransport::prepare(Way way, ProcessId peer, int tag, std::span<std::byte> bytes) {
   MPI_Request request{};
   const int count = static_cast<int>(bytes.size());

@@ -27,6 +27,12 @@ Ticket SerializedTransport::receive_bulk(ProcessId from, int tag, std::span<std:
   return MpiTransport::receive_bulk(from, tag, bytes);
 }
 
+Ticket SerializedTransport::send_bulk_synchronously(ProcessId to, int tag,
+                                                    std::span<const std::byte> bytes) {
+  const std::scoped_lock held(lock_);
+  return MpiTransport::send_bulk_synchronously(to, tag, bytes);
+}
+
 Standing SerializedTransport::prepare(Way way, ProcessId peer, int tag,
                                       std::span<std::byte> bytes) {
   const std::scoped_lock held(lock_);

@@ -15,6 +15,7 @@ class SerializedTransport final : public MpiTransport {
   std::optional<Packet> receive(int lane) override;
   Ticket send_bulk(ProcessId to, int tag, std::span<const std::byte> bytes) override;
   Ticket receive_bulk(ProcessId from, int tag, std::span<std::byte> bytes) override;
+  Ticket send_bulk_synchronously(ProcessId to, int tag, std::span<const std::byte> bytes) override;
   Standing prepare(Way way, ProcessId peer, int tag, std::span<std::byte> bytes) override;
   Ticket start(Standing& transfer) override;
   void discard(Standing transfer) noexcept override;

@@ -68,14 +68,106 @@ void copy_piece(RunQueue& queue, Bytes to, Bytes from, Event& copied) {
   queue.record(copied);
 }
 
-}  // namespace
+// It must fit one chunk, since the receiver may have to stage it.
+bool may_go_ahead(Rank& rank, const Operation& send) {
+  return rank.sent_ahead() == nullptr && send.device == nullptr && send.bytes > 0 &&
+         send.bytes <= rank.settings().staging_chunk_bytes;
+}
 
-void announce_bulk(Rank& rank, const Envelope& envelope, Operation& send) {
-  const Notice notice{&send, send.bytes, preferred_piece_bytes(rank, send)};
+void send_notice(Rank& rank, const Envelope& envelope, const Operation& send,
+                 const Notice& notice) {
   rank.processes().send_control(
       send.envelope.source, make_header(envelope, Kind::notice, sizeof(notice), send.element_type),
       &notice);
+}
+
+Task send_ahead(Rank& rank, Envelope envelope, Operation& send) {
+  ProcessLinks& links = rank.processes();
+  Transport& transport = rank.process().transport();
+  const ProcessId to = rank.process().shape().process_of(send.envelope.source);
+  const int tag = transport.limits().max_bulk_tag - number(rank.thread());
+  send_notice(rank, envelope, send, {&send, send.bytes, send.bytes, tag});
+  std::optional<Ticket> ticket =
+      links.hold(transport.send_bulk_synchronously(to, tag, bytes_at(send.data, send.bytes)));
+  rank.sent_ahead() = &send;
+  co_await links.sent(ticket);
+  rank.sent_ahead() = nullptr;
+  send.unlink();
+  complete(send);
+}
+
+/// A message that was sent ahead cannot be cut short, so it lands whole beside its buffer.
+Task receive_too_long(Rank& rank, Notice notice, Operation& receive) {
+  ProcessLinks& links = rank.processes();
+  const PooledBytes whole(rank.pool(), notice.bytes);
+  std::optional<Ticket> ticket =
+      links.receive_piece(rank.process().shape().process_of(receive.envelope.source),
+                          static_cast<int>(notice.ahead_tag), bytes_at(whole.data(), notice.bytes));
+  co_await links.sent(ticket);
+  deliver_payload(rank, receive, whole.data(), receive.bytes);
+}
+
+Task receive_pieces(Rank& rank, Notice notice, Operation& receive) {
+  ProcessLinks& links = rank.processes();
+  Devices& devices = rank.devices();
+  const ProcessId from = rank.process().shape().process_of(receive.envelope.source);
+  const std::int64_t bytes = std::min(notice.bytes, receive.bytes);
+  const bool ahead = notice.ahead_tag != not_sent_ahead;
+  const std::int64_t piece_bytes =
+      ahead ? bytes : std::min(notice.piece_bytes, preferred_piece_bytes(rank, receive));
+  Pipeline pipeline(rank, receive, bytes, piece_bytes);
+  const std::int64_t pieces = pipeline.pieces();
+
+  // Staged pieces can land while the kernels before the receive still run.
+  const Event ready = receive.device != nullptr ? receive.device->ready : Event();
+  if (!pipeline.staged()) co_await devices.passed(ready);
+  std::optional<int> free_tag;
+  co_await rank.until([&] { return ahead || (free_tag = rank.bulk_tags().take()).has_value(); });
+  const int tag = free_tag.value_or(static_cast<int>(notice.ahead_tag));
+
+  const auto post = [&](std::int64_t piece) {
+    pipeline.stage(piece).ticket = links.receive_piece(from, tag, pipeline.on_wire(piece));
+  };
+  for (std::int64_t piece = 0; piece < std::min(pieces, Pipeline::depth); ++piece) post(piece);
+  if (!ahead) {
+    const Accept accept{notice.token, bytes, piece_bytes, tag};
+    links.send_control(receive.envelope.source,
+                       make_header({{}, rank.world_rank(), 0}, Kind::accept, sizeof(accept)),
+                       &accept);
+  }
+
+  // Each turn starts to unstage one piece, and then reuses the stage of the one before it.
+  Event last_copied;
+  for (std::int64_t piece = 0; piece < pieces; ++piece) {
+    Pipeline::Stage& stage = pipeline.stage(piece);
+    co_await links.sent(stage.ticket);
+    if (pipeline.staged()) {
+      co_await devices.passed(ready);
+      copy_piece(devices.prompt_queue(), pipeline.in_buffer(piece), pipeline.on_wire(piece),
+                 stage.copied);
+      last_copied = stage.copied;
+    }
+    if (const std::int64_t next = piece - 1 + Pipeline::depth; piece > 0 && next < pieces) {
+      co_await devices.passed(pipeline.stage(next).copied);
+      post(next);
+    }
+  }
+  if (!ahead) rank.bulk_tags().give_back(tag);
+  co_await complete_after(rank, receive, last_copied);
+  co_await devices.passed(last_copied);
+}
+
+}  // namespace
+
+void announce_bulk(Rank& rank, const Envelope& envelope, Operation& send, bool awaited) {
+  if (awaited && may_go_ahead(rank, send)) return send_ahead(rank, envelope, send).detach();
+  send_notice(rank, envelope, send, {&send, send.bytes, preferred_piece_bytes(rank, send)});
   rank.expect_remote(1);
+}
+
+void receive_bulk(Rank& rank, const Notice& notice, Operation& receive) {
+  const bool too_long = notice.ahead_tag != not_sent_ahead && notice.bytes > receive.bytes;
+  (too_long ? receive_too_long : receive_pieces)(rank, notice, receive).detach();
 }
 
 Task send_bulk(Rank& rank, Accept accept) {
@@ -108,53 +200,6 @@ Task send_bulk(Rank& rank, Accept accept) {
   }
   for (std::int64_t i = 0; i < Pipeline::depth; ++i) co_await links.sent(pipeline.stage(i).ticket);
   complete(send);
-}
-
-Task receive_bulk(Rank& rank, Notice notice, Operation& receive) {
-  ProcessLinks& links = rank.processes();
-  Devices& devices = rank.devices();
-  const ProcessId from = rank.process().shape().process_of(receive.envelope.source);
-  const std::int64_t bytes = std::min(notice.bytes, receive.bytes);
-  const std::int64_t piece_bytes =
-      std::min(notice.piece_bytes, preferred_piece_bytes(rank, receive));
-  Pipeline pipeline(rank, receive, bytes, piece_bytes);
-  const std::int64_t pieces = pipeline.pieces();
-
-  // Staged pieces can land while the kernels before the receive still run.
-  const Event ready = receive.device != nullptr ? receive.device->ready : Event();
-  if (!pipeline.staged()) co_await devices.passed(ready);
-  std::optional<int> free_tag;
-  co_await rank.until([&] { return (free_tag = rank.bulk_tags().take()).has_value(); });
-  const int tag = free_tag.value_or(0);
-
-  const auto post = [&](std::int64_t piece) {
-    pipeline.stage(piece).ticket = links.receive_piece(from, tag, pipeline.on_wire(piece));
-  };
-  for (std::int64_t piece = 0; piece < std::min(pieces, Pipeline::depth); ++piece) post(piece);
-  const Accept accept{notice.token, bytes, piece_bytes, tag};
-  links.send_control(receive.envelope.source,
-                     make_header({{}, rank.world_rank(), 0}, Kind::accept, sizeof(accept)),
-                     &accept);
-
-  // Each turn starts to unstage one piece, and then reuses the stage of the one before it.
-  Event last_copied;
-  for (std::int64_t piece = 0; piece < pieces; ++piece) {
-    Pipeline::Stage& stage = pipeline.stage(piece);
-    co_await links.sent(stage.ticket);
-    if (pipeline.staged()) {
-      co_await devices.passed(ready);
-      copy_piece(devices.prompt_queue(), pipeline.in_buffer(piece), pipeline.on_wire(piece),
-                 stage.copied);
-      last_copied = stage.copied;
-    }
-    if (const std::int64_t next = piece - 1 + Pipeline::depth; piece > 0 && next < pieces) {
-      co_await devices.passed(pipeline.stage(next).copied);
-      post(next);
-    }
-  }
-  rank.bulk_tags().give_back(tag);
-  co_await complete_after(rank, receive, last_copied);
-  co_await devices.passed(last_copied);
 }
 
 }  // namespace weft::detail

@@ -5,10 +5,15 @@
 
 #include "lib/operation.hpp"
 #include "lib/support/task.hpp"
+#include "lib/transport.hpp"
 
 // Long messages between processes. The sender announces one. Once it is matched, the receiver picks
 // a free tag, posts receives straight into the user's buffer, and accepts. So only matched messages
 // hold a tag or staging memory, and the transport is never asked to truncate.
+//
+// That round trip is most of what a message of a few hundred KiB costs beyond the transport's own.
+// So each rank may have one message sent ahead: it follows its notice at once, on a tag that is the
+// sender's, and needs no reply. The send is synchronous, so it still completes only once matched.
 namespace weft::detail {
 
 /// The tags on which one rank receives. The threads of a process take turns in the range.
@@ -47,8 +52,14 @@ class BulkTags {
   std::vector<int> free_;
 };
 
-void announce_bulk(Rank& rank, const Envelope& envelope, Operation& send);
-Task receive_bulk(Rank& rank, Notice notice, Operation& receive);
+/// The top of the range has one tag for each thread to send ahead on. This is the last below them.
+inline int max_receiving_tag(const TransportLimits& limits, const Shape& shape) {
+  return limits.max_bulk_tag - shape.most_threads();
+}
+
+/// Only an `awaited` send can go ahead, since the transport cannot give a buffer back.
+void announce_bulk(Rank& rank, const Envelope& envelope, Operation& send, bool awaited);
+void receive_bulk(Rank& rank, const Notice& notice, Operation& receive);
 Task send_bulk(Rank& rank, Accept accept);
 
 }  // namespace weft::detail

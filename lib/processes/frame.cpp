@@ -10,6 +10,7 @@ namespace weft::detail {
 namespace {
 
 bool valid_piece(std::int64_t bytes) { return bytes > 0 && bytes <= max_piece_bytes; }
+bool valid_tag(std::int64_t tag) { return tag >= 0 && std::in_range<int>(tag); }
 
 [[gnu::noinline]] bool valid_control(Header header, const std::byte* payload) {
   const std::size_t bytes = header.payload_bytes;
@@ -17,13 +18,14 @@ bool valid_piece(std::int64_t bytes) { return bytes > 0 && bytes <= max_piece_by
     case Kind::notice: {
       if (bytes != sizeof(Notice)) return false;
       const auto notice = read_unaligned<Notice>(payload);
-      return notice.bytes >= 0 && valid_piece(notice.piece_bytes);
+      return notice.bytes >= 0 && valid_piece(notice.piece_bytes) &&
+             (notice.ahead_tag == not_sent_ahead ||
+              (valid_tag(notice.ahead_tag) && notice.bytes == notice.piece_bytes));
     }
     case Kind::accept: {
       if (bytes != sizeof(Accept)) return false;
       const auto accept = read_unaligned<Accept>(payload);
-      return accept.bytes >= 0 && valid_piece(accept.piece_bytes) && accept.bulk_tag >= 0 &&
-             std::in_range<int>(accept.bulk_tag);
+      return accept.bytes >= 0 && valid_piece(accept.piece_bytes) && valid_tag(accept.bulk_tag);
     }
     case Kind::credit:
       return bytes == sizeof(std::int64_t) && read_unaligned<std::int64_t>(payload) > 0;

@@ -118,6 +118,23 @@ TEST_CASE("A message longer than its buffer throws at the receiver only", "[mess
   });
 }
 
+TEST_CASE("A blocking send that is too long writes nothing past its buffer", "[messages]") {
+  at_every_shape([](Comm& world) {
+    for (const std::int64_t capacity : {std::int64_t{0}, std::int64_t{500}, large_bytes - 1}) {
+      in_pairs(
+          world, [&](int peer) { world.send(payload(large_bytes, 3), peer); },
+          [&](int peer) {
+            Bytes room = blank(large_bytes);
+            const std::span part = std::span(room).first(capacity);
+            EXPECT_THROWS(TruncationError, world.recv(part, peer), std::to_string(large_bytes));
+            expect_payload(part, 3);
+            expect_blank(std::span(room).subspan(capacity));
+          });
+    }
+    expect_usable(world);
+  });
+}
+
 TEST_CASE("wait_all completes the other requests before it throws", "[messages]") {
   at_every_shape([](Comm& world) {
     const Bytes data = payload(large_bytes, 1);

@@ -142,4 +142,21 @@ TEST_CASE("Messages of unknown size from any source arrive once, at their rank",
   });
 }
 
+TEST_CASE("Blocking sends from every rank can be received in any order", "[messages]") {
+  at_every_shape([](Comm& world) {
+    for (const bool reversed : {false, true}) {
+      if (world.rank() != 0) {
+        world.send(payload(large_bytes, world.rank()), 0);
+        continue;
+      }
+      for (int from = 1; from < world.size(); ++from)
+        EXPECT_EQ(world.probe(from).bytes, large_bytes);
+      for (int i = 1; i < world.size(); ++i) {
+        const int from = reversed ? world.size() - i : i;
+        expect_payload(world.recv_vector<std::byte>(from), from);
+      }
+    }
+  });
+}
+
 }  // namespace weft::test

@@ -29,6 +29,10 @@ void insist_usable(const Frame& frame) {
   if (header.kind == Kind::notice) {
     const auto notice = read_unaligned<Notice>(frame.payload);
     insist(notice.bytes >= 0 && notice.piece_bytes > 0 && notice.piece_bytes <= max_piece_bytes);
+    if (notice.ahead_tag != not_sent_ahead) {
+      insist(notice.ahead_tag >= 0 && std::in_range<int>(notice.ahead_tag));
+      insist(notice.bytes > 0 && notice.bytes <= max_piece_bytes);
+    }
   } else if (header.kind == Kind::accept) {
     const auto accept = read_unaligned<Accept>(frame.payload);
     insist(accept.bytes >= 0 && accept.piece_bytes > 0 && accept.piece_bytes <= max_piece_bytes);

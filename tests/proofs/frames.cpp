@@ -53,6 +53,7 @@ TEST_CASE("A packet is decoded whole, and refused if it is cut inside a frame", 
   for (const PacketBytes& frame :
        {framed(Kind::eager, 'x'), thrice(Kind::eager, 1.5),
         framed(Kind::notice, Notice{nullptr, 0, 1}),
+        framed(Kind::notice, Notice{nullptr, 9, 9, 0x7fff'ffff}),
         framed(Kind::accept, Accept{nullptr, 9, max_piece_bytes, 0x7fff'ffff}),
         framed(Kind::credit, std::int64_t{1})}) {
     packet.insert(packet.end(), frame.begin(), frame.end());
@@ -82,6 +83,9 @@ TEST_CASE("A frame that Weft does not write is refused", "[frames]") {
            framed(Kind::notice, std::int64_t{1}),
            framed(Kind::notice, Notice{nullptr, -1, 1}),
            framed(Kind::notice, Notice{nullptr, 1, 0}),
+           framed(Kind::notice, Notice{nullptr, 1, 1, -2}),
+           framed(Kind::notice, Notice{nullptr, 1, 1, std::int64_t{1} << 31}),
+           framed(Kind::notice, Notice{nullptr, 2, 1, 0}),
            framed(Kind::accept, Accept{nullptr, 1, max_piece_bytes + 1, 0}),
            framed(Kind::accept, Accept{nullptr, 1, 1, -1}),
            framed(Kind::accept, Accept{nullptr, 1, 1, std::int64_t{1} << 31}),

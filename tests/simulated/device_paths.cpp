@@ -61,6 +61,35 @@ TEST_CASE("Device memory goes straight to a transport only where it is accepted"
   }
 }
 
+TEST_CASE("A host message that is sent ahead lands on a device, whole or cut short", "[paths]") {
+  for (const std::vector<int>& aware : std::vector<std::vector<int>>{{}, {1}}) {
+    Job job = even_job(2, 1, "emulated");
+    job.network.gpu_aware = aware;
+    Simulation(job).run([](Comm& world) {
+      if (world.rank() == 0) {
+        world.send(filled_words(path_words, 1), 1);
+        world.send(filled_words(path_words, 2), 1);
+        return;
+      }
+      Workspace work(world);
+      Array<Word> data = work.array(path_words);
+      kernels::stall(work.queue);
+      kernels::fill(work.queue, data, 3);
+      world.on(work.queue).recv(data, 0);
+      work.expect_filled(data, 1);
+
+      const View<Word> fits = data.view().subview(0, path_words / 2);
+      const View<Word> rest = data.view().subview(path_words / 2, path_words / 2);
+      kernels::stall(work.queue);
+      kernels::fill(work.queue, data, 4);
+      kernels::fill(work.queue, rest, 5);
+      EXPECT_THROWS(TruncationError, world.on(work.queue).recv(fits, 0), "recv");
+      work.expect_filled(fits, 2);
+      work.expect_filled(rest, 5);
+    });
+  }
+}
+
 TEST_CASE("A transport that takes device memory is called with the device current", "[paths]") {
   Job job = even_job(2, 2, "emulated");
   job.settings.device = 2;

@@ -163,11 +163,31 @@ TEST_CASE("A batch of like messages spends the budget that they would alone", "[
   CHECK(past_the_budget(true) == alone);
 }
 
-TEST_CASE("A large message's bytes cross only once it is matched", "[traffic]") {
+TEST_CASE("A blocking send of up to one chunk needs no reply", "[traffic]") {
+  constexpr int count = 3;
+  const auto replies = [](std::int64_t bytes) {
+    Job job = without_inquiries(even_job(2, 1));
+    job.settings.staging_chunk_bytes = large_bytes;
+    Simulation simulation(job);
+    simulation.run([=](Comm& world) {
+      for (int i = 0; i < count; ++i) {
+        Bytes data = payload(bytes, world.rank() == 0 ? i : count);
+        if (world.rank() == 0) world.send(data, 1);
+        if (world.rank() == 1) world.recv(data, 0);
+        expect_payload(data, i);
+      }
+    });
+    return simulation.network().traffic(1, 0).messages();
+  };
+  CHECK(replies(large_bytes) == replies(0));
+  CHECK(replies(large_bytes + 1) == replies(0) + count);
+}
+
+TEST_CASE("The bytes of a large isend cross only once it is matched", "[traffic]") {
   Simulation simulation(without_inquiries(even_job(2, 1)));
   simulation.run([&](Comm& world) {
     Bytes data = payload(large_bytes, world.rank());
-    if (world.rank() == 0) return world.send(data, 1);
+    if (world.rank() == 0) return static_cast<void>(world.isend(data, 1).wait());
     EXPECT_EQ(world.probe(0).bytes, large_bytes);
     const Traffic before = simulation.network().traffic(0, 1);
     EXPECT(before.packet_bytes + before.bulk_bytes < 1000);

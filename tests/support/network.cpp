@@ -109,13 +109,11 @@ class TestTransport final : public detail::Transport {
   }
 
   Ticket send_bulk(ProcessId to, int tag, std::span<const std::byte> bytes) override {
-    const Call call(*this);
-    const bool on_device = check_piece(to, tag, bytes);
-    const int pair = network_->pair(me_, number(to));
-    add_relaxed(network_->traffic[pair].bulk_pieces, 1);
-    add_relaxed(network_->traffic[pair].bulk_bytes, std::ssize(bytes));
-    if (on_device) add_relaxed(network_->traffic[pair].bytes_from_device, std::ssize(bytes));
-    return issue(network_->links[pair].send(tag, bytes));
+    return send_piece(to, tag, bytes, false);
+  }
+
+  Ticket send_bulk_synchronously(ProcessId to, int tag, std::span<const std::byte> bytes) override {
+    return send_piece(to, tag, bytes, true);
   }
 
   Ticket receive_bulk(ProcessId from, int tag, std::span<std::byte> bytes) override {
@@ -215,6 +213,16 @@ class TestTransport final : public detail::Transport {
     auto* prepared = reinterpret_cast<Prepared*>(transfer);
     require_contract(prepared->uses.use_count() == 1, "a standing transfer's last ticket is spent");
     return prepared;
+  }
+
+  Ticket send_piece(ProcessId to, int tag, std::span<const std::byte> bytes, bool synchronous) {
+    const Call call(*this);
+    const bool on_device = check_piece(to, tag, bytes);
+    const int pair = network_->pair(me_, number(to));
+    add_relaxed(network_->traffic[pair].bulk_pieces, 1);
+    add_relaxed(network_->traffic[pair].bulk_bytes, std::ssize(bytes));
+    if (on_device) add_relaxed(network_->traffic[pair].bytes_from_device, std::ssize(bytes));
+    return issue(network_->links[pair].send(tag, bytes, synchronous));
   }
 
   Ticket issue(std::unique_ptr<Transfer> transfer) {

@@ -168,12 +168,13 @@ std::shared_ptr<BulkLink::Piece> BulkLink::meet(int tag, bool sending) {
   return piece;
 }
 
-std::unique_ptr<Transfer> BulkLink::send(int tag, std::span<const std::byte> bytes) {
+std::unique_ptr<Transfer> BulkLink::send(int tag, std::span<const std::byte> bytes,
+                                         bool synchronous) {
   constexpr std::size_t eager_bytes = 8192;
   const std::scoped_lock lock(mutex_);
   auto piece = meet(tag, true);
   piece->from = bytes;
-  if (!bytes.empty() && bytes.size() <= eager_bytes && random_.one_in(2)) {
+  if (!synchronous && !bytes.empty() && bytes.size() <= eager_bytes && random_.one_in(2)) {
     piece->early_copy.resize(bytes.size());
     copy_any_memory(piece->early_copy.data(), bytes.data(), bytes.size());
     piece->from = piece->early_copy;

@@ -71,7 +71,7 @@ class BulkLink {
  public:
   explicit BulkLink(std::uint64_t seed) : random_(seed) {}
 
-  std::unique_ptr<Transfer> send(int tag, std::span<const std::byte> bytes);
+  std::unique_ptr<Transfer> send(int tag, std::span<const std::byte> bytes, bool synchronous);
   std::unique_ptr<Transfer> receive(int tag, std::span<std::byte> bytes);
 
  private:
