@@ -39,7 +39,7 @@ struct Envelope {
 
 enum class Kind : std::uint8_t {
   eager,    ///< The payload is the message.
-  notice,   ///< A `Notice` of a message that moves once it is matched.
+  notice,   ///< A `Notice` of a message whose bytes travel apart.
   accept,   ///< Between processes: an `Accept` of a notice.
   credit,   ///< Between processes: an `int64_t` of budget given back.
   help,     ///< Between threads: the token of a copy that the sender may join.

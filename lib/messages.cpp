@@ -113,7 +113,7 @@ void withdraw(Rank& rank, Operation& receive) {
   if (!rank.thread_of(receive.envelope.source)) rank.expect_remote(-1);
 }
 
-/// Gives an announced send a copy of its data. False if the data has started to move.
+/// Gives an announced send a copy of its data. False if another has started to use it.
 bool give_own_copy(Rank& rank, Operation& send) {
   if (send.bytes == 0) return true;
   if (rank.sent_ahead() == &send) return false;

@@ -48,7 +48,7 @@ struct DeviceSide {
 /// The state behind a request. Only its rank touches it.
 ///
 /// A receive is linked in the matcher until it is matched, and a send among the rank's announced
-/// sends until its data moves.
+/// sends until it is known to be matched.
 struct Operation : Link<> {
   enum class Type : std::uint8_t { send, receive, collective };
 

@@ -95,6 +95,9 @@ class Transport {
   /// was sent, `longer_than_expected` or `not_yet_received`.
   virtual std::int64_t test_receive(Ticket ticket) = 0;
 
+  /// True while another thread has the transport to itself, so that polls and tests see nothing.
+  [[nodiscard]] virtual bool is_taken() { return false; }
+
   /// Called by one thread, after this process's last send has completed, and again and again, while
   /// it keeps receiving from every lane. True once every process has called it and every packet for
   /// this one has been received.

@@ -59,6 +59,8 @@ std::int64_t SerializedTransport::test_receive(Ticket ticket) {
   return held ? MpiTransport::test_receive(ticket) : not_yet_received;
 }
 
+bool SerializedTransport::is_taken() { return !std::unique_lock(lock_, std::try_to_lock); }
+
 bool SerializedTransport::close() {
   const std::scoped_lock held(lock_);
   return MpiTransport::close();

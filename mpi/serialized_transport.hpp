@@ -21,6 +21,7 @@ class SerializedTransport final : public MpiTransport {
   void discard(Standing transfer) noexcept override;
   bool test(Ticket ticket) override;
   std::int64_t test_receive(Ticket ticket) override;
+  bool is_taken() override;
   bool close() override;
   [[noreturn]] void abort(int code) noexcept override;
 

@@ -178,12 +178,18 @@ Status PointToPoint::sendrecv_bytes(const Buffer& input, int destination, const 
     }
   }
 
-  // The send goes first, to be on its way sooner. Nothing can arrive before the receive is posted.
+  // A short send goes first, to be on its way sooner; nothing can arrive before the receive is
+  // posted. A long one may be sent ahead, and could not be dropped if the receive then threw.
+  const auto post_receive = [&] {
+    return MessageAccess::make_request(
+        communicator, call, receive_from(communicator, call, output, source, recv_tag, queue_));
+  };
+  const bool receive_first = outgoing.bytes > remote_eager_limit_bytes;
+  Request receive = receive_first ? post_receive() : Request();
   Request send = MessageAccess::make_request(
       communicator, call,
       send_to(communicator, outgoing, destination, send_tag, queue_, SendMode::standard, true));
-  Request receive = MessageAccess::make_request(
-      communicator, call, receive_from(communicator, call, output, source, recv_tag, queue_));
+  if (!receive_first) receive = post_receive();
   send.wait(site);
   return receive.wait(site);
 }

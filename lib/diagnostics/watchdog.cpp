@@ -13,7 +13,8 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr auto check_interval = 250ms;
-// A collective's direct messages do not travel in line with the answers, so they are given time.
+// A collective's direct messages, and the completion of one that was sent ahead, do not travel in
+// line with the answers. So they are given time, in which the transport can be polled.
 constexpr int hopeless_checks_needed = 6;
 constexpr std::size_t most_open_inquiries = 64;
 // A rank that has only returned lets one with more to say speak first.
@@ -53,7 +54,11 @@ void Watchdog::watch(const Call& call, const ListNeeds* list_needs, Clock::time_
   if (process.shape().processes() == 1 && hang.note_blocked(rank_.thread(), changed)) {
     end_job("every rank is blocked for good");
   }
-  hopeless_checks_ = !has_returned() && is_hopeless(needs) ? hopeless_checks_ + 1 : 0;
+  if (has_returned() || !is_hopeless(needs)) {
+    hopeless_checks_ = 0;
+  } else if (process.shape().processes() == 1 || !process.transport().is_taken()) {
+    ++hopeless_checks_;
+  }
   if (hopeless_checks_ == hopeless_checks_needed) {
     end_job(fmt::format("rank {} waits for a rank that has returned", number(rank_.world_rank())));
   }

@@ -20,7 +20,7 @@ namespace weft::detail {
 ///
 /// Unasked, it needs proof. In a job of one process, that is that every rank is blocked, with idle
 /// devices, and stays so. In any job it is an answer from the awaited rank that it has returned.
-/// The answer travels behind all that rank's messages, so none of them can still be on its way.
+/// The answer travels behind all that rank's packets, so none of them can still be on its way.
 class Watchdog {
  public:
   using Clock = std::chrono::steady_clock;

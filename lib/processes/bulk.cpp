@@ -70,8 +70,8 @@ void copy_piece(RunQueue& queue, Bytes to, Bytes from, Event& copied) {
 
 // It must fit one chunk, since the receiver may have to stage it.
 bool may_go_ahead(Rank& rank, const Operation& send) {
-  return rank.sent_ahead() == nullptr && send.device == nullptr && send.bytes > 0 &&
-         send.bytes <= rank.settings().staging_chunk_bytes;
+  return rank.sent_ahead() == nullptr && send.device == nullptr &&
+         send.bytes > remote_eager_limit_bytes && send.bytes <= rank.settings().staging_chunk_bytes;
 }
 
 void send_notice(Rank& rank, const Envelope& envelope, const Operation& send,

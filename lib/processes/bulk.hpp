@@ -8,8 +8,8 @@
 #include "lib/transport.hpp"
 
 // Long messages between processes. The sender announces one. Once it is matched, the receiver picks
-// a free tag, posts receives straight into the user's buffer, and accepts. So only matched messages
-// hold a tag or staging memory, and the transport is never asked to truncate.
+// a free tag, posts receives straight into the user's buffer, and accepts. So waiting messages use
+// up no tags or staging memory, and the transport is never asked to truncate.
 //
 // That round trip is most of what a message of a few hundred KiB costs beyond the transport's own.
 // So each rank may have one message sent ahead: it follows its notice at once, on a tag that is the

@@ -30,6 +30,7 @@ full_faults = {
   'exit': [],
   'mpi MPI_Comm_dup 1': ['MPI_Comm_dup failed'],
   'mpi MPI_Irecv 5': ['MPI_Irecv failed'],
+  'mpi goodbye 0': ['MPI_Issend failed'],
   'mpi MPI_Issend 0': ['MPI_Issend failed'],
   'mpi MPI_Start 0': ['MPI_Start failed'],
   'mpi MPI_Start 20': ['MPI_Start failed'],

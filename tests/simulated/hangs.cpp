@@ -132,4 +132,15 @@ TEST_CASE("A slow but live job is never stopped unasked", "[.hangs]") {
   CHECK(ending.output.empty());
 }
 
+TEST_CASE("A delivered send is not reported while its transport cannot be tested", "[.hangs]") {
+  Job job = even_job(2, 1);
+  job.network.taken_until = std::chrono::steady_clock::now() + long_delay;
+  const Ending ending = ending_of(job, [](Comm& world) {
+    if (world.rank() == 0) world.send(payload(large_bytes, 1), 1);
+    if (world.rank() == 1) expect_payload(world.recv_vector<std::byte>(0), 1);
+  });
+  CHECK(ending.code == 0);
+  CHECK(ending.output.empty());
+}
+
 }  // namespace weft::test

@@ -153,7 +153,7 @@ class TestTransport final : public detail::Transport {
     const Call call(*this);
     // NOLINTNEXTLINE(performance-no-int-to-ptr): `issue` made the ticket from this pointer.
     auto* transfer = reinterpret_cast<Transfer*>(ticket);
-    if (!transfer->advance()) return false;
+    if (is_taken() || !transfer->advance()) return false;
     delete transfer;
     tickets_.fetch_sub(1, std::memory_order_relaxed);
     return true;
@@ -163,6 +163,11 @@ class TestTransport final : public detail::Transport {
     // NOLINTNEXTLINE(performance-no-int-to-ptr): `issue` made the ticket from this pointer.
     const std::optional<std::int64_t> bytes = reinterpret_cast<Transfer*>(ticket)->sent_bytes();
     return bytes && test(ticket) ? *bytes : detail::not_yet_received;
+  }
+
+  bool is_taken() override {
+    const std::chrono::steady_clock::time_point until = network_->options.taken_until;
+    return me_ == 0 && until != decltype(until){} && std::chrono::steady_clock::now() < until;
   }
 
   bool close() override {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <memory>
 #include <vector>
@@ -19,6 +20,8 @@ struct NetworkOptions {
   bool reorders_threads = true;
   /// The last process's transport throws `TransportError` from this call on. Negative never does.
   std::int64_t failing_call = -1;
+  /// Until then, the first process's tickets do not complete, as if another thread had MPI's lock.
+  std::chrono::steady_clock::time_point taken_until{};
 };
 
 /// What one process has sent to another.
