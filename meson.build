@@ -62,6 +62,10 @@ library_settings = {
   'install_rpath': '$ORIGIN',
 }
 
+# Files that are compiled as one read their headers once, and inline into each other. A message passes
+# through several on its way.
+as_one_unit = ['unity=on', 'unity_size=100']
+
 subdir('runtime')
 subdir('lib')
 subdir('mpi')

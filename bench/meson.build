@@ -8,7 +8,7 @@ bench_plumbing = static_library(
   'tags/options.cpp',
   include_directories: internal_includes,
   dependencies: [dependency('CLI11', include_type: 'system'), json_dep, fmt_dep],
-  override_options: ['optimization=0'],
+  override_options: ['optimization=0'] + as_one_unit,
 )
 
 # What needs neither Weft nor MPI.
@@ -29,6 +29,7 @@ bench_base_dep = declare_dependency(
       'common/rounds.cpp',
       include_directories: internal_includes,
       dependencies: [fmt_dep, mpi_dep],
+      override_options: as_one_unit,
     ),
   ],
   include_directories: internal_includes,
@@ -46,6 +47,7 @@ cg_dep = declare_dependency(
     'cg/main.cpp',
     'cg/problem.cpp',
     dependencies: [bench_base_dep, weft_dep],
+    override_options: as_one_unit,
   ),
   dependencies: [bench_base_dep, weft_dep],
 )
@@ -119,5 +121,6 @@ weft_tagbench = executable(
   'tags/traffic.cpp',
   tag_codec_source,
   dependencies: [bench_base_dep, weft_dep, mpi_dep],
+  override_options: as_one_unit,
   kwargs: installed_program,
 )

@@ -20,8 +20,6 @@ lib_options = {
   'gnu_symbol_visibility': 'inlineshidden',
   'pic': true,
 }
-# A message passes through several files on its way. Compiled as one, they inline into each other.
-as_one_unit = ['unity=on', 'unity_size=100']
 
 lib_parts = [
   static_library(

@@ -28,6 +28,7 @@ weft_runtime_lib = shared_library(
   include_directories: [public_includes, internal_includes],
   dependencies: [fmt_dep, threads_dep, dependency('dl')],
   gnu_symbol_visibility: 'inlineshidden',
+  override_options: as_one_unit,
   kwargs: library_settings,
 )
 

@@ -1,5 +1,6 @@
 # Tests spend their time in the compiler, not running, so they are built without optimisation.
-test_options = ['optimization=0']
+# Most of each file would be Catch2's header.
+test_options = ['optimization=0'] + as_one_unit
 
 # "tests/support/catch.hpp" and Catch2, version 2.13 or 3.
 catch_dep = declare_dependency(
@@ -20,10 +21,14 @@ catch_main_dep = declare_dependency(
   ),
 )
 
-# One translation unit a target, since most of each would be Catch2's header.
-unity_options = ['unity=on', 'unity_size=100']
 # For tests that take a second in a release build, and a minute under ThreadSanitizer.
 heavy_suite = get_option('b_sanitize') == 'none' ? [] : ['full', 'heavy']
+# A program cannot replace the `operator new` of Clang's static ThreadSanitizer.
+replaces_new = []
+if get_option('b_sanitize') == 'thread' and cpp.get_id() == 'clang'
+  resources = run_command(cpp, '-print-resource-dir', check: true).stdout().strip()
+  replaces_new = ['-shared-libsan', '-Wl,-rpath,' + resources / 'lib/linux']
+endif
 expect_output = find_program('support/expect_output.py')
 
 subdir('support')

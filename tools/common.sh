@@ -16,6 +16,8 @@ command -v mpicxx >/dev/null || build_packages+=(libopenmpi-dev openmpi-bin)
 # join two network namespaces, and count instructions.
 # shellcheck disable=SC2034
 test_packages=("${build_packages[@]}" clang cmake git iproute2 valgrind)
+# shellcheck disable=SC2034
+sanitizer_packages=("${build_packages[@]}" clang clang-19 libclang-rt-19-dev libomp-dev)
 
 die() {
   echo "${0##*/}: $*" >&2

@@ -4,6 +4,6 @@ weft_info = executable(
   'info/main.cpp',
   'info/report.cpp',
   dependencies: [weft_internal_dep, dependency('CLI11', include_type: 'system')],
-  override_options: ['optimization=0'],
+  override_options: ['optimization=0'] + as_one_unit,
   kwargs: installed_program,
 )

@@ -10,7 +10,15 @@
 
 #include "lib/support/memory.hpp"
 
-#ifdef __SANITIZE_ADDRESS__
+#if defined(__SANITIZE_ADDRESS__)
+#define WEFT_ADDRESS_SANITIZER
+#elif defined(__has_feature)
+#if __has_feature(address_sanitizer)
+#define WEFT_ADDRESS_SANITIZER
+#endif
+#endif
+
+#ifdef WEFT_ADDRESS_SANITIZER
 #include <sanitizer/asan_interface.h>
 #endif
 
@@ -90,7 +98,7 @@ class Pool final : public std::pmr::memory_resource {
   }
   static void set_poisoned([[maybe_unused]] void* block, [[maybe_unused]] std::size_t bytes,
                            [[maybe_unused]] bool poisoned) {
-#ifdef __SANITIZE_ADDRESS__
+#ifdef WEFT_ADDRESS_SANITIZER
     (poisoned ? __asan_poison_memory_region : __asan_unpoison_memory_region)(block, bytes);
 #endif
   }

@@ -13,7 +13,7 @@ test(
     'tag_codec_test.cpp',
     tag_codec_source,
     dependencies: [catch_main_dep, bench_base_dep],
-    override_options: test_options + unity_options,
+    override_options: test_options,
   ),
 )
 

@@ -8,5 +8,5 @@ collective_suite = static_library(
   'reference.cpp',
   'uneven.cpp',
   dependencies: weft_headers_dep,
-  override_options: test_options + unity_options,
+  override_options: test_options,
 )

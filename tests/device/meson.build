@@ -7,7 +7,7 @@ device_suite = static_library(
   'queue_order.cpp',
   'workspace.cpp',
   dependencies: weft_headers_dep,
-  override_options: test_options + unity_options,
+  override_options: test_options,
 )
 
 cpu_kernels = static_library(

@@ -6,7 +6,7 @@ faults = executable(
   'main.cpp',
   include_directories: internal_includes,
   dependencies: [weft_dep, fmt_dep],
-  override_options: test_options + unity_options,
+  override_options: test_options,
 )
 run_job = find_program('run_job.py')
 faults_environment = mpi_environment + {'WEFT_THREADS': '2'}

@@ -8,7 +8,8 @@ test(
     'lane_test.cpp',
     'pack_buffer_test.cpp',
     'placement_test.cpp',
+    'pool_test.cpp',
     dependencies: [catch_main_dep, weft_internal_dep],
-    override_options: test_options + unity_options,
+    override_options: test_options,
   ),
 )

@@ -6,7 +6,8 @@ memory_tests = executable(
   '../device/workspace.cpp',
   link_with: cpu_kernels,
   dependencies: simulated_harness_dep,
-  override_options: test_options + unity_options,
+  link_args: replaces_new,
+  override_options: test_options,
 )
 
 test('memory', memory_tests, args: '[memory]', timeout: 600)

@@ -12,7 +12,7 @@ message_suite = static_library(
   'requests.cpp',
   'slips.cpp',
   dependencies: weft_headers_dep,
-  override_options: test_options + unity_options,
+  override_options: test_options,
 )
 
 test(

@@ -8,7 +8,7 @@ mpi_tests = executable(
   link_whole: [message_suite, collective_suite, device_suite, pattern_suite],
   link_with: cpu_kernels,
   dependencies: mpi_harness_dep,
-  override_options: test_options + unity_options,
+  override_options: test_options,
 )
 
 everything = '[messages],[collectives],[patterns],[with_mpi]'

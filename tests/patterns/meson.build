@@ -7,7 +7,7 @@ pattern_suite = static_library(
   'shared_array.cpp',
   'sparse_exchange.cpp',
   dependencies: weft_headers_dep,
-  override_options: test_options + unity_options,
+  override_options: test_options,
 )
 
 pattern_tests = executable(

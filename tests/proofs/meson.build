@@ -36,7 +36,7 @@ checker_dep = declare_dependency(
     'hooks.cpp',
     'patterns.cpp',
     include_directories: internal_includes,
-    override_options: ['optimization=2', 'b_lto=false'] + unity_options,
+    override_options: ['optimization=2', 'b_lto=false'] + as_one_unit,
   ),
   compile_args: ['-fsanitize=thread', '-U_FORTIFY_SOURCE'],
   link_args: ['-Wl,--wrap=memcpy', '-Wl,--wrap=syscall'],
@@ -44,7 +44,7 @@ checker_dep = declare_dependency(
   dependencies: dependency('dl'),
 )
 # Without optimisation, each atomic operation in the source is one in the program.
-proof_options = ['optimization=0', 'b_lto=false'] + unity_options
+proof_options = ['optimization=0', 'b_lto=false'] + as_one_unit
 
 thread_proofs = executable(
   'thread-proofs',

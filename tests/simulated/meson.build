@@ -12,7 +12,7 @@ simulated_tests = executable(
   link_whole: [message_suite, collective_suite, device_suite],
   link_with: cpu_kernels,
   dependencies: simulated_harness_dep,
-  override_options: test_options + unity_options,
+  override_options: test_options,
 )
 
 foreach name, filter : {

@@ -6,7 +6,7 @@ weft_headers_dep = declare_dependency(
 )
 
 # The loops that make and compare test data are here, so these two are optimised.
-support_options = ['optimization=1'] + unity_options
+support_options = ['optimization=1'] + as_one_unit
 
 # "tests/support/harness.hpp" and a main, but no `at_every_shape`.
 harness_dep = declare_dependency(
