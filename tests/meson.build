@@ -24,10 +24,10 @@ catch_main_dep = declare_dependency(
 # For tests that take a second in a release build, and a minute under ThreadSanitizer.
 heavy_suite = get_option('b_sanitize') == 'none' ? [] : ['full', 'heavy']
 # A program cannot replace the `operator new` of Clang's static ThreadSanitizer.
-replaces_new = []
+replaces_new = {}
 if get_option('b_sanitize') == 'thread' and cpp.get_id() == 'clang'
   resources = run_command(cpp, '-print-resource-dir', check: true).stdout().strip()
-  replaces_new = ['-shared-libsan', '-Wl,-rpath,' + resources / 'lib/linux']
+  replaces_new = {'link_args': '-shared-libsan', 'build_rpath': resources / 'lib/linux'}
 endif
 expect_output = find_program('support/expect_output.py')
 

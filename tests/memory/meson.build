@@ -6,8 +6,8 @@ memory_tests = executable(
   '../device/workspace.cpp',
   link_with: cpu_kernels,
   dependencies: simulated_harness_dep,
-  link_args: replaces_new,
   override_options: test_options,
+  kwargs: replaces_new,
 )
 
 test('memory', memory_tests, args: '[memory]', timeout: 600)

@@ -73,8 +73,8 @@ runtime_test = executable(
     '-DHAS_THREADS_BACKEND=@0@'.format(openmp_dep.found()),
   ],
   dependencies: [weft_runtime_dep, catch_main_dep],
-  link_args: replaces_new,
   override_options: test_options,
+  kwargs: replaces_new,
 )
 test('runtime', runtime_test, depends: weft_plugins + fake_plugins, suite: 'runtime', timeout: 120)
 
