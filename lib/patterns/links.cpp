@@ -5,11 +5,13 @@
 #include <algorithm>
 #include <limits>
 #include <map>
+#include <span>
 #include <string>
 
 #include <weft/sparse_exchange.hpp>
 
 #include "lib/patterns/agreement.hpp"
+#include "lib/patterns/sort_runs.hpp"
 
 namespace weft::detail::halo {
 namespace {
@@ -78,19 +80,28 @@ Indices joined(const TaggedLists& lists) {
   return indices;
 }
 
+bool have_common_index(std::span<const std::int64_t> sorted,
+                       std::span<const std::int64_t> other_sorted) {
+  std::size_t other = 0;
+  for (const std::int64_t index : sorted) {
+    while (other < other_sorted.size() && other_sorted[other] < index) ++other;
+    if (other < other_sorted.size() && other_sorted[other] == index) return true;
+  }
+  return false;
+}
+
 void survey_entries(const Comm& comm, Links& result, CallSite site) {
+  Indices sent;
   Indices received;
   for (const Link& link : result.links) {
+    sent.insert(sent.end(), link.send.begin(), link.send.end());
     received.insert(received.end(), link.receive.begin(), link.receive.end());
   }
-  std::ranges::sort(received);
-  result.entries = received.empty() ? 0 : received.back() + 1;
-  for (const Link& link : result.links) {
-    for (const std::int64_t index : link.send) {
-      result.entries = std::max(result.entries, index + 1);
-      result.sends_received = result.sends_received || std::ranges::binary_search(received, index);
-    }
-  }
+  sort_runs(sent);
+  sort_runs(received);
+  result.entries =
+      std::max(sent.empty() ? 0 : sent.back() + 1, received.empty() ? 0 : received.back() + 1);
+  result.sends_received = have_common_index(sent, received);
   const bool twice = std::ranges::adjacent_find(received) != received.end();
   const int lowest = comm.allreduce(twice ? comm.rank() : comm.size(), min, site);
   if (lowest != comm.size()) result.receives_twice = lowest;

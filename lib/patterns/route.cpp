@@ -4,6 +4,8 @@
 #include <compare>
 #include <numeric>
 
+#include "lib/patterns/sort_runs.hpp"
+
 namespace weft::detail::halo {
 namespace {
 
@@ -22,7 +24,7 @@ void append_indices(Indices& to, const Indices& more) {
 }
 
 std::vector<Layer> layers_of(std::vector<SumTerm> terms) {
-  std::sort(terms.begin(), terms.end());
+  sort_runs(terms);
   std::vector<Layer> layers;
   std::size_t depth = 0;
   for (std::size_t i = 0; i < terms.size(); ++i) {
@@ -47,7 +49,7 @@ void plan_sums(Route& route, int rank, ExchangeMode mode) {
   if (mode == ExchangeMode::sum_shared) {
     Indices& own = route.own_terms.host;
     own = route.incoming.host;
-    std::sort(own.begin(), own.end());
+    sort_runs(own);
     own.erase(std::unique(own.begin(), own.end()), own.end());
     route.save_own_terms = {nullptr, own.data(), std::ssize(own)};
     for (const std::int64_t index : own) terms.push_back({index, rank, index, std::ssize(terms)});

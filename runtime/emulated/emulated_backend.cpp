@@ -49,7 +49,7 @@ struct StrictMoveTask {
     if (const std::int64_t* indices = task.move.to_indices) {
       thread_local std::vector<std::int64_t> sorted;
       sorted.assign(indices, indices + task.move.count);
-      std::sort(sorted.begin(), sorted.end());
+      if (!std::is_sorted(indices, indices + task.move.count)) std::ranges::sort(sorted);
       if (const auto twice = std::adjacent_find(sorted.begin(), sorted.end());
           twice != sorted.end()) {
         throw DeviceError(fmt::format("a scatter names element {} twice", *twice));

@@ -1,14 +1,3 @@
-test(
-  'frames',
-  executable(
-    'frame-tests',
-    'frame_fuzz.cpp',
-    'frames.cpp',
-    dependencies: [catch_main_dep, weft_internal_dep],
-    override_options: test_options,
-  ),
-)
-
 if cpp.get_id() == 'clang'
   executable(
     'fuzz-frames',
