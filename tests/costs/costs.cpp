@@ -1,6 +1,8 @@
 // The loops whose instructions and system calls costs_test.py counts. One thread takes the part of
 // each rank in turn, so nothing waits, and the counts depend on neither the cores nor the timing.
 
+#include <valgrind/callgrind.h>
+
 #include <cstdint>
 #include <numeric>
 #include <thread>
@@ -24,6 +26,8 @@ constexpr int counted_rounds = 1000;
 template <class Work>
 void count_in(int round, Work work) {
   if (round < 0) return work();
+  // Setting up runs several times faster without it.
+  if (round == 0) CALLGRIND_START_INSTRUMENTATION;
   counted_call([](void* state) { (*static_cast<Work*>(state))(); }, &work);
 }
 
@@ -99,6 +103,7 @@ void match_among_messages(Team& team, int pending) {
     send(tag);
     let_arrive(tag);
   }
+  CALLGRIND_STOP_INSTRUMENTATION;
   for (const int tag : tags) team.attach(1).world().recv(got, 0, Tag{tag});
   const Attachment rank = team.attach(0);
   wait_all(sends);
@@ -118,6 +123,7 @@ void match_among_receives(Team& team, int pending) {
     EXPECT_EQ(got[tag], round);
     count_in(round, [&] { receives[tag] = rank.world().irecv(got[tag], 0, Tag{tag}); });
   }
+  CALLGRIND_STOP_INSTRUMENTATION;
   const Attachment rank = team.attach(1);
   receives.clear();
 }

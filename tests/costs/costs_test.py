@@ -19,7 +19,8 @@ def count(case: str) -> tuple[float, float]:
     with tempfile.TemporaryDirectory() as folder:
         output = Path(folder) / "counts"
         options = ["--quiet", "--tool=callgrind", "--toggle-collect=counted_call"]
-        options += ["--collect-systime=yes", f"--callgrind-out-file={output}"]
+        options += ["--instr-atstart=no", "--collect-systime=yes"]
+        options += [f"--callgrind-out-file={output}"]
         subprocess.run([VALGRIND, *options, PROGRAM, case], check=True, stdout=subprocess.DEVNULL)
         text = output.read_text()
     lines = dict(line.split(": ", 1) for line in text.splitlines() if ": " in line)

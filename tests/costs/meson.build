@@ -1,5 +1,6 @@
 valgrind = find_program('valgrind', required: false)
-if not valgrind.found() or get_option('b_sanitize') != 'none' or get_option('optimization') != '3'
+has_callgrind = valgrind.found() and cpp.has_header('valgrind/callgrind.h')
+if not has_callgrind or get_option('b_sanitize') != 'none' or get_option('optimization') != '3'
   subdir_done()
 endif
 
