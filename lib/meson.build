@@ -21,9 +21,8 @@ lib_options = {
   'pic': true,
 }
 
-lib_parts = [
-  static_library(
-    'weft-messages',
+lib_units = {
+  'messages': [
     'api/misuse.cpp',
     'api/point_to_point.cpp',
     'api/probes.cpp',
@@ -40,12 +39,8 @@ lib_parts = [
     'threads/doorbell.cpp',
     'threads/ring.cpp',
     'threads/thread_links.cpp',
-    dependencies: lib_dependencies,
-    override_options: as_one_unit,
-    kwargs: lib_options,
-  ),
-  static_library(
-    'weft-collectives',
+  ],
+  'collectives': [
     'api/collectives.cpp',
     'collectives/across_moves.cpp',
     'collectives/across_reductions.cpp',
@@ -63,12 +58,8 @@ lib_parts = [
     'collectives/shortcut.cpp',
     'collectives/start.cpp',
     'diagnostics/collective_check.cpp',
-    dependencies: lib_dependencies,
-    override_options: as_one_unit,
-    kwargs: lib_options,
-  ),
-  static_library(
-    'weft-team',
+  ],
+  'team': [
     'api/comm.cpp',
     'api/team.cpp',
     'diagnostics/checker.cpp',
@@ -82,12 +73,8 @@ lib_parts = [
     'settings.cpp',
     'shape.cpp',
     'workers.cpp',
-    dependencies: lib_dependencies + hwloc_dep,
-    override_options: as_one_unit,
-    kwargs: lib_options,
-  ),
-  static_library(
-    'weft-patterns',
+  ],
+  'patterns': [
     'patterns/agreement.cpp',
     'patterns/bundle.cpp',
     'patterns/directory.cpp',
@@ -104,10 +91,29 @@ lib_parts = [
     'patterns/route.cpp',
     'patterns/shared_array.cpp',
     'patterns/sparse_exchange.cpp',
-    dependencies: lib_dependencies,
+  ],
+}
+# One unit is the least work in all, and several are quicker to rebuild.
+if get_option('unity') == 'on'
+  all_sources = []
+  foreach name, sources : lib_units
+    all_sources += sources
+  endforeach
+  lib_units = {'core': all_sources}
+endif
+
+lib_parts = []
+foreach name, sources : lib_units
+  lib_parts += static_library(
+    'weft-' + name,
+    sources,
+    dependencies: lib_dependencies + hwloc_dep,
     override_options: as_one_unit,
     kwargs: lib_options,
-  ),
+  )
+endforeach
+
+lib_parts += [
   static_library(
     'weft-observing',
     'observing/hooks.cpp',

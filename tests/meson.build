@@ -37,6 +37,13 @@ subdir('messages')
 subdir('collectives')
 subdir('device')
 subdir('patterns')
+# Run by tests/simulated and tests/mpi.
+shared_suite = static_library(
+  'shared_suite',
+  message_tests + collective_tests + pattern_tests,
+  dependencies: weft_headers_dep,
+  override_options: test_options,
+)
 subdir('simulated')
 subdir('observing')
 subdir('memory')

@@ -1,6 +1,4 @@
-# Run by tests/simulated and tests/mpi.
-message_suite = static_library(
-  'message_suite',
+message_tests = files(
   'basics.cpp',
   'batch.cpp',
   'dropped_requests.cpp',
@@ -11,8 +9,6 @@ message_suite = static_library(
   'random_traffic.cpp',
   'requests.cpp',
   'slips.cpp',
-  dependencies: weft_headers_dep,
-  override_options: test_options,
 )
 
 test(

@@ -5,7 +5,7 @@ mpi_tests = executable(
   'huge.cpp',
   'run.cpp',
   'with_mpi.cpp',
-  link_whole: [message_suite, collective_suite, device_suite, pattern_suite],
+  link_whole: [shared_suite, device_suite],
   link_with: cpu_kernels,
   dependencies: mpi_harness_dep,
   override_options: test_options,

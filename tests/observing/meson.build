@@ -1,14 +1,4 @@
-test(
-  'stats',
-  executable(
-    'stats-tests',
-    'stats.cpp',
-    dependencies: simulated_harness_dep,
-    override_options: test_options,
-  ),
-  depends: weft_plugins,
-  timeout: 300,
-)
+test('stats', simulated_tests, args: '[stats]', depends: weft_plugins, timeout: 300)
 
 observed_program = executable(
   'observed-program',

@@ -9,7 +9,9 @@ simulated_tests = executable(
   'team.cpp',
   'traffic.cpp',
   'transport.cpp',
-  link_whole: [message_suite, collective_suite, device_suite],
+  '../observing/stats.cpp',
+  pattern_cost_tests,
+  link_whole: [shared_suite, device_suite],
   link_with: cpu_kernels,
   dependencies: simulated_harness_dep,
   override_options: test_options,
@@ -18,6 +20,7 @@ simulated_tests = executable(
 foreach name, filter : {
   'messages': '[messages]',
   'collectives': '[collectives],[reference]',
+  'patterns': '[patterns]',
   'shapes': '[shapes]',
   'teams and traffic': '[team],[traffic],[transport]',
   'endings': '[endings]',
