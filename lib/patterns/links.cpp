@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <iterator>
 #include <limits>
 #include <map>
-#include <span>
 #include <string>
 
 #include <weft/sparse_exchange.hpp>
@@ -76,32 +76,24 @@ std::string disagreement(const TaggedLists& sent, int sender, const TaggedLists&
 
 Indices joined(const TaggedLists& lists) {
   Indices indices;
-  for (const auto& [tag, list] : lists) indices.insert(indices.end(), list.begin(), list.end());
+  for (const auto& [tag, list] : lists) append_indices(indices, list);
   return indices;
-}
-
-bool have_common_index(std::span<const std::int64_t> sorted,
-                       std::span<const std::int64_t> other_sorted) {
-  std::size_t other = 0;
-  for (const std::int64_t index : sorted) {
-    while (other < other_sorted.size() && other_sorted[other] < index) ++other;
-    if (other < other_sorted.size() && other_sorted[other] == index) return true;
-  }
-  return false;
 }
 
 void survey_entries(const Comm& comm, Links& result, CallSite site) {
   Indices sent;
   Indices received;
   for (const Link& link : result.links) {
-    sent.insert(sent.end(), link.send.begin(), link.send.end());
-    received.insert(received.end(), link.receive.begin(), link.receive.end());
+    append_indices(sent, link.send);
+    append_indices(received, link.receive);
   }
   sort_runs(sent);
   sort_runs(received);
   result.entries =
       std::max(sent.empty() ? 0 : sent.back() + 1, received.empty() ? 0 : received.back() + 1);
-  result.sends_received = have_common_index(sent, received);
+  Indices in_both;
+  std::ranges::set_intersection(sent, received, std::back_inserter(in_both));
+  result.sends_received = !in_both.empty();
   const bool twice = std::ranges::adjacent_find(received) != received.end();
   const int lowest = comm.allreduce(twice ? comm.rank() : comm.size(), min, site);
   if (lowest != comm.size()) result.receives_twice = lowest;

@@ -10,6 +10,10 @@ namespace weft::detail::halo {
 
 using Indices = std::vector<std::int64_t>;
 
+inline void append_indices(Indices& to, std::span<const std::int64_t> more) {
+  to.insert(to.end(), more.begin(), more.end());
+}
+
 /// All of a rank's lists for one neighbour, joined, beside the neighbour's that they pair with.
 struct Link {
   int rank = no_rank;

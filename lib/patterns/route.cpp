@@ -19,10 +19,6 @@ struct SumTerm {
   auto operator<=>(const SumTerm&) const = default;
 };
 
-void append_indices(Indices& to, const Indices& more) {
-  to.insert(to.end(), more.begin(), more.end());
-}
-
 std::vector<Layer> layers_of(std::vector<SumTerm> terms) {
   sort_runs(terms);
   std::vector<Layer> layers;
