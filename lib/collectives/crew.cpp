@@ -33,7 +33,7 @@ bool Crew::find_room() {
     }
   }
   all_finished_ = step_ - longest_lag;
-  return step_ - all_finished_ <= Desk::depth;
+  return has_room_after(0);
 }
 
 // To ask for a line that is not yet written would only take it from its writer, so each look goes
@@ -59,10 +59,8 @@ std::byte* Crew::page() {
 }
 
 void Crew::prepare_next(std::int64_t bytes) {
-  if (step_ + 1 - all_finished_ > Desk::depth) find_room();
-  if (bytes > Note::inline_bytes && step_ + 1 - all_finished_ <= Desk::depth) {
-    prefetch_for_writing(page(), bytes);
-  }
+  if (!has_room_next()) find_room();
+  if (bytes > Note::inline_bytes && has_room_next()) claim_lines(page(), bytes);
 }
 
 void Crew::wake_members() {

@@ -35,12 +35,12 @@ class Crew {
   /// The same, into a step in which this member probably posts nothing.
   void skip_step() {
     next_step();
-    prefetch_next_note();
+    claim_notes();
   }
 
   /// Must hold before this member writes its note.
-  [[nodiscard]] bool has_room() { return step_ - all_finished_ <= Desk::depth || find_room(); }
-  [[nodiscard]] bool has_room_next() const { return step_ + 1 - all_finished_ <= Desk::depth; }
+  [[nodiscard]] bool has_room() { return has_room_after(0) || find_room(); }
+  [[nodiscard]] bool has_room_next() const { return has_room_after(1); }
   /// The member that was furthest behind when `has_room` last failed.
   [[nodiscard]] int laggard() const { return laggard_; }
   /// Where to put the note's payload, of at most `Note::max_bytes`.
@@ -62,7 +62,7 @@ class Crew {
 
     // While this note travels, get ready for the next, which is probably as long.
     if (!has_room_next() || bytes > Note::inline_bytes) prepare_next(bytes);
-    prefetch_next_note();
+    claim_notes();
     if (process_.has_sleepers()) wake_members();
   }
 
@@ -87,8 +87,15 @@ class Crew {
 
  private:
   [[nodiscard]] std::size_t slot() const { return step_ % Desk::depth; }
-  void prefetch_next_note() const {
-    prefetch_for_writing(mine_.notes[(step_ + 1) % Desk::depth].payload.data(), 1);
+  [[nodiscard]] bool has_room_after(std::uint64_t steps) const {
+    return step_ + steps - all_finished_ <= Desk::depth;
+  }
+  /// Several at once, so that a member that runs ahead does not wait for each line in turn.
+  void claim_notes() {
+    constexpr std::uint64_t notes_per_claim = 4;
+    if (step_ % notes_per_claim != 0) return;
+    for (std::uint64_t steps = 1; steps <= notes_per_claim && has_room_after(steps); ++steps)
+      claim_lines(mine_.notes[(step_ + steps) % Desk::depth].payload.data(), 1);
   }
   [[gnu::noinline]] bool find_room();
   [[gnu::noinline]] std::byte* page();

@@ -64,16 +64,14 @@ T read_unaligned(const std::byte* from) {
   return value;
 }
 
-/// Asks for ownership of lines that another core has read, ahead of the stores that need it.
-inline void prefetch_for_writing(const std::byte* data, std::int64_t bytes) {
-  for (std::int64_t offset = 0; offset < bytes; offset += cache_line_bytes) {
-#ifdef __x86_64__
-    // The builtin gives a read prefetch unless the whole program is built for a newer processor.
-    __asm__ volatile("prefetchw %0" : : "m"(data[offset]));
-#else
-    __builtin_prefetch(data + offset, 1);
-#endif
-  }
+/// Takes ownership of lines that another core has read, ahead of the stores that need it. It
+/// overwrites a byte of each, so the caller must already be free to write there.
+///
+/// A prefetch would not do: on Zen 4, `prefetchw` does not take a line that this core still shares.
+/// Stores in a row wait for their lines together, and stores far apart wait in turn.
+inline void claim_lines(std::byte* data, std::int64_t bytes) {
+  volatile std::byte* const target = data;
+  for (std::int64_t offset = 0; offset < bytes; offset += cache_line_bytes) target[offset] = {};
 }
 
 /// Tells the processor that this is a spin loop.

@@ -18,11 +18,15 @@ namespace weft::detail {
 /// not fit in the cell go in a circular area beside the cells.
 ///
 /// The consumer gives space back by storing its own counts with release. The producer loads them,
-/// with acquire, only when the space that it knows of runs out. If there is still none, it starts a
-/// new segment and writes a jump to it in a cell kept for that. So a push never waits.
+/// with acquire, only when the space that it knows of runs low. If there is none, it starts a new
+/// segment and writes a jump to it in a cell kept for that. So a push never waits.
+///
+/// The producer also scribbles on free space, to own its lines early. That is safe since the
+/// consumer reads nothing but the stamp of a cell that is not yet published.
 class Ring {
  public:
   static constexpr std::uint32_t inline_bytes = 36;
+  static constexpr std::uint32_t cells_per_claim = 8;
 
   /// The counters start at `first_count`.
   explicit Ring(std::uint32_t first_count);
@@ -38,6 +42,7 @@ class Ring {
     }
     if (producer_.cells_written == producer_.cells_limit) make_room(0);
     publish(header, payload, header.payload_bytes);
+    prepare_cells();
   }
 
   /// For the producer. Pushes at most `max_short_bytes`, if there is known to be room.
@@ -47,6 +52,7 @@ class Ring {
     write_header(&cell.header, header);
     copy_short(cell.payload.data(), payload, header.payload_bytes);
     stamp(cell);
+    prepare_cells();
     return true;
   }
 
@@ -85,8 +91,6 @@ class Ring {
   }
 
  private:
-  static constexpr std::uint32_t cells_ahead = 4;
-
   struct alignas(cache_line_bytes) Cell {
     Header header;
     std::array<std::byte, inline_bytes> payload;
@@ -135,16 +139,12 @@ class Ring {
     copy_host(cell.payload.data(), content, bytes);
     stamp(cell);
   }
-  void stamp(Cell& cell) {
-    cell.stamp.store(++producer_.cells_written, std::memory_order_release);
-    // In a stream of messages, this hides the wait for a line that the consumer read a lap ago.
-    if (producer_.cells_limit - producer_.cells_written > cells_ahead) {
-      prefetch_for_writing(
-          producer_.cells[(producer_.cells_written + cells_ahead) & producer_.cell_mask]
-              .payload.data(),
-          1);
-    }
+  void stamp(Cell& cell) { cell.stamp.store(++producer_.cells_written, std::memory_order_release); }
+  /// Follows each message. It must not follow a jump, which lets the consumer free the segment.
+  void prepare_cells() {
+    if (producer_.cells_written % cells_per_claim == 0) claim_cells();
   }
+  [[gnu::noinline]] void claim_cells();
 
   [[gnu::noinline]] void push_long(const Header& header, const void* payload);
   /// The bytes to skip so that a payload does not straddle the end of the area.

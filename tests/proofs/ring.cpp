@@ -126,6 +126,12 @@ TEST_CASE("A full ring grows in some executions, and is reused in others", "[rin
   }
 }
 
+TEST_CASE("A ring claims only what is free, wherever in a round of claims it fills", "[ring]") {
+  for (std::uint32_t first_count = 0; first_count < Ring::cells_per_claim; ++first_count) {
+    check_correct(Stream{8, first_count});
+  }
+}
+
 TEST_CASE("Reading a message after giving its place back fails", "[ring]") {
   check_fails(Stream{.bytes = 7000, .first_count = 0, .reads_after_pop = true}, "data race");
 }
