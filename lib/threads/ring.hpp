@@ -22,7 +22,7 @@ namespace weft::detail {
 /// segment and writes a jump to it in a cell kept for that. So a push never waits.
 ///
 /// The producer also scribbles on free space, to own its lines early. That is safe since the
-/// consumer reads nothing but the stamp of a cell that is not yet published.
+/// consumer reads only the stamp of an unpublished cell, and finds the area only through cells.
 class Ring {
  public:
   static constexpr std::uint32_t inline_bytes = 36;

@@ -95,6 +95,27 @@ Program broadcasts(const IdleProcess& idle, int bytes, Slip slip = Slip::none) {
   };
 }
 
+/// The root fills its desk and skips a step, which claims the notes that its reader has let go of.
+Program skips(const IdleProcess& two) {
+  return [&two] {
+    constexpr int last = Desk::depth - 1;
+    const Meeting meeting(two, Slip::none);
+    for (int step = 0; step < last; ++step) meeting.post(0, pattern(step), 8);
+    const auto lead = [&] {
+      meeting.post(0, pattern(last), 8);
+      meeting.crew(0).skip_step();
+    };
+    const auto read = [&] {
+      for (int step = 0; step < 3; ++step) {
+        meeting.crew(1).next_step();
+        meeting.crew(1).read_ahead(0);
+        require_pattern(meeting.await(1, 0).data(), 8, step);
+      }
+    };
+    in_parallel({lead, read});
+  };
+}
+
 /// Each member exposes a buffer, reads the others', and meets them before it frees its own.
 Program exposures(const IdleProcess& idle, Slip slip = Slip::none) {
   return [&idle, slip] {
@@ -130,6 +151,11 @@ TEST_CASE("A board keeps each note until all have read it, and needs each memory
   const IdleProcess three(3);
   check_correct_and_minimal({exposures(two), broadcasts(two, 8), broadcasts(two, 100),
                              broadcasts(three, 8), exposures(three)});
+}
+
+TEST_CASE("A skipped step claims no note that is still read", "[board]") {
+  const IdleProcess two(2);
+  check_correct(skips(two));
 }
 
 TEST_CASE("A board fails when any of its steps is reordered", "[board]") {
