@@ -24,9 +24,14 @@ constexpr std::int64_t longest_packed_leg_bytes = 2 * long_part_bytes;
 constexpr std::int64_t longest_bundled_leg_bytes = 2048;
 constexpr auto header_bytes = static_cast<std::int64_t>(sizeof(Header));
 
-/// How much of a lead and what follows it eagerly is in the first message.
+/// How much of a lead and what follows it eagerly is in the first message. Two short messages
+/// are about equal, so that the receiver copies the first while the sender copies the second.
 std::int64_t first_part_of(std::int64_t bytes) {
-  return std::min(bytes, bytes <= 2 * short_message_bytes ? short_message_bytes : long_part_bytes);
+  constexpr std::int64_t grain_bytes = 32;
+  if (bytes <= short_message_bytes) return bytes;
+  if (bytes > 2 * short_message_bytes) return std::min(bytes, long_part_bytes);
+  static_assert(short_message_bytes % grain_bytes == 0, "rounding keeps a half short");
+  return (bytes + 2 * grain_bytes - 1) / (2 * grain_bytes) * grain_bytes;
 }
 
 void make_room(PackBuffer& buffer, std::int64_t bytes) {
