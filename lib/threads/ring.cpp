@@ -57,7 +57,6 @@ void Ring::push_long(const Header& header, const void* payload) {
 // A stream then waits once for all these lines, and not for each. The very next cell is left alone,
 // as the consumer may be polling it.
 void Ring::claim_cells() {
-  const auto free_cells = [&] { return producer_.cells_limit - producer_.cells_written; };
   if (free_cells() < cells_per_claim) refresh_limits();
   const std::uint32_t count = std::min(free_cells(), cells_per_claim);
   const std::uint32_t next = producer_.cells_written;
@@ -89,8 +88,7 @@ void Ring::make_room(std::uint32_t bytes) {
   refresh_limits();
   // A ring that is nearly full would look at the consumer's counts on almost every push.
   const std::uint32_t cell_count = producer_.cell_mask + 1;
-  const std::uint32_t free_cells = producer_.cells_limit - producer_.cells_written;
-  const bool needs_cells = free_cells <= (cell_count < max_cell_count ? cell_count / 4 : 0);
+  const bool needs_cells = free_cells() <= (cell_count < max_cell_count ? cell_count / 4 : 0);
   const bool needs_area = !area_has_room(bytes);
   if (!needs_cells && !needs_area) return;
 

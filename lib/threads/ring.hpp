@@ -132,6 +132,10 @@ class Ring {
     std::uint32_t cells_read = 0;
   };
 
+  /// As the producer last saw it.
+  [[nodiscard]] std::uint32_t free_cells() const {
+    return producer_.cells_limit - producer_.cells_written;
+  }
   Cell& next_cell() { return producer_.cells[producer_.cells_written & producer_.cell_mask]; }
   void publish(const Header& header, const void* content, std::uint32_t bytes) {
     Cell& cell = next_cell();
