@@ -5,7 +5,7 @@
 #include <weft/error.hpp>
 
 #include "lib/rank.hpp"
-#include "runtime/messaging.hpp"
+#include "runtime/interface/messaging.hpp"
 
 namespace weft::detail {
 

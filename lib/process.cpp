@@ -21,7 +21,7 @@
 #include "lib/observing/report.hpp"
 #include "lib/rank.hpp"
 #include "lib/workers.hpp"
-#include "runtime/messaging.hpp"
+#include "runtime/interface/messaging.hpp"
 
 namespace weft::detail {
 namespace {

@@ -18,7 +18,7 @@
 
 #include <weft/error.hpp>
 
-#include "runtime/variables.hpp"
+#include "runtime/interface/variables.hpp"
 
 namespace weft::detail {
 namespace {

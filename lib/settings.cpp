@@ -15,7 +15,7 @@
 
 #include "lib/rank_stack.hpp"
 #include "lib/shape.hpp"
-#include "runtime/variables.hpp"
+#include "runtime/interface/variables.hpp"
 
 namespace weft::detail {
 namespace {

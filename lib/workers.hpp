@@ -11,7 +11,7 @@
 
 #include "lib/process.hpp"
 #include "lib/rank_stack.hpp"
-#include "runtime/floating_point_mode.hpp"
+#include "runtime/interface/floating_point_mode.hpp"
 
 namespace weft::detail {
 

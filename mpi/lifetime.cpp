@@ -23,7 +23,7 @@
 #include "mpi/library.hpp"
 #include "mpi/lock.hpp"
 #include "mpi/roll_call.hpp"
-#include "runtime/messaging.hpp"
+#include "runtime/interface/messaging.hpp"
 
 namespace weft::detail {
 namespace {

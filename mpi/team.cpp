@@ -23,7 +23,7 @@
 #include "mpi/node_survey.hpp"
 #include "mpi/serialized_transport.hpp"
 #include "mpi/thread_level.hpp"
-#include "runtime/messaging.hpp"
+#include "runtime/interface/messaging.hpp"
 
 namespace weft {
 namespace detail {

@@ -6,7 +6,7 @@
 #include "lib/api/shortcuts.hpp"
 #include "lib/messages.hpp"
 #include "lib/observing/hooks.hpp"
-#include "runtime/messaging.hpp"
+#include "runtime/interface/messaging.hpp"
 
 namespace weft::detail {
 namespace {

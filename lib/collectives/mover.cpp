@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "lib/rank.hpp"
-#include "runtime/messaging.hpp"
+#include "runtime/interface/messaging.hpp"
 
 namespace weft::detail {
 namespace {

@@ -1,7 +1,7 @@
 #include "lib/observing/observer.hpp"
 
 #include "lib/rank.hpp"
-#include "runtime/messaging.hpp"
+#include "runtime/interface/messaging.hpp"
 
 namespace weft::detail {
 namespace {

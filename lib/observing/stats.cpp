@@ -5,7 +5,7 @@
 #include "lib/api/access.hpp"
 #include "lib/observing/observer.hpp"
 #include "lib/observing/packing.hpp"
-#include "runtime/messaging.hpp"
+#include "runtime/interface/messaging.hpp"
 
 namespace weft {
 namespace {

@@ -4,7 +4,7 @@
 #include <cstring>
 #include <utility>
 
-#include "runtime/messaging.hpp"
+#include "runtime/interface/messaging.hpp"
 
 namespace weft::detail::halo {
 namespace {

@@ -9,7 +9,7 @@
 #include "lib/communicator.hpp"
 #include "lib/observing/hooks.hpp"
 #include "lib/rank.hpp"
-#include "runtime/messaging.hpp"
+#include "runtime/interface/messaging.hpp"
 
 namespace weft::detail::halo {
 namespace {

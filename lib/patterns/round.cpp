@@ -5,7 +5,7 @@
 #include <functional>
 
 #include "lib/support/memory.hpp"
-#include "runtime/messaging.hpp"
+#include "runtime/interface/messaging.hpp"
 
 namespace weft::detail::halo {
 namespace {

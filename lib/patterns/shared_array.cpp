@@ -12,7 +12,7 @@
 #include <weft/shared_array.hpp>
 
 #include "lib/patterns/agreement.hpp"
-#include "runtime/messaging.hpp"
+#include "runtime/interface/messaging.hpp"
 
 namespace weft::detail {
 namespace {

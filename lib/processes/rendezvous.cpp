@@ -7,7 +7,7 @@
 #include "lib/membership.hpp"
 #include "lib/messages.hpp"
 #include "lib/rank.hpp"
-#include "runtime/messaging.hpp"
+#include "runtime/interface/messaging.hpp"
 
 namespace weft::detail {
 namespace {

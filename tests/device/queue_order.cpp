@@ -1,7 +1,7 @@
 #include <array>
 #include <vector>
 
-#include "runtime/messaging.hpp"
+#include "runtime/interface/messaging.hpp"
 #include "tests/device/workspace.hpp"
 
 namespace weft::test {

@@ -13,7 +13,7 @@
 #include <weft/error.hpp>
 #include <weft/runner.hpp>
 
-#include "runtime/emulated/test_controls.hpp"
+#include "runtime/backends/emulated/test_controls.hpp"
 #include "tests/faults/scenarios.hpp"
 
 namespace weft::test {

@@ -5,7 +5,7 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "runtime/host/host_backend.hpp"
+#include "runtime/backends/host/host_backend.hpp"
 
 int weft_plugin_version() { return weft::detail::plugin_interface_version; }
 

@@ -12,8 +12,8 @@
 
 #include <weft/runtime.hpp>
 
-#include "runtime/emulated/test_controls.hpp"
-#include "runtime/messaging.hpp"
+#include "runtime/backends/emulated/test_controls.hpp"
+#include "runtime/interface/messaging.hpp"
 #include "tests/support/catch.hpp"
 
 namespace {

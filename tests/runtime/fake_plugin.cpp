@@ -1,6 +1,6 @@
 // A plug-in that is broken in the way that its build says.
 
-#include "runtime/backend.hpp"
+#include "runtime/interface/backend.hpp"
 
 int weft_plugin_version() { return weft::detail::plugin_interface_version + VERSION_SKEW; }
 

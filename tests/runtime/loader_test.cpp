@@ -3,7 +3,7 @@
 
 #include <weft/runtime.hpp>
 
-#include "runtime/plugin_loader.hpp"
+#include "runtime/loader/plugin_loader.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/variable.hpp"
 

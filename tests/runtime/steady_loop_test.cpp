@@ -7,7 +7,7 @@
 #include <weft/algorithms.hpp>
 #include <weft/runtime.hpp>
 
-#include "runtime/messaging.hpp"
+#include "runtime/interface/messaging.hpp"
 #include "tests/support/catch.hpp"
 
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "runtime/emulated/test_controls.hpp"
+#include "runtime/backends/emulated/test_controls.hpp"
 #include "tests/device/workspace.hpp"
 #include "tests/support/simulation.hpp"
 

@@ -11,7 +11,7 @@
 #include <weft/array.hpp>
 #include <weft/runner.hpp>
 
-#include "runtime/emulated/test_controls.hpp"
+#include "runtime/backends/emulated/test_controls.hpp"
 #include "tests/simulated/ending.hpp"
 #include "tests/support/collective_case.hpp"
 #include "tests/support/simulation.hpp"

@@ -10,7 +10,7 @@
 
 #include <weft/error.hpp>
 
-#include "runtime/emulated/test_controls.hpp"
+#include "runtime/backends/emulated/test_controls.hpp"
 #include "tests/support/expect.hpp"
 #include "tests/support/wire.hpp"
 

@@ -8,8 +8,8 @@
 #include <cstring>
 #include <iterator>
 
-#include "runtime/emulated/test_controls.hpp"
-#include "runtime/messaging.hpp"
+#include "runtime/backends/emulated/test_controls.hpp"
+#include "runtime/interface/messaging.hpp"
 
 namespace weft::test {
 namespace {

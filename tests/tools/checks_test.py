@@ -29,7 +29,7 @@ class Layers(unittest.TestCase):
     def test_allowed(self) -> None:
         for file, header in [
             ("include/weft/a.hpp", "vector"),
-            ("runtime/cuda/a.cpp", "cuda_runtime.h"),
+            ("runtime/backends/cuda/a.cpp", "cuda_runtime.h"),
             ("lib/a.cpp", "hwloc.h"),
             ("mpi/a.cpp", "weft/mpi.hpp"),
             ("bench/a.cpp", "mpi/tag_codec.hpp"),

@@ -8,7 +8,7 @@
 #include <weft/error.hpp>
 #include <weft/runner.hpp>
 
-#include "runtime/messaging.hpp"
+#include "runtime/interface/messaging.hpp"
 #include "tests/runtime/conformance/kernels.hpp"
 #include "tests/support/catch.hpp"
 

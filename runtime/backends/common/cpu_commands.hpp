@@ -1,0 +1,51 @@
+#pragma once
+
+// The built-in commands as CPU kernels: `task(begin, end)` runs a range of `task.pieces()`.
+
+#include <cstdint>
+
+#include "runtime/interface/commands.hpp"
+#include "runtime/interface/messaging.hpp"
+
+namespace weft::detail {
+
+struct CopyTask {
+  void* to;
+  const void* from;
+  std::int64_t bytes;
+
+  [[nodiscard]] std::int64_t pieces() const;
+  void operator()(std::int64_t begin, std::int64_t end) const;
+};
+
+struct FillTask {
+  Fill fill;
+
+  [[nodiscard]] std::int64_t pieces() const;
+  void operator()(std::int64_t begin, std::int64_t end) const;
+};
+
+struct FoldTask {
+  Fold fold;
+
+  [[nodiscard]] std::int64_t pieces() const;
+  void operator()(std::int64_t begin, std::int64_t end) const;
+};
+
+/// One piece if it has a list of destinations, which may then repeat.
+struct MoveTask {
+  ElementMove move;
+
+  [[nodiscard]] std::int64_t pieces() const;
+  void operator()(std::int64_t begin, std::int64_t end) const;
+};
+
+/// A radix sort, in one piece.
+struct SortTask {
+  Sort sort;
+
+  [[nodiscard]] static std::int64_t pieces() { return 1; }
+  void operator()(std::int64_t begin, std::int64_t end) const;
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,49 @@
+#include "runtime/backends/host/host_backend.hpp"
+
+#include <unistd.h>
+
+#include <cstdlib>
+
+#include "runtime/backends/common/cpu_commands.hpp"
+
+namespace weft::detail {
+
+std::vector<DeviceInfo> HostBackend::devices() {
+  DeviceInfo info;
+  info.name = "CPU, one core";
+  info.memory_bytes = std::int64_t{sysconf(_SC_PHYS_PAGES)} * sysconf(_SC_PAGESIZE);
+  return {info};
+}
+
+void HostBackend::check_foreign_stream(const Stream& stream) {
+  if (stream.native != nullptr) {
+    throw UsageError("wrap_queue: this back end has no streams, so the handle must be null");
+  }
+}
+
+void* HostBackend::allocate(int, Memory, std::int64_t bytes) {
+  return std::aligned_alloc(64, static_cast<std::size_t>(bytes + 63) / 64 * 64);
+}
+
+void HostBackend::deallocate(int, Memory, void* data) noexcept { std::free(data); }
+
+void HostBackend::copy(const Stream& stream, void* to, const void* from, std::int64_t bytes) {
+  run_task(stream, CopyTask{to, from, bytes});
+}
+
+void HostBackend::fill(const Stream& stream, const Fill& fill) { run_task(stream, FillTask{fill}); }
+
+void HostBackend::fold(const Stream& stream, const Fold& fold) { run_task(stream, FoldTask{fold}); }
+
+void HostBackend::move(const Stream& stream, const ElementMove& move) {
+  run_task(stream, MoveTask{move});
+}
+
+void HostBackend::sort(const Stream& stream, const Sort& sort) { run_task(stream, SortTask{sort}); }
+
+void HostBackend::run(const Stream&, const CpuKernel& kernel, const void* task,
+                      std::int64_t count) {
+  kernel.run(task, 0, count);
+}
+
+}  // namespace weft::detail
