@@ -1,28 +1,28 @@
 weft_runtime_lib = shared_library(
   'weft-runtime',
-  'algorithms.cpp',
-  'allocation.cpp',
-  'builtin_commands.cpp',
-  'builtin_reductions.cpp',
-  'device.cpp',
-  'emulated/emulated_allocation.cpp',
-  'emulated/emulated_backend.cpp',
-  'emulated/emulated_device.cpp',
-  'emulated/emulated_stream.cpp',
-  'emulated/protected_memory.cpp',
-  'emulated/test_controls.cpp',
-  'event.cpp',
-  'host/cpu_commands.cpp',
-  'host/host_backend.cpp',
-  'launch.cpp',
-  'memory_pool.cpp',
-  'plugin_loader.cpp',
-  'queue.cpp',
-  'queue_pool.cpp',
-  'registry.cpp',
-  'run_queue.cpp',
-  'runner.cpp',
-  'settings.cpp',
+  'backends/common/cpu_commands.cpp',
+  'backends/emulated/emulated_allocation.cpp',
+  'backends/emulated/emulated_backend.cpp',
+  'backends/emulated/emulated_device.cpp',
+  'backends/emulated/emulated_stream.cpp',
+  'backends/emulated/protected_memory.cpp',
+  'backends/emulated/test_controls.cpp',
+  'backends/host/host_backend.cpp',
+  'core/algorithms.cpp',
+  'core/allocation.cpp',
+  'core/builtin_commands.cpp',
+  'core/builtin_reductions.cpp',
+  'core/device.cpp',
+  'core/event.cpp',
+  'core/launch.cpp',
+  'core/memory_pool.cpp',
+  'core/queue.cpp',
+  'core/queue_pool.cpp',
+  'core/run_queue.cpp',
+  'core/runner.cpp',
+  'interface/runtime_settings.cpp',
+  'loader/plugin_loader.cpp',
+  'loader/registry.cpp',
   # Without fused multiply-adds, a complex product has the same bits on every back end.
   cpp_args: ['-ffp-contract=off', '-fno-semantic-interposition'],
   include_directories: [public_includes, internal_includes],
@@ -38,7 +38,7 @@ weft_runtime_dep = declare_dependency(
   dependencies: threads_dep,
 )
 
-# The library looks for libweft-NAME.so in the folders weft/ (installed) and NAME/ (built) beside it.
+# The library looks for libweft-NAME.so in the folders weft/ (installed) and backends/NAME/ (built) beside it.
 # A test that uses one lists `weft_plugins` under `depends`.
 weft_plugins = []
 plugin_settings = {
@@ -80,10 +80,10 @@ kernel_host_args = ['-fPIC', '-fvisibility=hidden', '-Wall', '-Wextra']
 if get_option('werror')
   kernel_host_args += '-Werror'
 endif
-builtin_kernels = files('kernels/kernel_backend.cpp')
+builtin_kernels = files('backends/common/kernel_backend.cpp')
 fs = import('fs')
 
-subdir('threads')
-subdir('cuda')
-subdir('hip')
-subdir('sycl')
+subdir('backends/threads')
+subdir('backends/cuda')
+subdir('backends/hip')
+subdir('backends/sycl')

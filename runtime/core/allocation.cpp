@@ -5,8 +5,8 @@
 #include <weft/array.hpp>
 #include <weft/error.hpp>
 
-#include "runtime/interface/messaging.hpp"
 #include "runtime/core/queue.hpp"
+#include "runtime/interface/messaging.hpp"
 
 namespace weft::detail {
 namespace {

@@ -12,8 +12,8 @@
 #include <weft/error.hpp>
 #include <weft/exact_sum.hpp>
 
-#include "runtime/interface/messaging.hpp"
 #include "runtime/core/queue.hpp"
+#include "runtime/interface/messaging.hpp"
 
 namespace weft::detail {
 namespace {

@@ -12,8 +12,8 @@
 
 #include <weft/runner.hpp>
 
-#include "runtime/interface/backend.hpp"
 #include "runtime/core/memory_pool.hpp"
+#include "runtime/interface/backend.hpp"
 
 namespace weft::detail {
 

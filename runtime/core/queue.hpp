@@ -9,9 +9,9 @@
 #include <weft/run_queue.hpp>
 #include <weft/runner.hpp>
 
-#include "runtime/interface/backend.hpp"
 #include "runtime/core/device.hpp"
 #include "runtime/core/runner_state.hpp"
+#include "runtime/interface/backend.hpp"
 
 namespace weft::detail {
 

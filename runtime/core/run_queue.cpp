@@ -2,8 +2,8 @@
 #include <weft/run_queue.hpp>
 
 #include "runtime/core/builtin_commands.hpp"
-#include "runtime/interface/messaging.hpp"
 #include "runtime/core/queue.hpp"
+#include "runtime/interface/messaging.hpp"
 
 namespace weft {
 

@@ -4,32 +4,14 @@
 #include <weft/runner.hpp>
 
 #include "runtime/core/device.hpp"
-#include "runtime/interface/messaging.hpp"
 #include "runtime/core/queue.hpp"
-#include "runtime/loader/registry.hpp"
 #include "runtime/core/runner_state.hpp"
-#include "runtime/interface/runtime_settings.hpp"
+#include "runtime/interface/messaging.hpp"
 
 namespace weft {
 
 using detail::Access;
 using detail::Queue;
-
-Runner::Runner(std::string_view backend, int device)
-    : Runner(RunnerOptions{.backend = std::string(backend), .device = device}) {}
-
-Runner::Runner(const RunnerOptions& options) {
-  if (options.cores < 0) {
-    throw UsageError(fmt::format("Runner: cores is {}, but must not be negative", options.cores));
-  }
-  const detail::RuntimeSettings settings = detail::read_runtime_settings();
-  detail::Device& device = detail::find_device(options.backend, options.device);
-  int cores = 1;
-  if (device.backend_name == "threads") {
-    cores = options.cores > 0 ? options.cores : device.backend.devices().front().compute_units;
-  }
-  state_ = std::make_shared<detail::RunnerState>(device, cores, settings.memory);
-}
 
 const std::string& Runner::backend() const { return state_->device.backend_name; }
 int Runner::device() const { return state_->device.index; }

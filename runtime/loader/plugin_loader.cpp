@@ -68,7 +68,7 @@ Backend* open_plugin(const std::string& path) {
 
 std::vector<std::string> plugin_folders(std::string_view name, std::vector<std::string> first) {
   first.push_back(own_folder() + "/weft");
-  first.push_back(fmt::format("{}/{}", own_folder(), name));
+  first.push_back(fmt::format("{}/backends/{}", own_folder(), name));
   return first;
 }
 

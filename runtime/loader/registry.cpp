@@ -1,4 +1,4 @@
-#include "runtime/loader/registry.hpp"
+// The back ends by name, each loaded at its first use, and the runners that are made on them.
 
 #include <fmt/format.h>
 #include <pthread.h>
@@ -14,13 +14,14 @@
 
 #include <weft/backends.hpp>
 #include <weft/error.hpp>
+#include <weft/runner.hpp>
 
 #include "runtime/core/device.hpp"
-#include "runtime/backends/emulated/emulated_backend.hpp"
-#include "runtime/backends/host/host_backend.hpp"
+#include "runtime/core/runner_state.hpp"
+#include "runtime/interface/builtin_backends.hpp"
 #include "runtime/interface/messaging.hpp"
-#include "runtime/loader/plugin_loader.hpp"
 #include "runtime/interface/runtime_settings.hpp"
+#include "runtime/loader/plugin_loader.hpp"
 
 namespace weft {
 namespace detail {
@@ -51,8 +52,8 @@ std::size_t index_of_backend(std::string_view name) {
 }
 
 Backend* create_backend(std::string_view name, const RuntimeSettings& settings) {
-  if (name == "host") return new HostBackend;
-  if (name == "emulated") return &emulated_backend();
+  if (name == "host") return create_host_backend();
+  if (name == "emulated") return create_emulated_backend();
   return load_plugin(name, plugin_folders(name, settings.plugin_path), settings.verbose);
 }
 
@@ -114,8 +115,7 @@ const RegistryEntry& loaded_entry(std::string_view name) {
   return entry;
 }
 
-}  // namespace
-
+/// The device lives until the process ends.
 Device& find_device(std::string_view backend, int index) {
   const RegistryEntry& entry = loaded_entry(resolve_backend(backend));
   const auto count = static_cast<int>(entry.devices.size());
@@ -130,12 +130,30 @@ Device& find_device(std::string_view backend, int index) {
   return *entry.devices[index];
 }
 
+}  // namespace
+
 void on_exit_before_vendors(void (*handler)(int, void*)) {
   before_vendors = handler;
   on_exit(handler, nullptr);
 }
 
 }  // namespace detail
+
+Runner::Runner(std::string_view backend, int device)
+    : Runner(RunnerOptions{.backend = std::string(backend), .device = device}) {}
+
+Runner::Runner(const RunnerOptions& options) {
+  if (options.cores < 0) {
+    throw UsageError(fmt::format("Runner: cores is {}, but must not be negative", options.cores));
+  }
+  const detail::RuntimeSettings settings = detail::read_runtime_settings();
+  detail::Device& device = detail::find_device(options.backend, options.device);
+  int cores = 1;
+  if (device.backend_name == "threads") {
+    cores = options.cores > 0 ? options.cores : device.backend.devices().front().compute_units;
+  }
+  state_ = std::make_shared<detail::RunnerState>(device, cores, settings.memory);
+}
 
 std::vector<std::string> backend_names() {
   return {detail::known_backends.begin(), detail::known_backends.end()};

@@ -10,8 +10,8 @@
 #include <string>
 #include <vector>
 
-#include "runtime/backends/common/radix_sort.hpp"
 #include "runtime/backends/common/kernel_backend.hpp"
+#include "runtime/backends/common/radix_sort.hpp"
 
 #define WEFT_TEXT_OF(name) #name
 #define WEFT_EXPANDED_TEXT_OF(name) WEFT_TEXT_OF(name)

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "runtime/backends/common/cpu_commands.hpp"
+#include "runtime/interface/builtin_backends.hpp"
 
 namespace weft::detail {
 namespace {
@@ -70,6 +71,8 @@ EmulatedBackend& emulated_backend() {
   static auto* const backend = new EmulatedBackend(read_runtime_settings());
   return *backend;
 }
+
+Backend* create_emulated_backend() { return &emulated_backend(); }
 
 EmulatedBackend::EmulatedBackend(RuntimeSettings settings) : settings_(std::move(settings)) {
   for (int i = 0; i < settings_.emulated_devices; ++i) {

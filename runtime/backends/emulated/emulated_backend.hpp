@@ -6,8 +6,8 @@
 #include <mutex>
 #include <vector>
 
-#include "runtime/interface/backend.hpp"
 #include "runtime/backends/emulated/emulated_device.hpp"
+#include "runtime/interface/backend.hpp"
 #include "runtime/interface/runtime_settings.hpp"
 
 namespace weft::detail {

@@ -5,6 +5,7 @@
 #include <cstdlib>
 
 #include "runtime/backends/common/cpu_commands.hpp"
+#include "runtime/interface/builtin_backends.hpp"
 
 namespace weft::detail {
 
@@ -45,5 +46,7 @@ void HostBackend::run(const Stream&, const CpuKernel& kernel, const void* task,
                       std::int64_t count) {
   kernel.run(task, 0, count);
 }
+
+Backend* create_host_backend() { return new HostBackend; }
 
 }  // namespace weft::detail

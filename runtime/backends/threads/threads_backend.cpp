@@ -8,9 +8,9 @@
 #include <exception>
 #include <optional>
 
-#include "runtime/interface/floating_point_mode.hpp"
-#include "runtime/interface/cpu_mask.hpp"
 #include "runtime/backends/host/host_backend.hpp"
+#include "runtime/interface/cpu_mask.hpp"
+#include "runtime/interface/floating_point_mode.hpp"
 
 namespace weft::detail {
 namespace {
