@@ -199,7 +199,7 @@ def programs_and_plugins(site: Site) -> None:
         assert loaded and all(Path(p).resolve().parent == libdir for p in loaded), (program, loaded)
 
     output = run(site.mpiexec, "-n", "1", prefix / "bin/weft-info", WEFT_VERBOSE="1")
-    built = {plugin.name for plugin in site.build.glob("runtime/*/libweft-*.so")}
+    built = {plugin.name for plugin in site.build.glob("runtime/backends/*/libweft-*.so")}
     assert built == {plugin.name for plugin in libdir.glob("weft/*.so")}
     for name in built:
         expect(f"loading {libdir}/weft/{name}", output)
