@@ -15,6 +15,7 @@ weft_runtime_lib = shared_library(
   'core/device.cpp',
   'core/event.cpp',
   'core/launch.cpp',
+  'core/md_view.cpp',
   'core/memory_pool.cpp',
   'core/queue.cpp',
   'core/queue_pool.cpp',

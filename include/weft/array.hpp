@@ -8,6 +8,7 @@
 
 #include <weft/detail/alignment.hpp>
 #include <weft/detail/export.hpp>
+#include <weft/md_view.hpp>
 #include <weft/memory.hpp>
 #include <weft/run_queue.hpp>
 #include <weft/view.hpp>
@@ -95,6 +96,19 @@ class Array {
   [[nodiscard]] View<T> view() & { return {data(), size()}; }
   [[nodiscard]] View<const T> view() const& { return {data(), size()}; }
   void view() const&& = delete;
+
+  /// The elements in several dimensions, such as `view(nz, ny, nx)`. The product of the extents
+  /// must be the size.
+  template <detail::Integer... Rest>
+  [[nodiscard]] MdView<T, 1 + sizeof...(Rest)> view(std::int64_t first, Rest... rest) & {
+    return {*this, first, rest...};
+  }
+  template <detail::Integer... Rest>
+  [[nodiscard]] MdView<const T, 1 + sizeof...(Rest)> view(std::int64_t first, Rest... rest) const& {
+    return {*this, first, rest...};
+  }
+  template <detail::Integer... Rest>
+  void view(std::int64_t first, Rest... rest) const&& = delete;
 
   /// Keeps the leading elements, in queue order. Growing makes earlier views invalid, and may wait
   /// for the queue unless the memory is `Memory::device`.

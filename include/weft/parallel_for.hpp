@@ -4,6 +4,7 @@
 
 #include <weft/detail/compiler.hpp>
 #include <weft/detail/device_launch.hpp>
+#include <weft/extents.hpp>
 #include <weft/group.hpp>
 #include <weft/run_queue.hpp>
 
@@ -11,19 +12,6 @@
 // kernel is copied, and its calls may run in any order and at once.
 
 namespace weft {
-
-/// `{rows, columns}`. The last index varies fastest.
-struct Extents2 {
-  constexpr Extents2(std::int64_t first, std::int64_t second) : first(first), second(second) {}
-  std::int64_t first, second;
-};
-
-/// `{planes, rows, columns}`. The last index varies fastest.
-struct Extents3 {
-  constexpr Extents3(std::int64_t first, std::int64_t second, std::int64_t third)
-      : first(first), second(second), third(third) {}
-  std::int64_t first, second, third;
-};
 
 namespace detail {
 

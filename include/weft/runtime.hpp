@@ -10,6 +10,7 @@
 #include <weft/event.hpp>
 #include <weft/exact_sum.hpp>
 #include <weft/group.hpp>
+#include <weft/md_view.hpp>
 #include <weft/memory.hpp>
 #include <weft/operators.hpp>
 #include <weft/parallel_for.hpp>

@@ -53,7 +53,7 @@ class View {
   /// On the host, a range that leaves the view throws `UsageError`.
   [[nodiscard]] WEFT_FUNCTION constexpr View subview(std::int64_t offset,
                                                      std::int64_t count) const {
-#if !defined(WEFT_GPU_PASS) && !defined(__SYCL_DEVICE_ONLY__)
+#if !defined(WEFT_DEVICE_PASS)
     if (offset < 0 || count < 0 || count > size_ - offset) {
       detail::refuse_subview(offset, count, size_);
     }

@@ -66,6 +66,7 @@ runtime_test = executable(
   'emulated_test.cpp',
   'exact_sum_test.cpp',
   'loader_test.cpp',
+  'md_view_test.cpp',
   'operators_test.cpp',
   'ordering_test.cpp',
   'steady_loop_test.cpp',

@@ -34,6 +34,11 @@
 #define WEFT_GPU_PASS 1
 #endif
 
+#if defined(WEFT_GPU_PASS) || defined(__SYCL_DEVICE_ONLY__)
+/// Set while any compiler generates device code, which cannot throw.
+#define WEFT_DEVICE_PASS 1
+#endif
+
 #if defined(__CUDA_ARCH__)
 // nvcc's device code cannot refer to a host constant, even an empty one.
 #define WEFT_CONSTANT __device__ constexpr
