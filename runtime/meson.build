@@ -1,6 +1,7 @@
 weft_runtime_lib = shared_library(
   'weft-runtime',
   'backends/common/cpu_commands.cpp',
+  'backends/emulated/array_guards.cpp',
   'backends/emulated/emulated_allocation.cpp',
   'backends/emulated/emulated_backend.cpp',
   'backends/emulated/emulated_device.cpp',

@@ -31,6 +31,10 @@ RunQueue queue_for_array(Queue* queue) {
   return owner ? std::move(owner) : queue->runner.make_queue();
 }
 
+void mark_end(Queue& queue, const Block* block, std::int64_t bytes) {
+  if (block != nullptr) queue.device.backend.mark_end(queue.stream, block->data, bytes);
+}
+
 }  // namespace
 
 Allocation::Allocation(RunQueue& queue, std::int64_t count, std::int64_t element_bytes,
@@ -40,6 +44,7 @@ Allocation::Allocation(RunQueue& queue, std::int64_t count, std::int64_t element
   if (const std::int64_t bytes = array_bytes(count, element_bytes); bytes > 0) {
     block_ = queue_->allocate(memory_, bytes);
     data_ = block_->data;
+    mark_end(*queue_, block_, bytes);
   }
   queue_->add_reference();
 }
@@ -51,6 +56,7 @@ void Allocation::release() noexcept {
 
 void Allocation::resize(std::int64_t count, std::int64_t element_bytes) {
   if (array_bytes(count, element_bytes) <= (block_ != nullptr ? block_->bytes : 0)) {
+    if (count > count_) mark_end(*queue_, block_, count * element_bytes);
     count_ = count;
     return;
   }
@@ -68,7 +74,7 @@ void Allocation::copy_from(const void* from, std::int64_t count, std::int64_t el
   if (array_bytes(count, element_bytes) > (block_ != nullptr ? block_->bytes : 0)) {
     *this = Allocation(queue, count, element_bytes, memory_);
   }
-  count_ = count;
+  resize(count, element_bytes);
   if (count == 0) return;
   queue.copy(View(static_cast<const char*>(from), count * element_bytes),
              View(static_cast<char*>(data_), count * element_bytes));

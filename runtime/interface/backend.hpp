@@ -66,6 +66,8 @@ class WEFT_API Backend {
   /// Aligned to 64 bytes at least. Null if there is not enough.
   [[nodiscard]] virtual void* allocate(int device, Memory memory, std::int64_t bytes) = 0;
   virtual void deallocate(int device, Memory memory, void* data) noexcept = 0;
+  /// Until the allocation is discarded, the program may use its first `bytes`, and no more.
+  virtual void mark_end(const Stream& /*stream*/, void* /*data*/, std::int64_t /*bytes*/) {}
   /// The contents are dead once `stream` gets here, or at once if it is null.
   virtual void discard(const Stream* /*stream*/, void* /*data*/, std::int64_t /*bytes*/) {}
   [[nodiscard]] virtual Location locate(const void* pointer) = 0;
@@ -112,7 +114,7 @@ class DeviceScope {
 };
 
 /// Raise it with any change to this header, or to a type that it passes.
-inline constexpr int plugin_interface_version = 1;
+inline constexpr int plugin_interface_version = 2;
 
 }  // namespace weft::detail
 

@@ -258,3 +258,55 @@ TEST_CASE_METHOD(OnEmulated, "with a single connection, one queue holds up anoth
   event.wait();
   emulated::set_single_connection(2, false);
 }
+
+TEST_CASE_METHOD(OnEmulated, "a kernel's write past the end of an Array is a fault") {
+  const auto expect_fault = [&](const char* text) {
+    CHECK_THROWS_WITH(queue.wait(), ContainsSubstring(text));
+    emulated::clear_fault(2);
+  };
+  // The second size fills the pool's block to the last byte.
+  for (const std::int64_t size : {5, 32}) {
+    for (const Memory memory : {Memory::device, Memory::unified, Memory::pinned}) {
+      CAPTURE(size, memory);
+      Array<double> from(queue, size, memory);
+      Array<double> to(queue, size, memory);
+      const auto x = from.view();
+      const auto y = to.view();
+      weft::parallel_for(queue, size, [=](std::int64_t i) { y[i] = x[i] = 1; });
+      queue.wait();
+      weft::parallel_for(queue, size + 1, [=](std::int64_t i) { y[i] = x[i]; });
+      expect_fault("past the end of an Array");
+      weft::parallel_for(queue, size + 1, [=](std::int64_t i) { y[i] += 1; });
+      expect_fault("past the end of an Array");
+    }
+  }
+
+  Gate gate(queue);
+  for (const std::int64_t reach : {10, 20}) {
+    Array<char> temporary(queue, 10);
+    weft::parallel_for(queue, 1, [x = temporary.view(), reach](std::int64_t) { x[reach - 1] = 1; });
+  }
+  gate.open();
+  expect_fault("an Array of 10 bytes, at byte 19");
+}
+
+TEST_CASE_METHOD(OnEmulated, "the end of an Array follows reuse and resizing in queue order") {
+  const auto write_all = [&](Array<char>& array) {
+    weft::parallel_for(queue, array.size(), [x = array.view()](std::int64_t i) { x[i] = 1; });
+  };
+  Gate gate(queue);
+  for (const Memory memory : {Memory::device, Memory::unified}) {
+    for (const std::int64_t size : {200, 10, 100}) {
+      Array<char> array(queue, size, memory);
+      for (const std::int64_t next : {size + 20, size / 2, size}) {
+        write_all(array);
+        array.resize(next);
+      }
+    }
+  }
+  gate.open();
+  Array<char> array(queue, 10);
+  array.copy_from(std::vector<char>(20));
+  write_all(array);
+  CHECK_NOTHROW(queue.wait());
+}

@@ -60,11 +60,6 @@ struct StrictMoveTask {
   }
 };
 
-/// NaN as a double or a float, and far out of range as an index.
-FillTask poison(void* data, std::int64_t bytes) {
-  return {{data, bytes / 8, 8, 8, {0xad, 0xde, 0xff, 0x7f, 0xad, 0xde, 0xff, 0x7f}}};
-}
-
 }  // namespace
 
 EmulatedBackend& emulated_backend() {
@@ -231,15 +226,6 @@ void EmulatedBackend::run(const Stream& stream, const CpuKernel& kernel, const v
 }
 
 void EmulatedBackend::inject_fault(const Stream& stream) { submit_task(stream, FaultTask{}); }
-
-void EmulatedBackend::discard(const Stream* stream, void* data, std::int64_t bytes) {
-  const FillTask task = poison(unprotected(data), bytes);
-  if (stream != nullptr) {
-    submit_task(*stream, task);
-  } else {
-    task(0, task.pieces());
-  }
-}
 
 std::int64_t EmulatedBackend::active_launch_states(const Stream& stream) {
   return static_cast<EmulatedStream*>(stream.native)->active_commands();

@@ -36,6 +36,7 @@ class EmulatedBackend final : public Backend {
 
   void* allocate(int device, Memory memory, std::int64_t bytes) override;
   void deallocate(int device, Memory memory, void* data) noexcept override;
+  void mark_end(const Stream& stream, void* data, std::int64_t bytes) override;
   void discard(const Stream* stream, void* data, std::int64_t bytes) override;
   Location locate(const void* pointer) override;
 

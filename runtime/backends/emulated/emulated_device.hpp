@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "runtime/backends/emulated/array_guards.hpp"
 #include "runtime/backends/emulated/emulated_stream.hpp"
 #include "runtime/backends/emulated/protected_memory.hpp"
 
@@ -18,6 +19,7 @@ class EmulatedDevice {
   explicit EmulatedDevice(int index) : index(index) {}
 
   const int index;
+  ArrayGuards guards{*this};
 
   /// Mapped at first use.
   [[nodiscard]] ProtectedMemory& memory();

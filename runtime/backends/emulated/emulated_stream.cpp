@@ -93,7 +93,7 @@ void EmulatedStream::execute(const Command& command, const void* task) {
   if (max_delay_us_ > 0 && next_random() % 4 == 0) {
     std::this_thread::sleep_for(std::chrono::microseconds(next_random() % max_delay_us_));
   }
-  if (device.is_faulted()) return;
+  if (device.is_faulted() && !command.ignores_fault) return;
   command.mode.apply();
   try {
     if (command.is_user_kernel) {
@@ -122,6 +122,7 @@ void EmulatedStream::run_user_kernel(const Command& command, const void* task) {
     throw;
   }
   memory.close();
+  device.guards.check_all();
 }
 
 /// Knuth's 64-bit linear congruential generator. Its low bits are poor, so they are dropped.

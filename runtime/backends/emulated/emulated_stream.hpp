@@ -31,6 +31,8 @@ struct Command {
   std::int64_t count = 0;
   /// A user's kernel needs the device's memory unprotected.
   bool is_user_kernel = false;
+  /// A faulted device skips all other commands.
+  bool ignores_fault = false;
   /// The submitter's. A stream serves many queues in its life, and would keep its first one's.
   FloatingPointMode mode{};
 };
