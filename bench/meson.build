@@ -58,12 +58,16 @@ cg_dep = declare_dependency(
   dependencies: [bench_base_dep, weft_dep],
 )
 weft_cg = executable('weft-cg', 'cg/solve.cpp', dependencies: cg_dep, kwargs: installed_program)
+cg_kernels = {}
 vendor_cg = {}
 foreach name, compiler : kernel_compilers
+  cg_kernels += {
+    name: static_library(name + '-cg-kernels', compiler['generator'].process('cg/solve.cpp', extra_args: ['-O2'])),
+  }
   vendor_cg += {
     name: executable(
       'weft-cg-' + name,
-      compiler['generator'].process('cg/solve.cpp', extra_args: ['-O2']),
+      link_whole: cg_kernels[name],
       dependencies: [cg_dep, compiler['dependency']],
       link_language: 'cpp',
       install: true,

@@ -32,6 +32,7 @@ endif
 expect_output = find_program('support/expect_output.py')
 
 subdir('support')
+subdir('cuda_stand_in')
 subdir('lib')
 subdir('messages')
 subdir('collectives')

@@ -31,7 +31,7 @@ if cpp.get_id() == 'clang'
   )
 endif
 
-# Name, script, class of tests, program, back end, suites.
+# Name, script, class of tests, program, back end or vendor's platform, suites.
 program_tests = [
   ['cg-inputs', 'cg_test.py', 'Inputs', weft_cg, 'host', ['mpi']],
   ['cg-reproducible', 'cg_test.py', 'Reproducible', weft_cg, 'host', ['mpi']],
@@ -46,22 +46,32 @@ foreach backend : ['host', 'emulated']
   ]
 endforeach
 
-foreach name, program : vendor_cg
+foreach name, platform : vendor_platforms
+  if name in vendor_cg
+    program = vendor_cg[name]
+  else
+    program = executable(
+      'weft-cg-' + name,
+      link_whole: cg_kernels[platform['backend']],
+      dependencies: [cg_dep, platform['dependency']],
+    )
+  endif
   program_tests += [['cg-generated-' + name, 'cg_test.py', 'OnVendor', program, name, ['mpi', name]]]
 endforeach
 
 python = find_program('python3')
 foreach entry : program_tests
+  platform = vendor_platforms.get(entry[4], {'backend': entry[4], 'env': {}, 'plugins': weft_plugins})
   test(
     entry[0],
     python,
     args: ['-B', files(entry[1]), entry[2]],
-    env: mpi_environment + {
+    env: mpi_environment + platform['env'] + {
       'PROGRAM': entry[3].full_path(),
       'MPIRUN': mpiexec.full_path(),
-      'WEFT_BACKEND': entry[4],
+      'WEFT_BACKEND': platform['backend'],
     } + (entry[4] == 'sycl' ? {'LD_LIBRARY_PATH': kernel_compilers['sycl']['rpath']} : {}),
-    depends: [entry[3], weft_plugins],
+    depends: [entry[3], platform['plugins']],
     suite: entry[5],
     is_parallel: false,
     timeout: 300,

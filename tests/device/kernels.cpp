@@ -1,5 +1,7 @@
 #include "tests/device/kernels.hpp"
 
+#include <chrono>
+
 #include <weft/atomic.hpp>
 #include <weft/parallel_for.hpp>
 #include <weft/parallel_reduce.hpp>
@@ -14,6 +16,31 @@ WEFT_FUNCTION int read_host_flag(int* flag) {
   return __atomic_load_n(flag, __ATOMIC_ACQUIRE);
 #endif
 }
+
+/// Counts ticks of about a nanosecond, in a way that no compiler may drop.
+class Ticker {
+ public:
+  WEFT_FUNCTION Ticker() : start_(now()) {}
+  WEFT_FUNCTION std::int64_t elapsed() { return now() - start_; }
+
+ private:
+#if defined(WEFT_GPU_PASS)
+  WEFT_FUNCTION static std::int64_t now() { return clock64(); }
+#elif defined(__SYCL_DEVICE_ONLY__)
+  // SYCL has no clock, so each reading stands for the few cycles that it takes.
+  std::int64_t now() {
+    readings_ = readings_ + 1;
+    return 2 * readings_;
+  }
+#else
+  static std::int64_t now() {
+    return std::chrono::steady_clock::now().time_since_epoch() / std::chrono::nanoseconds(1);
+  }
+#endif
+
+  [[maybe_unused]] volatile std::int64_t readings_ = 0;
+  std::int64_t start_;
+};
 
 }  // namespace
 
@@ -37,15 +64,16 @@ void add_up(RunQueue& queue, View<const std::uint64_t> words, View<std::uint64_t
 void stall(RunQueue& queue) {
   parallel_for(
       queue, 1, WEFT_LAMBDA(std::int64_t) {
-        volatile std::uint32_t state = 1;
-        for (int i = 0; i < 200'000; ++i) state = state * 1'664'525 + 1;
+        for (Ticker ticker; ticker.elapsed() < stall_ticks;) {
+        }
       });
 }
 
-void hold_until(RunQueue& queue, int* flag) {
+void hold_until(RunQueue& queue, int* flag, std::int64_t limit_ticks) {
   parallel_for(
       queue, 1, WEFT_LAMBDA(std::int64_t) {
-        while (read_host_flag(flag) == 0) {
+        for (Ticker ticker; read_host_flag(flag) == 0;) {
+          if (ticker.elapsed() > limit_ticks) *static_cast<volatile int*>(flag) = gave_up;
         }
       });
 }

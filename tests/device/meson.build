@@ -17,15 +17,19 @@ cpu_kernels = static_library(
   override_options: ['optimization=1'],
 )
 
+device_kernels = {}
 foreach name, compiler : kernel_compilers
+  device_kernels += {
+    name: static_library(name + '_kernels', compiler['generator'].process('kernels.cpp', extra_args: ['-O1'])),
+  }
+endforeach
+
+foreach name, platform : vendor_platforms
   vendor_suite_dep = declare_dependency(
-    link_whole: device_suite,
-    link_with: static_library(
-      name + '_kernels',
-      compiler['generator'].process('kernels.cpp', extra_args: ['-O1']),
-    ),
-    dependencies: compiler['dependency'],
+    link_whole: [device_suite, device_kernels[platform['backend']]],
+    dependencies: platform['dependency'],
   )
+  variables = platform['env'] + {'WEFT_TEST_BACKEND': platform['backend']}
 
   on_test_transport = executable(
     'simulated-device-tests-' + name,
@@ -35,8 +39,8 @@ foreach name, compiler : kernel_compilers
     'device messages on ' + name,
     on_test_transport,
     args: '[device]',
-    env: {'WEFT_TEST_BACKEND': name},
-    depends: weft_plugins,
+    env: variables,
+    depends: platform['plugins'],
     suite: name,
     timeout: 600,
   )
@@ -46,25 +50,39 @@ foreach name, compiler : kernel_compilers
     'MPI device messages on ' + name,
     mpiexec,
     args: ['-n', '2', on_mpi, '[device]'],
-    env: mpi_environment + {'WEFT_THREADS': '2', 'WEFT_TEST_BACKEND': name},
-    depends: weft_plugins,
+    env: mpi_environment + variables + {'WEFT_THREADS': '2'},
+    depends: platform['plugins'],
     suite: ['mpi', name],
     timeout: 600,
   )
+
   if name == 'cuda'
     test(
       'MPI ring of sixteen on one CUDA connection',
       mpiexec,
       args: ['-n', '1', on_mpi, '[ring]'],
-      env: mpi_environment + {
+      env: mpi_environment + variables + {
         'WEFT_THREADS': '16',
         'WEFT_DEVICE': '0',
-        'WEFT_TEST_BACKEND': name,
         'CUDA_DEVICE_MAX_CONNECTIONS': '1',
       },
-      depends: weft_plugins,
+      depends: platform['plugins'],
       suite: ['mpi', name],
       timeout: 600,
+    )
+  elif name == 'cuda-stand-in'
+    test(
+      'device messages fail when stream waits are ignored',
+      expect_output,
+      args: [
+        '--exit=failure',
+        '--says=the number of wrong words',
+        '--', on_test_transport, 'A send falls between the kernels before and after it',
+      ],
+      env: variables + {'WEFT_TEST_IGNORE_WAITS': '1'},
+      depends: platform['plugins'],
+      suite: name,
+      timeout: 300,
     )
   endif
 endforeach

@@ -6,6 +6,24 @@
 
 namespace weft::test {
 
+TEST_CASE("The kernels that hold up a queue take time, and not for ever", "[device]") {
+  on_devices([](Comm& world) {
+    Workspace work(world);
+    Event start;
+    Event stop;
+    kernels::stall(work.queue);  // The first launch may take time just to load the kernel.
+    work.queue.record(start, Timing::on);
+    kernels::stall(work.queue);
+    work.queue.record(stop, Timing::on);
+    // No device ticks at 10 GHz.
+    EXPECT(elapsed_seconds(start, stop) > kernels::stall_ticks / 1e10);
+
+    Array<int> flag(work.queue, std::array{0}, Memory::pinned);
+    kernels::hold_until(work.queue, flag.data(), kernels::stall_ticks);
+    EXPECT_EQ(flag.to_vector()[0], kernels::gave_up);
+  });
+}
+
 TEST_CASE("A send falls between the kernels before and after it", "[device]") {
   on_devices([](Comm& world) {
     Workspace work(world);
@@ -145,7 +163,7 @@ TEST_CASE("Ranks of one process never wait for the device", "[device]") {
       comm.iallreduce(mine, theirs, max).wait();
       work.expect_filled_later(theirs, local.size() - 1);
       local.barrier();
-      if (held) __atomic_store_n(flag.data(), 1, __ATOMIC_RELEASE);
+      if (held) EXPECT_EQ(__atomic_exchange_n(flag.data(), 1, __ATOMIC_RELEASE), 0);
       work.queue.wait();
       world.barrier();
     }

@@ -18,31 +18,41 @@ cpu_conformance = executable(
   'conformance/kernels.cpp',
   dependencies: conformance_dep,
 )
-conformance_programs = {'host': cpu_conformance, 'emulated': cpu_conformance}
-if openmp_dep.found()
-  conformance_programs += {'threads': cpu_conformance}
-endif
-foreach name, compiler : kernel_compilers
-  conformance_programs += {
-    name: executable(
-      'conformance-' + name,
-      compiler['generator'].process('conformance/kernels.cpp', extra_args: ['-O1']),
-      dependencies: [conformance_dep, compiler['dependency']],
-    ),
-  }
-endforeach
-
-foreach name, program : conformance_programs
-  # Four billion calls take too long under a sanitizer, and one CPU back end is enough for them.
-  with_long = get_option('b_sanitize') == 'none' and name not in ['threads', 'emulated']
+foreach name : ['host', 'emulated'] + (openmp_dep.found() ? ['threads'] : [])
   test(
     'conformance-' + name,
-    program,
-    args: with_long ? ['*'] : [],
+    cpu_conformance,
+    # Four billion calls take too long under a sanitizer, and one CPU back end is enough for them.
+    args: get_option('b_sanitize') == 'none' and name == 'host' ? ['*'] : [],
     env: {'WEFT_TEST_BACKEND': name},
     depends: weft_plugins,
     suite: ['runtime', name],
     timeout: 180,
+  )
+endforeach
+
+conformance_kernels = {}
+foreach name, compiler : kernel_compilers
+  conformance_kernels += {
+    name: static_library(
+      name + '-conformance-kernels',
+      compiler['generator'].process('conformance/kernels.cpp', extra_args: ['-O1']),
+    ),
+  }
+endforeach
+foreach name, platform : vendor_platforms
+  test(
+    'conformance-' + name,
+    executable(
+      'conformance-' + name,
+      link_whole: conformance_kernels[platform['backend']],
+      dependencies: [conformance_dep, platform['dependency']],
+    ),
+    args: get_option('b_sanitize') == 'none' and name != 'cuda-stand-in' ? ['*'] : [],
+    env: platform['env'] + {'WEFT_TEST_BACKEND': platform['backend']},
+    depends: platform['plugins'],
+    suite: ['runtime', name],
+    timeout: 300,
   )
 endforeach
 
