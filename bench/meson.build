@@ -43,7 +43,7 @@ bench_base_dep = declare_dependency(
 )
 
 # The library does not export its codec, so programs compile the same file.
-tag_codec_source = files('../mpi/tag_codec.cpp')
+tag_codec_source = files('../mpi/transport/tag_codec.cpp')
 
 # A program with kernels is a library of plain C++, and the kernels as each compiler builds them.
 

@@ -6,7 +6,7 @@
 
 #include <CLI/CLI.hpp>
 
-#include "mpi/tag_codec.hpp"
+#include "mpi/transport/tag_codec.hpp"
 
 namespace tags {
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "mpi/tag_codec.hpp"
+#include "mpi/transport/tag_codec.hpp"
 
 // Three ways to put two thread ranks and a user's tag into one MPI tag. Each is made for a bound
 // and a thread count, and its `max_tag()` is negative if it cannot serve them.

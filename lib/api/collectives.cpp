@@ -3,11 +3,11 @@
 
 #include <weft/detail/uneven_collectives.hpp>
 
-#include "lib/api/access.hpp"
-#include "lib/api/call_scope.hpp"
-#include "lib/collectives/arguments.hpp"
-#include "lib/collectives/shortcut.hpp"
-#include "lib/collectives/start.hpp"
+#include "lib/coll/core/arguments.hpp"
+#include "lib/coll/intra/cico_fast_paths.hpp"
+#include "lib/coll/run/start.hpp"
+#include "lib/comm/message_access.hpp"
+#include "lib/p2p/call_scope.hpp"
 
 namespace weft::detail {
 namespace {

@@ -7,10 +7,10 @@
 
 #include <weft/comm.hpp>
 
-#include "lib/api/access.hpp"
-#include "lib/api/call_scope.hpp"
-#include "lib/collectives/across.hpp"
-#include "lib/collectives/start.hpp"
+#include "lib/coll/inter/inter_algorithms.hpp"
+#include "lib/coll/run/start.hpp"
+#include "lib/comm/message_access.hpp"
+#include "lib/p2p/call_scope.hpp"
 
 namespace weft {
 namespace {

@@ -1,11 +1,11 @@
 #include <weft/detail/point_to_point.hpp>
 
-#include "lib/api/access.hpp"
-#include "lib/api/addressing.hpp"
-#include "lib/api/call_scope.hpp"
-#include "lib/api/shortcuts.hpp"
-#include "lib/messages.hpp"
-#include "lib/observing/hooks.hpp"
+#include "lib/comm/addressing.hpp"
+#include "lib/comm/fast_paths.hpp"
+#include "lib/comm/message_access.hpp"
+#include "lib/inspect/inspector.hpp"
+#include "lib/p2p/call_scope.hpp"
+#include "lib/p2p/messages.hpp"
 #include "runtime/interface/messaging.hpp"
 
 namespace weft::detail {

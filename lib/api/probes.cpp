@@ -1,9 +1,9 @@
 #include <weft/detail/point_to_point.hpp>
 
-#include "lib/api/access.hpp"
-#include "lib/api/addressing.hpp"
-#include "lib/api/call_scope.hpp"
-#include "lib/messages.hpp"
+#include "lib/comm/addressing.hpp"
+#include "lib/comm/message_access.hpp"
+#include "lib/p2p/call_scope.hpp"
+#include "lib/p2p/messages.hpp"
 
 namespace weft::detail {
 namespace {

@@ -4,11 +4,11 @@
 #include <weft/error.hpp>
 #include <weft/request.hpp>
 
-#include "lib/api/access.hpp"
-#include "lib/api/call_scope.hpp"
-#include "lib/api/request_watch.hpp"
-#include "lib/collectives/start.hpp"
-#include "lib/messages.hpp"
+#include "lib/coll/run/start.hpp"
+#include "lib/comm/message_access.hpp"
+#include "lib/p2p/call_scope.hpp"
+#include "lib/p2p/messages.hpp"
+#include "lib/p2p/request_watch.hpp"
 
 namespace weft {
 namespace detail {

@@ -3,10 +3,10 @@
 #include <weft/error.hpp>
 #include <weft/team.hpp>
 
-#include "lib/api/access.hpp"
-#include "lib/diagnostics/crash_report.hpp"
-#include "lib/launch.hpp"
-#include "lib/live_teams.hpp"
+#include "lib/comm/message_access.hpp"
+#include "lib/inspect/crash_report.hpp"
+#include "lib/team/live_teams.hpp"
+#include "lib/team/team_setup.hpp"
 
 namespace weft {
 namespace {

@@ -1,4 +1,4 @@
-#include "mpi/tag_codec.hpp"
+#include "mpi/transport/tag_codec.hpp"
 
 #include <cstdint>
 #include <limits>

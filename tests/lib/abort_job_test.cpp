@@ -1,4 +1,4 @@
-#include "mpi/abort_job.hpp"
+#include "mpi/transport/abort_job.hpp"
 
 #include <array>
 #include <atomic>

@@ -1,4 +1,4 @@
-#include "lib/contention.hpp"
+#include "lib/job/contention.hpp"
 
 #include "tests/support/catch.hpp"
 

@@ -1,4 +1,4 @@
-#include "lib/cpu_quota.hpp"
+#include "lib/job/cpu_quota.hpp"
 
 #include <unistd.h>
 

@@ -1,4 +1,4 @@
-#include "mpi/gpu_awareness.hpp"
+#include "mpi/bootstrap/gpu_awareness.hpp"
 
 #include <vector>
 

@@ -1,4 +1,4 @@
-#include "lib/patterns/host_move.hpp"
+#include "lib/halo/host_move.hpp"
 
 #include <algorithm>
 #include <vector>

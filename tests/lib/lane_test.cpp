@@ -1,4 +1,4 @@
-#include "mpi/lane.hpp"
+#include "mpi/transport/lane.hpp"
 
 #include "tests/support/catch.hpp"
 

@@ -1,4 +1,4 @@
-#include "lib/patterns/pack_buffer.hpp"
+#include "lib/halo/pack_buffer.hpp"
 
 #include <algorithm>
 

@@ -1,8 +1,8 @@
-#include "lib/placement.hpp"
+#include "lib/job/placement.hpp"
 
 #include <numeric>
 
-#include "lib/binding.hpp"
+#include "lib/job/binding.hpp"
 #include "tests/support/catch.hpp"
 
 namespace weft::detail {

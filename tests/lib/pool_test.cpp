@@ -1,4 +1,4 @@
-#include "lib/support/pool.hpp"
+#include "lib/util/pool.hpp"
 
 #include "tests/support/catch.hpp"
 

@@ -1,4 +1,4 @@
-#include "lib/settings.hpp"
+#include "lib/job/settings.hpp"
 
 #include <vector>
 

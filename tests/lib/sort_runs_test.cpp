@@ -1,4 +1,4 @@
-#include "lib/patterns/sort_runs.hpp"
+#include "lib/util/sort_runs.hpp"
 
 #include <algorithm>
 #include <random>

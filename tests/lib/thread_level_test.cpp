@@ -1,4 +1,4 @@
-#include "mpi/thread_level.hpp"
+#include "mpi/bootstrap/thread_level.hpp"
 
 #include <mpi.h>
 

@@ -11,7 +11,7 @@
 #include <weft/grid.hpp>
 #include <weft/shared_array.hpp>
 
-#include "lib/threads/ring.hpp"
+#include "lib/shm/ring.hpp"
 #include "tests/memory/heap.hpp"
 #include "tests/support/simulation.hpp"
 

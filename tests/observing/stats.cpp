@@ -6,7 +6,7 @@
 
 #include <weft/weft.hpp>
 
-#include "lib/observing/timeline.hpp"
+#include "lib/inspect/timeline.hpp"
 #include "tests/support/simulation.hpp"
 
 namespace weft::test {

@@ -6,7 +6,7 @@
 
 #include <weft/runtime.hpp>
 
-#include "lib/machine.hpp"
+#include "lib/job/machine.hpp"
 #include "tests/support/catch.hpp"
 
 namespace weft::detail {

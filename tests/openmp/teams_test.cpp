@@ -14,9 +14,9 @@
 
 #include <weft/team.hpp>
 
-#include "lib/binding.hpp"
-#include "lib/cpu_quota.hpp"
-#include "lib/machine.hpp"
+#include "lib/job/binding.hpp"
+#include "lib/job/cpu_quota.hpp"
+#include "lib/job/machine.hpp"
 #include "tests/support/catch.hpp"
 
 namespace weft::detail {

@@ -4,8 +4,8 @@
 #include <cstring>
 #include <memory>
 
-#include "lib/collectives/crew.hpp"
-#include "lib/process.hpp"
+#include "lib/shm/segment_member.hpp"
+#include "lib/team/process.hpp"
 #include "tests/proofs/claims.hpp"
 #include "tests/support/network.hpp"
 

@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "lib/support/memory.hpp"
+#include "lib/util/bytes.hpp"
 #include "tests/proofs/claims.hpp"
 
 namespace weft::detail {
@@ -23,7 +23,7 @@ bool spin_briefly(Condition holds) {
 
 }  // namespace weft::detail
 
-#include "lib/processes/combiner.hpp"
+#include "lib/shm/combiner.hpp"
 
 // Nothing here is local to the file, so that the checker can name the functions that it runs.
 namespace weft::proof {

@@ -1,6 +1,6 @@
 // The steps of `Rank::rest` and `ThreadLinks::send_eager`, on real parts.
 
-#include "lib/threads/doorbell.hpp"
+#include "lib/shm/doorbell.hpp"
 
 #include <chrono>
 #include <memory>

@@ -8,9 +8,9 @@
 
 #include <weft/error.hpp>
 
-#include "lib/diagnostics/wave_message.hpp"
-#include "lib/processes/frame.hpp"
-#include "lib/transport.hpp"
+#include "lib/wire/frame.hpp"
+#include "lib/wire/transport.hpp"
+#include "lib/wire/wave_message.hpp"
 
 namespace weft::detail {
 namespace {

@@ -3,8 +3,8 @@
 
 #include <weft/error.hpp>
 
-#include "lib/processes/frame.hpp"
-#include "lib/transport.hpp"
+#include "lib/wire/frame.hpp"
+#include "lib/wire/transport.hpp"
 #include "tests/support/catch.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size);

@@ -2,7 +2,7 @@ if cpp.get_id() == 'clang'
   executable(
     'fuzz-frames',
     'frame_fuzz.cpp',
-    '../../lib/processes/frame.cpp',
+    '../../lib/wire/frame.cpp',
     include_directories: [public_includes, internal_includes],
     dependencies: weft_runtime_dep,
     cpp_args: '-fsanitize=fuzzer,address,undefined',
@@ -42,8 +42,8 @@ thread_proofs = executable(
   'post_channel.cpp',
   'ring.cpp',
   'shared_copy.cpp',
-  '../../lib/threads/doorbell.cpp',
-  '../../lib/threads/ring.cpp',
+  '../../lib/shm/doorbell.cpp',
+  '../../lib/shm/ring.cpp',
   dependencies: [checker_dep, catch_main_dep],
   export_dynamic: true,
   override_options: proof_options,
@@ -54,7 +54,7 @@ test('proofs of the rings, the shared copy, the halo channel and the doorbell', 
 combiner_proofs = executable(
   'combiner-proofs',
   'combiner.cpp',
-  '../../lib/threads/ring.cpp',
+  '../../lib/shm/ring.cpp',
   dependencies: [checker_dep, catch_main_dep],
   export_dynamic: true,
   override_options: proof_options,
@@ -64,7 +64,7 @@ test('proofs of the combiner', combiner_proofs, suite: 'proofs', timeout: 300)
 board_proofs = executable(
   'board-proofs',
   'board.cpp',
-  '../../lib/collectives/crew.cpp',
+  '../../lib/shm/segment_member.cpp',
   # The library, which gives it a process, has a crew that is not instrumented.
   cpp_args: '-DCrew=CheckedCrew',
   dependencies: [checker_dep, simulated_harness_dep],

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "lib/threads/ring.hpp"
+#include "lib/shm/ring.hpp"
 #include "tests/proofs/claims.hpp"
 
 namespace weft::proof {

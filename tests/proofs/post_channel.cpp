@@ -1,6 +1,6 @@
 // The steps of `LocalLegs::offer` and `LocalLegs::poll`, on the real channel.
 
-#include "lib/patterns/post_channel.hpp"
+#include "lib/shm/halo_channel.hpp"
 
 #include <array>
 #include <memory>

@@ -2,7 +2,7 @@
 #include <memory>
 #include <mutex>
 
-#include "lib/process.hpp"
+#include "lib/team/process.hpp"
 #include "tests/proofs/messages.hpp"
 
 namespace weft::proof {

@@ -1,6 +1,6 @@
 // The steps of `ThreadLinks::fetch`, `ThreadLinks::handle_control` and `abandon`, on real parts.
 
-#include "lib/threads/shared_copy.hpp"
+#include "lib/shm/shared_copy.hpp"
 
 #include <memory>
 

@@ -9,7 +9,7 @@
 
 #include <weft/exchange.hpp>
 
-#include "lib/processes/rendezvous.hpp"
+#include "lib/p2p/rendezvous.hpp"
 #include "tests/support/simulation.hpp"
 
 namespace weft::test {

@@ -1,6 +1,6 @@
 // These change the environment, so they are hidden and run on their own.
 
-#include "lib/settings.hpp"
+#include "lib/job/settings.hpp"
 
 #include <string>
 #include <utility>

@@ -6,7 +6,7 @@
 
 #include <weft/runner.hpp>
 
-#include "lib/machine.hpp"
+#include "lib/job/machine.hpp"
 #include "tests/support/collective_case.hpp"
 #include "tests/support/simulation.hpp"
 

@@ -3,7 +3,7 @@
 #include <utility>
 #include <vector>
 
-#include "lib/machine.hpp"
+#include "lib/job/machine.hpp"
 #include "tests/support/simulation.hpp"
 
 namespace weft::test {

@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "lib/header.hpp"
+#include "lib/wire/header.hpp"
 #include "tests/support/simulation.hpp"
 
 namespace weft::test {

@@ -6,8 +6,8 @@
 #include <memory>
 #include <vector>
 
-#include "lib/shape.hpp"
-#include "lib/transport.hpp"
+#include "lib/job/shape.hpp"
+#include "lib/wire/transport.hpp"
 
 namespace weft::test {
 

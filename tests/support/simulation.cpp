@@ -7,7 +7,7 @@
 
 #include <weft/backends.hpp>
 
-#include "lib/launch.hpp"
+#include "lib/team/team_setup.hpp"
 #include "tests/support/watchdog.hpp"
 
 namespace weft::test {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "lib/settings.hpp"
+#include "lib/job/settings.hpp"
 #include "tests/support/harness.hpp"
 #include "tests/support/network.hpp"
 

@@ -10,7 +10,7 @@
 #include <span>
 #include <vector>
 
-#include "lib/transport.hpp"
+#include "lib/wire/transport.hpp"
 #include "tests/support/random.hpp"
 
 // The two ways that the test transport moves bytes. Delays are counted in calls, not in time, and

@@ -32,7 +32,7 @@ class Layers(unittest.TestCase):
             ("runtime/backends/cuda/a.cpp", "cuda_runtime.h"),
             ("lib/a.cpp", "hwloc.h"),
             ("mpi/a.cpp", "weft/mpi.hpp"),
-            ("bench/a.cpp", "mpi/tag_codec.hpp"),
+            ("bench/a.cpp", "mpi/transport/tag_codec.hpp"),
         ]:
             self.assertEqual(self.check(file, header)[0], 0, (file, header))
 
@@ -42,12 +42,12 @@ class Layers(unittest.TestCase):
             ("include/weft/a.hpp", "mpi.h"),
             ("include/weft/weft.hpp", "weft/mpi.hpp"),
             ("runtime/a.cpp", "cuda_runtime.h"),
-            ("runtime/a.cpp", "lib/rank.hpp"),
+            ("runtime/a.cpp", "lib/p2p/endpoint.hpp"),
             ("runtime/a.cpp", "weft/request.hpp"),
             ("lib/a.cpp", "mpi.h"),
             ("lib/a.cpp", "weft/mpi.hpp"),
-            ("lib/a.cpp", "lib/../mpi/lane.hpp"),
-            ("bench/a.cpp", "lib/rank.hpp"),
+            ("lib/a.cpp", "lib/../mpi/transport/lane.hpp"),
+            ("bench/a.cpp", "lib/p2p/endpoint.hpp"),
             ("bench/a.cpp", "weft/detail/buffer.hpp"),
         ]:
             code, output = self.check(file, header)

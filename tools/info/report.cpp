@@ -14,12 +14,12 @@
 #include <weft/backends.hpp>
 #include <weft/runner.hpp>
 
-#include "lib/cpu_quota.hpp"
-#include "lib/machine.hpp"
-#include "lib/rank.hpp"
-#include "lib/settings.hpp"
-#include "mpi/gpu_awareness.hpp"
-#include "mpi/library.hpp"
+#include "lib/job/cpu_quota.hpp"
+#include "lib/job/machine.hpp"
+#include "lib/job/settings.hpp"
+#include "lib/p2p/endpoint.hpp"
+#include "mpi/bootstrap/gpu_awareness.hpp"
+#include "mpi/transport/library.hpp"
 
 namespace info {
 namespace {

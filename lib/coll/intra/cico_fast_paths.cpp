@@ -1,0 +1,150 @@
+#include "lib/coll/intra/cico_fast_paths.hpp"
+
+#include <array>
+
+#include "lib/coll/intra/intra_algorithms.hpp"
+#include "lib/comm/misuse.hpp"
+
+namespace weft::detail {
+namespace {
+
+[[gnu::noinline]] void wait_for_note(Communicator& communicator, const Call& call, int member) {
+  const Crew& crew = communicator.by_process();
+  communicator.rank().wait_until(
+      call, [&] { return crew.has_posted(member); },
+      [&](Needs& needs) { needs.add_partner(communicator, member); });
+}
+
+bool is_few_idle_threads(Communicator& communicator) {
+  const int members = communicator.by_process().size();
+  return members == communicator.size() && members <= posted::most_members_that_all_read &&
+         members > 1 && communicator.queued().empty();
+}
+
+bool is_plain_host_call(Communicator& communicator, const CollectiveCall& described,
+                        const RunQueue* queue) {
+  if (communicator.allows_shortcuts(false)) return true;
+  const Devices& devices = communicator.rank().devices();
+  return communicator.allows_shortcuts(true) && queue == nullptr &&
+         !devices.in_device_memory(described.input) && !devices.in_device_memory(described.output);
+}
+
+bool has_short_operands(const CollectiveCall& described) {
+  std::byte* const input = described.input.data;
+  std::byte* const output = described.output.data;
+  const std::int64_t bytes = described.input.bytes;
+  return bytes <= max_short_bytes && described.output.bytes == bytes &&
+         (input == output || !overlap(bytes_at(input, bytes), bytes_at(output, bytes)));
+}
+
+/// One step, in which each member may post its operand.
+class ShortStep {
+ public:
+  ShortStep(Communicator& communicator, const CollectiveCall& described, const Call& call)
+      : communicator_(communicator),
+        rank_(communicator.rank()),
+        crew_(communicator.by_process()),
+        described_(described),
+        call_(call),
+        bytes_(described.input.bytes),
+        count_(how_many(bytes_, described.input.element_bytes)),
+        signature_(communicator.add_to_history(signature_of(described))) {
+    crew_.declare(only_host);
+    crew_.next_step();
+  }
+
+  void post() {
+    copy_short(crew_.draft(bytes_), described_.input.data, bytes_);
+    crew_.post(Note::Form::data, signature_, bytes_);
+  }
+
+  /// Folds `operand(0)` to `operand(terms - 1)` into the output, and ends the step.
+  template <class Operand>
+  void fold(int terms, Operand operand) {
+    rank_.processes().flush();
+    std::byte* const output = described_.output.data;
+    const Reduction& reduction = described_.reduction;
+    const std::byte* left = terms > 0 ? operand(0) : nullptr;
+    for (int term = 1; term < terms; ++term, left = output) {
+      const std::byte* right = operand(term);
+      call_operator([&] { reduction.combine(reduction.state, output, left, right, count_); });
+    }
+    if (terms == 1) copy_short(output, left, bytes_);
+    if (terms == 0) call_operator([&] { reduction.identity(reduction.state, output, count_); });
+    crew_.finish_step();
+    rank_.progress_if_busy();
+  }
+
+  [[nodiscard]] const std::byte* posted_by(int member) const {
+    const bool may_spin = !rank_.crowded() && !rank_.is_busy();
+    if (!crew_.has_posted(member) && !(may_spin && crew_.posts_soon(member)))
+      wait_for_note(communicator_, call_, member);
+    const Note& note = crew_.note(member);
+    if (note.signature != signature_ || note.form != Note::Form::data || note.bytes != bytes_)
+      fail_disagreeing(communicator_, call_, member, signature_parts);
+    return note.payload.data();
+  }
+
+ private:
+  template <class Function>
+  void call_operator(Function function) const {
+    try {
+      if (bytes_ > 0) function();
+    } catch (...) {
+      rank_.fail_with_current_exception();
+    }
+  }
+
+  Communicator& communicator_;
+  Rank& rank_;
+  Crew& crew_;
+  const CollectiveCall& described_;
+  const Call& call_;
+  std::int64_t bytes_;
+  std::int64_t count_;
+  std::uint16_t signature_;
+};
+
+}  // namespace
+
+[[gnu::flatten]] bool allreduce_at_once(Communicator& communicator, const CollectiveCall& described,
+                                        const Call& call, const RunQueue* queue) {
+  Crew& crew = communicator.by_process();
+  if (!is_few_idle_threads(communicator) || !crew.has_room_next()) return false;
+  if (described.kind != CollectiveKind::barrier &&
+      (described.kind != CollectiveKind::allreduce || !has_short_operands(described))) {
+    return false;
+  }
+  if (!is_plain_host_call(communicator, described, queue)) return false;
+  ShortStep step(communicator, described, call);
+  step.post();
+  step.fold(crew.size(), [&](int member) { return step.posted_by(member); });
+  crew.heard_from_all();
+  return true;
+}
+
+[[gnu::flatten, gnu::noinline]] bool scan_at_once(Communicator& communicator,
+                                                  const CollectiveCall& described, const Call& call,
+                                                  const RunQueue* queue) {
+  const Crew& crew = communicator.by_process();
+  const bool has_readers = crew.me() + 1 < crew.size();
+  if (!is_few_idle_threads(communicator) || (has_readers && !crew.has_room_next()) ||
+      !has_short_operands(described) || !is_plain_host_call(communicator, described, queue) ||
+      (described.kind == CollectiveKind::exscan && described.reduction.identity == nullptr)) {
+    return false;
+  }
+  // The input may be the output, which the fold writes before it gets to this rank's term.
+  alignas(max_short_bytes) std::array<std::byte, max_short_bytes> own;
+  copy_short(own.data(), described.input.data, described.input.bytes);
+  ShortStep step(communicator, described, call);
+  if (has_readers) step.post();
+  step.fold(crew.me() + (described.kind == CollectiveKind::scan ? 1 : 0),
+            [&](int member) -> const std::byte* {
+              if (member == crew.me()) return own.data();
+              crew.read_ahead(member);
+              return step.posted_by(member);
+            });
+  return true;
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,48 @@
+#pragma once
+
+#include "lib/coll/core/collective.hpp"
+
+namespace weft::detail {
+
+/// Picks the algorithm for a collective whose mover has its mode, and starts it.
+Task start_algorithm(Collective& c);
+
+/// For small data in host memory. It is copied onto the board, so a member leaves as soon as it has
+/// what it needs, and none waits for its buffers to be read.
+namespace posted {
+
+/// Up to this many members all read each other's notes, which takes one line transfer. In a larger
+/// crew they go up a tree, which takes one a level and one for the result, but far fewer reads.
+inline constexpr int most_members_that_all_read = 8;
+
+/// A barrier is an allreduce of nothing.
+Task allreduce(Collective& c);
+Task broadcast(Collective& c);
+Task reduce(Collective& c);
+
+// These are for a single crew. The last four take any size, and expose the blocks that are long.
+Task reduce_scatter(Collective& c);
+Task scan(Collective& c);
+Task gather(Collective& c);
+Task scatter(Collective& c);
+Task allgather(Collective& c);
+Task alltoall(Collective& c);
+
+}  // namespace posted
+
+/// For any data. The members expose their buffers, and share the work on them.
+namespace direct {
+
+/// Also allreduce.
+Task reduce(Collective& c);
+Task reduce_scatter(Collective& c);
+/// Also exscan.
+Task scan(Collective& c);
+Task broadcast(Collective& c);
+Task gather(Collective& c);
+Task scatter(Collective& c);
+Task allgather(Collective& c);
+Task alltoall(Collective& c);
+
+}  // namespace direct
+}  // namespace weft::detail

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <memory>
+
+#include <weft/detail/collective_call.hpp>
+
+#include "lib/comm/communicator.hpp"
+
+namespace weft::detail {
+
+void perform_collective(Communicator& communicator, const CollectiveCall& described,
+                        const Call& call, RunQueue* queue);
+
+/// What the running nonblocking collective waits for.
+void add_needs_of_queued(Communicator& communicator, Needs& needs);
+
+/// Has every pass of progress check the nonblocking collectives, however many others are pending.
+void attend_to_queued(Communicator& communicator);
+
+/// A barrier among just those ranks of the communicator that share the caller's process.
+void meet_in_process(Communicator& communicator, const Call& call);
+
+/// A collective in which only the first rank of each process does anything. It runs `work` while
+/// its crew waits, and finds each member's `told` and `result` as that peer's `input` and
+/// `shared_scratch`. To the checks and the stats, the call is a broadcast of `told`.
+void perform_by_speakers(Communicator& communicator, const Call& call, Bytes told, void* result,
+                         Task (*work)(Collective&));
+
+/// `callable` is kept until the collective ends.
+[[nodiscard]] Operation& start_collective(Communicator& communicator,
+                                          const CollectiveCall& described, const Call& call,
+                                          RunQueue* queue, std::shared_ptr<const void> callable);
+
+}  // namespace weft::detail

@@ -1,0 +1,75 @@
+#pragma once
+
+#include "lib/comm/communicator.hpp"
+#include "lib/p2p/messages.hpp"
+
+// The commonest calls at their simplest: a valid rank and tag, host memory, no queue, and nothing
+// to set up or to search. Each either does the whole call or does nothing, and the general path
+// then does it. Most make no call of their own, which on a short message is half of the cost.
+namespace weft::detail {
+
+inline bool may_take_shortcut(const Communicator* communicator, const RunQueue* queue,
+                              const Buffer& data, int peer, Tag tag) {
+  return communicator != nullptr && queue == nullptr &&
+         communicator->allows_shortcuts(data.on_host) &&
+         static_cast<unsigned>(peer) < static_cast<unsigned>(communicator->size()) &&
+         tag.value >= 0;
+}
+
+/// Puts a short message in a ring, a batch, an outbox or the transport. `pending` is set if the
+/// transport has not finished with it.
+inline bool send_at_once(Communicator& communicator, const Buffer& data, int destination, Tag tag,
+                         Awaited awaited, Operation*& pending) {
+  if (data.bytes > max_short_bytes) return false;
+  Rank& rank = communicator.rank();
+  const WorldRank to = communicator.world_rank(destination);
+  const Header header = make_header({communicator.context(), rank.world_rank(), tag.value},
+                                    Kind::eager, data.bytes, data.type);
+  if (const std::optional<ThreadIndex> thread = rank.thread_of(to))
+    return rank.threads().send_short(*thread, header, data.data);
+  ProcessLinks& links = rank.processes();
+  if (!links.spend(links.account(to), data.bytes)) return false;
+  pending = links.send_eager(to, header, data.data, awaited);
+  return true;
+}
+
+/// Posts a receive when no message is waiting for one.
+inline Operation* post_at_once(Communicator& communicator, const Buffer& data, int source,
+                               Tag tag) {
+  Rank& rank = communicator.rank();
+  const WorldRank from = communicator.world_rank(source);
+  const std::optional<ThreadIndex> thread = rank.thread_of(from);
+  if (rank.matcher().unmatched_messages() > 0 || (thread && rank.threads().is_cold(*thread)))
+      [[unlikely]]
+    return nullptr;
+  void* memory = rank.pool().take_shelved(sizeof(Operation));
+  if (memory == nullptr) [[unlikely]]
+    return nullptr;
+  auto* receive = new (memory) Operation(rank, Operation::Type::receive);
+  receive->data = data.data;
+  receive->bytes = data.bytes;
+  receive->element_type = data.type;
+  receive->envelope = {communicator.context(), from, tag.value};
+  rank.matcher().post(*receive);
+  rank.expect_remote(thread ? 0 : 1);
+  return receive;
+}
+
+/// For a rank with nothing else pending: watches just the sender for a few microseconds, and takes
+/// its next message if that is the one. Returns its length.
+inline std::optional<std::int64_t> receive_at_once(Communicator& communicator, const Buffer& data,
+                                                   int source, Tag tag) {
+  Rank& rank = communicator.rank();
+  if (rank.crowded() || rank.is_busy() || rank.matcher().unmatched_messages() > 0)
+    return std::nullopt;
+  rank.processes().flush();
+  const Envelope wanted{communicator.context(), communicator.world_rank(source), tag.value};
+  const std::optional<ThreadIndex> thread = rank.thread_of(wanted.source);
+  const Bytes room = bytes_at(data.data, data.bytes);
+  if (thread) return rank.threads().receive_next(*thread, wanted, room);
+  const std::optional<Arrived> arrived = rank.processes().receive_next(wanted, room);
+  if (!arrived) return std::nullopt;
+  return arrived->bytes;
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,220 @@
+#include "lib/halo/host_move.hpp"
+
+#include <cstring>
+#include <type_traits>
+#include <utility>
+
+namespace weft::detail::halo {
+namespace {
+
+template <std::int64_t bytes>
+using FixedSize = std::integral_constant<std::int64_t, bytes>;
+
+std::int64_t index_at(const std::int64_t* indices, std::int64_t i) {
+  return indices != nullptr ? indices[i] : i;
+}
+
+struct Rows {
+  std::byte* to;
+  const std::byte* from;
+  std::int64_t count, bytes, to_pitch_bytes, from_pitch_bytes;
+};
+
+// A row of a small face is copied in less time than it takes to call `memcpy`.
+constexpr std::int64_t step_bytes = 64;
+constexpr std::int64_t most_steps = 4;
+
+/// The last step may overlap the one before. In pieces larger than a register, g++ may choose a
+/// string instruction.
+template <std::int64_t piece_bytes, std::int64_t steps>
+[[gnu::always_inline]] inline void copy_in_steps(Rows rows) {
+  using Piece [[gnu::vector_size(piece_bytes)]] = char;
+  for (std::int64_t row = 0; row < rows.count; ++row) {
+    for (std::int64_t step = 0; step < steps; ++step) {
+      const std::int64_t first = step + 1 < steps ? step * step_bytes : rows.bytes - step_bytes;
+      for (std::int64_t at = 0; at < step_bytes; at += piece_bytes) {
+        Piece piece;
+        std::memcpy(&piece, rows.from + row * rows.from_pitch_bytes + first + at, piece_bytes);
+        std::memcpy(rows.to + row * rows.to_pitch_bytes + first + at, &piece, piece_bytes);
+      }
+    }
+  }
+}
+
+template <std::int64_t piece_bytes>
+[[gnu::always_inline]] inline void copy_short_rows(const Rows& rows) {
+  switch ((rows.bytes - 1) / step_bytes) {
+    case 0:
+      return copy_in_steps<piece_bytes, 1>(rows);
+    case 1:
+      return copy_in_steps<piece_bytes, 2>(rows);
+    case 2:
+      return copy_in_steps<piece_bytes, 3>(rows);
+    default:
+      return copy_in_steps<piece_bytes, most_steps>(rows);
+  }
+}
+
+#ifdef __x86_64__
+[[gnu::target("avx2")]] void copy_short_rows_avx2(const Rows& rows) { copy_short_rows<32>(rows); }
+#endif
+
+[[gnu::noinline]] void copy_rows(const Rows& rows) {
+  if (rows.bytes < step_bytes || rows.bytes > most_steps * step_bytes) {
+    for (std::int64_t row = 0; row < rows.count; ++row) {
+      std::memcpy(rows.to + row * rows.to_pitch_bytes, rows.from + row * rows.from_pitch_bytes,
+                  static_cast<std::size_t>(rows.bytes));
+    }
+    return;
+  }
+#ifdef __x86_64__
+  if (__builtin_cpu_supports("avx2")) return copy_short_rows_avx2(rows);
+#endif
+  copy_short_rows<16>(rows);
+}
+
+struct Copy {
+  void operator()(std::byte* to, const std::byte* from, std::int64_t bytes) const {
+    std::memcpy(to, from, static_cast<std::size_t>(bytes));
+  }
+};
+
+}  // namespace
+
+HostMove::HostMove(const std::int64_t* to_indices, const std::int64_t* from_indices,
+                   std::int64_t count)
+    : to_indices_(to_indices), from_indices_(from_indices), count_(count) {
+  for (std::int64_t i = 0; i < count; ++i) {
+    const std::int64_t to = index_at(to_indices, i);
+    const std::int64_t from = index_at(from_indices, i);
+    if (i > 0) {
+      const std::int64_t to_step = to - index_at(to_indices, i - 1);
+      const std::int64_t from_step = from - index_at(from_indices, i - 1);
+      if (to_step != 1 || from_step != 1) ++stretches_;
+      Run& run = runs_.back();
+      if (run.count == 1 || (run.to_step == to_step && run.from_step == from_step)) {
+        run = {run.to, run.from, run.count + 1, to_step, from_step};
+        continue;
+      }
+    }
+    runs_.push_back({to, from, 1, 1, 1});
+  }
+  constexpr std::int64_t shortest_useful_run = 6;
+  if (std::ssize(runs_) * shortest_useful_run > count) runs_.clear();
+  join_rows();
+}
+
+void HostMove::join_rows() {
+  std::vector<Run> joined;
+  for (const Run& row : runs_) {
+    Run* run = joined.empty() ? nullptr : &joined.back();
+    if (run != nullptr && run->count == row.count && run->to_step == row.to_step &&
+        run->from_step == row.from_step) {
+      if (run->rows == 1) {
+        run->to_pitch = row.to - run->to;
+        run->from_pitch = row.from - run->from;
+      }
+      if (row.to == run->to + run->rows * run->to_pitch &&
+          row.from == run->from + run->rows * run->from_pitch) {
+        ++run->rows;
+        continue;
+      }
+    }
+    joined.push_back(row);
+  }
+  runs_ = std::move(joined);
+}
+
+template <class Size, class Move>
+void HostMove::visit(std::byte* to, const std::byte* from, Size entry_bytes, Move move) const {
+  // Members are copied first, since a store through a byte pointer might have changed them.
+  if (runs_.empty()) {
+    const std::int64_t* to_indices = to_indices_;
+    const std::int64_t* from_indices = from_indices_;
+    for (std::int64_t i = 0, count = count_; i < count; ++i) {
+      move(to + index_at(to_indices, i) * entry_bytes,
+           from + index_at(from_indices, i) * entry_bytes, entry_bytes);
+    }
+  }
+  for (const Run run : runs_) {
+    const auto for_each_row = [&](auto move_row) {
+      for (std::int64_t row = 0; row < run.rows; ++row) {
+        move_row(to + (run.to + row * run.to_pitch) * entry_bytes,
+                 from + (run.from + row * run.from_pitch) * entry_bytes);
+      }
+    };
+    if (run.to_step == 1 && run.from_step == 1) {
+      if constexpr (std::is_same_v<Move, Copy>) {
+        copy_rows({to + run.to * entry_bytes, from + run.from * entry_bytes, run.rows,
+                   run.count * entry_bytes, run.to_pitch * entry_bytes,
+                   run.from_pitch * entry_bytes});
+      } else {
+        for_each_row([&](std::byte* target, const std::byte* source) {
+          move(target, source, run.count * entry_bytes);
+        });
+      }
+      continue;
+    }
+    for_each_row([&](std::byte* target, const std::byte* source) {
+      for (std::int64_t i = 0; i < run.count; ++i) {
+        move(target + i * run.to_step * entry_bytes, source + i * run.from_step * entry_bytes,
+             entry_bytes);
+      }
+    });
+  }
+}
+
+[[gnu::flatten, gnu::noinline]] void HostMove::copy(std::byte* to, const std::byte* from,
+                                                    std::int64_t entry_bytes) const {
+  const Copy move;
+  switch (entry_bytes) {
+    case 4:
+      return visit(to, from, FixedSize<4>{}, move);
+    case 8:
+      return visit(to, from, FixedSize<8>{}, move);
+    case 16:
+      return visit(to, from, FixedSize<16>{}, move);
+    case 24:
+      return visit(to, from, FixedSize<24>{}, move);
+    default:
+      return visit(to, from, entry_bytes, move);
+  }
+}
+
+template <class T>
+void HostMove::add_as(std::byte* to, const std::byte* from, std::int64_t entry_bytes) const {
+  visit(to, from, entry_bytes, [](std::byte* target, const std::byte* source, std::int64_t bytes) {
+    for (std::int64_t at = 0; at < bytes; at += std::int64_t{sizeof(T)}) {
+      T total;
+      T term;
+      std::memcpy(&total, target + at, sizeof(T));
+      std::memcpy(&term, source + at, sizeof(T));
+      total = static_cast<T>(total + term);
+      std::memcpy(target + at, &total, sizeof(T));
+    }
+  });
+}
+
+void HostMove::add(std::byte* to, const std::byte* from, std::int64_t entry_bytes,
+                   ScalarType type) const {
+  // Signed integers are added as unsigned ones, so that overflow wraps.
+  switch (type) {
+    case ScalarType::float32:
+      return add_as<float>(to, from, entry_bytes);
+    case ScalarType::float64:
+      return add_as<double>(to, from, entry_bytes);
+    case ScalarType::int8:
+    case ScalarType::uint8:
+      return add_as<std::uint8_t>(to, from, entry_bytes);
+    case ScalarType::int16:
+    case ScalarType::uint16:
+      return add_as<std::uint16_t>(to, from, entry_bytes);
+    case ScalarType::int32:
+    case ScalarType::uint32:
+      return add_as<std::uint32_t>(to, from, entry_bytes);
+    default:
+      return add_as<std::uint64_t>(to, from, entry_bytes);
+  }
+}
+
+}  // namespace weft::detail::halo

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include <weft/event.hpp>
+
+#include "lib/halo/mover.hpp"
+#include "lib/shm/doorbell.hpp"
+#include "lib/shm/halo_channel.hpp"
+
+namespace weft::detail::halo {
+
+/// What a rank offers a neighbour of the same process in one round.
+struct OfferPost {
+  std::uint64_t signature = 0;
+  Offer offer = Offer::packed;
+  bool on_device = false;
+  FieldAddresses data{};
+  Event ready;                   ///< Device memory may be read after it.
+  Event read;                    ///< Recorded by the receiver, where its reading of that ends.
+  std::vector<std::byte> block;  ///< Holds what is packed on the host.
+};
+
+/// Both ranks own it, so either may destroy its plan first.
+using OfferChannel = PostChannel<OfferPost>;
+
+/// The legs of a round that stay inside the process.
+class LocalLegs {
+ public:
+  LocalLegs(Mover& mover, Round& round, std::size_t links)
+      : mover_(mover), round_(round), ends_(links) {}
+
+  void connect(std::size_t link, std::shared_ptr<OfferChannel> out,
+               std::shared_ptr<OfferChannel> in, Doorbell& peer);
+
+  void offer(Route& route);
+  /// Takes what the neighbours have offered. True once nothing is left to take or to wait for.
+  [[nodiscard]] bool poll(Route& route);
+
+ private:
+  struct Ends {
+    std::shared_ptr<OfferChannel> out;
+    std::shared_ptr<OfferChannel> in;
+    Doorbell* peer = nullptr;
+  };
+
+  [[nodiscard]] bool lends_on_host(const Route& route, const Leg& leg) const;
+  [[nodiscard]] bool try_take(Leg& leg);
+
+  Mover& mover_;
+  Round& round_;
+  std::vector<Ends> ends_;
+};
+
+}  // namespace weft::detail::halo

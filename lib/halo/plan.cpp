@@ -1,0 +1,157 @@
+#include "lib/halo/plan.hpp"
+
+#include <cstdint>
+#include <string>
+
+#include "lib/coll/run/start.hpp"
+#include "lib/comm/communicator.hpp"
+#include "lib/comm/message_access.hpp"
+#include "lib/inspect/inspector.hpp"
+#include "lib/p2p/call_scope.hpp"
+#include "lib/p2p/endpoint.hpp"
+#include "runtime/interface/messaging.hpp"
+
+namespace weft::detail::halo {
+namespace {
+
+/// What neighbours in one process tell each other once.
+struct Greeting {
+  std::uintptr_t channel = 0;  ///< The address of the sender's `shared_ptr`.
+  int device = 0;
+};
+
+const char* name_of_begin(ExchangeMode mode) {
+  constexpr std::array names{"Exchange::begin", "Exchange::begin_accumulate",
+                             "Exchange::begin_sum"};
+  return names[static_cast<std::size_t>(mode)];
+}
+
+}  // namespace
+
+Plan::Plan(const Comm& comm, std::span<const Neighbour> neighbours, CallSite site)
+    : comm_(comm.dup(site)),
+      communicator_(MessageAccess::open(comm_, {"Exchange", site})),
+      rank_(communicator_.rank()),
+      links_(agree_links(comm_, neighbours, site)),
+      mover_(rank_.devices(), round_),
+      local_(mover_, round_, links_.links.size()),
+      remote_(rank_, communicator_.context(), mover_, round_, links_.links.size()) {
+  round_.number = rank_.settings().counter_start % RemoteLegs::rounds_with_own_tags;
+  connect(site);
+}
+
+void Plan::connect(CallSite site) {
+  const std::vector<Link>& links = links_.links;
+  const Process& process = rank_.process();
+  const Membership& members = communicator_.membership();
+  std::vector<std::shared_ptr<OfferChannel>> channels(links.size());
+  std::vector<Greeting> mine(links.size());
+  std::vector<Greeting> theirs(links.size());
+  std::vector<Request> requests;
+  for (std::size_t i = 0; i < links.size(); ++i) {
+    const WorldRank peer = members.world_rank(links[i].rank);
+    if (!process.thread_of(peer)) {
+      remote_.connect(i, peer);
+      continue;
+    }
+    channels[i] = std::make_shared<OfferChannel>();
+    mine[i] = {reinterpret_cast<std::uintptr_t>(&channels[i]), comm_.runner().device()};
+    requests.push_back(comm_.irecv(theirs[i], links[i].rank, {}, site));
+    requests.push_back(comm_.isend(mine[i], links[i].rank, {}, site));
+  }
+  wait_all(requests, site);
+
+  for (std::size_t i = 0; i < links.size(); ++i) {
+    const Greeting& greeting = theirs[i];
+    if (const auto thread = process.thread_of(members.world_rank(links[i].rank))) {
+      // NOLINTNEXTLINE(performance-no-int-to-ptr): the ranks share an address space.
+      const auto& in = *reinterpret_cast<const std::shared_ptr<OfferChannel>*>(greeting.channel);
+      local_.connect(i, channels[i], in, process.mailbox(*thread).doorbell);
+      reaches_.push_back(greeting.device == mine[i].device ? Reach::same_device
+                                                           : Reach::other_device);
+    } else {
+      reaches_.push_back(Reach::other_process);
+    }
+  }
+  meet_in_process(communicator_, {"Exchange", site});  // The neighbours have read `channels`.
+}
+
+Plan::~Plan() {
+  if (route_ != nullptr) wait_for_round({"~Exchange"});
+}
+
+void Plan::wait_for_round(const Call& call) {
+  rank_.wait_until(
+      call, [&] { return task_.done(); },
+      [&](Needs& needs) {
+        for (const Leg& leg : route_->in) {
+          if (leg.arrival == Arrival::awaited) needs.add_partner(communicator_, leg.rank);
+        }
+      });
+}
+
+void Plan::begin(ExchangeMode mode, RunQueue* queue, std::span<const Field> fields) {
+  const Call call{name_of_begin(mode)};
+  const CallScope scope(&rank_, call);
+  if (route_ != nullptr) misuse(communicator_, call, "the previous exchange has not ended");
+  if (queue != nullptr) check_queue(communicator_, call, *queue);
+  const std::string fault = round_.describe(mode, fields, links_, mover_.asynchronous_runner());
+  if (!fault.empty()) misuse(communicator_, call, "{}", fault);
+
+  std::unique_ptr<Route>& route = routes_[static_cast<std::size_t>(mode)];
+  if (!route) route = std::make_unique<Route>(links_, reaches_, comm_.rank(), mode);
+  mover_.start(*route, queue);
+  if (round_.on_device && queue != nullptr) queue_ = share(*queue);
+  ++round_.number;
+  route_ = route.get();
+  offered_ = false;
+  if (rank_.observed()) observe_halo_begin(communicator_, *route_, round_);
+  task_ = drive();
+}
+
+Task Plan::drive() {
+  remote_.start(*route_);
+  co_await rank_.until([this] { return advance(); });
+  co_await rank_.until([this] { return mover_.finish(); });
+}
+
+bool Plan::advance() {
+  if (!round_.on_device && !mover_.host_is_ready()) return false;
+  if (!offered_) local_.offer(*route_);
+  offered_ = true;
+  const bool remote_done = remote_.poll(*route_);
+  return local_.poll(*route_) && remote_done;
+}
+
+bool Plan::test() {
+  const Call call{"Exchange::test"};
+  const CallScope scope(&rank_, call);
+  if (route_ == nullptr) misuse(communicator_, call, "no exchange has begun");
+  if (task_.done()) {
+    rank_.progress();
+  } else {
+    rank_.poll();
+  }
+  return task_.done();
+}
+
+void Plan::end(CallSite site) {
+  const Call call{"Exchange::end", site};
+  const CallScope scope(&rank_, call);
+  if (route_ == nullptr) misuse(communicator_, call, "no exchange has begun");
+  if (task_.done()) rank_.progress_if_busy();
+  wait_for_round(call);
+  if (rank_.observed()) observe_halo_end(communicator_, *route_);
+  route_ = nullptr;
+  if (queue_) {
+    RunQueue(std::move(queue_)).wait(mover_.finished());
+  } else if (round_.on_device) {
+    rank_.wait_for_outside(call, [&] { return mover_.finished().test(); });
+  }
+  if (round_.disagreeing_rank != no_rank) {
+    misuse(communicator_, call, "rank {} began it in another mode, or with other types or widths",
+           round_.disagreeing_rank);
+  }
+}
+
+}  // namespace weft::detail::halo

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <array>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include <weft/exchange.hpp>
+
+#include "lib/halo/local_neighbours.hpp"
+#include "lib/halo/remote_neighbours.hpp"
+#include "lib/util/task.hpp"
+
+namespace weft::detail::halo {
+
+/// One rank's part of an `Exchange`. A round is a task of the rank, so any Weft wait advances it.
+class Plan {
+ public:
+  Plan(const Comm& comm, std::span<const Neighbour> neighbours, CallSite site);
+  Plan(const Plan&) = delete;
+  Plan& operator=(const Plan&) = delete;
+  ~Plan();
+
+  [[nodiscard]] Rank& rank() const { return rank_; }
+
+  void begin(ExchangeMode mode, RunQueue* queue, std::span<const Field> fields);
+  [[nodiscard]] bool test();
+  void end(CallSite site);
+
+ private:
+  void connect(CallSite site);
+  Task drive();
+  void wait_for_round(const Call& call);
+  [[nodiscard]] bool advance();
+
+  Comm comm_;  ///< A duplicate, for the plan's own messages.
+  Communicator& communicator_;
+  Rank& rank_;
+  Links links_;
+  std::vector<Reach> reaches_;                    ///< By link.
+  std::array<std::unique_ptr<Route>, 3> routes_;  ///< By mode, made at first use.
+  Round round_;
+  Mover mover_;  ///< After the routes, so that its kernels have ended before their lists are freed.
+  LocalLegs local_;
+  RemoteLegs remote_;
+
+  Route* route_ = nullptr;  ///< Null unless a round has begun.
+  bool offered_ = false;
+  RunQueue queue_;  ///< The program's, during a device round that has one.
+  Task task_;
+};
+
+}  // namespace weft::detail::halo

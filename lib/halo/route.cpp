@@ -1,0 +1,94 @@
+#include "lib/halo/route.hpp"
+
+#include <algorithm>
+#include <compare>
+#include <numeric>
+
+#include "lib/util/sort_runs.hpp"
+
+namespace weft::detail::halo {
+namespace {
+
+/// The order of the fields is the order of the sums.
+struct SumTerm {
+  std::int64_t target;
+  int rank;
+  std::int64_t source;
+  std::int64_t inbox_place;
+
+  auto operator<=>(const SumTerm&) const = default;
+};
+
+std::vector<Layer> layers_of(std::vector<SumTerm> terms) {
+  sort_runs(terms);
+  std::vector<Layer> layers;
+  std::size_t depth = 0;
+  for (std::size_t i = 0; i < terms.size(); ++i) {
+    depth = i > 0 && terms[i].target == terms[i - 1].target ? depth + 1 : 0;
+    if (depth == layers.size()) layers.emplace_back();
+    layers[depth].targets.host.push_back(terms[i].target);
+    layers[depth].terms.host.push_back(terms[i].inbox_place);
+  }
+  for (Layer& layer : layers) {
+    layer.move = {layer.targets.host.data(), layer.terms.host.data(), std::ssize(layer.terms.host)};
+  }
+  return layers;
+}
+
+void plan_sums(Route& route, int rank, ExchangeMode mode) {
+  std::vector<SumTerm> terms;
+  for (const Leg& leg : route.in) {
+    for (std::int64_t i = leg.first; i < leg.first + leg.count; ++i) {
+      terms.push_back({route.incoming.host[i], leg.rank, route.sources.host[i], i});
+    }
+  }
+  if (mode == ExchangeMode::sum_shared) {
+    Indices& own = route.own_terms.host;
+    own = route.incoming.host;
+    sort_runs(own);
+    own.erase(std::unique(own.begin(), own.end()), own.end());
+    route.save_own_terms = {nullptr, own.data(), std::ssize(own)};
+    for (const std::int64_t index : own) terms.push_back({index, rank, index, std::ssize(terms)});
+  }
+  route.layers = layers_of(std::move(terms));
+}
+
+}  // namespace
+
+const std::int64_t* IndexList::on_device(RunQueue& queue) {
+  if (device.empty()) {
+    device = Array<std::int64_t>(queue, std::ssize(host), Memory::device);
+    queue.copy(host, device);
+  }
+  return device.data();
+}
+
+Route::Route(const Links& links, std::span<const Reach> reaches, int rank, ExchangeMode mode)
+    : may_lend(!links.sends_received) {
+  std::vector<std::size_t> order(links.links.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, {}, [&](std::size_t link) { return reaches[link]; });
+  const bool reversed = mode == ExchangeMode::accumulate;
+  for (const std::size_t i : order) {
+    const Link& link = links.links[i];
+    if (const Indices& list = reversed ? link.receive : link.send; !list.empty()) {
+      out.push_back({i, link.rank, reaches[i], std::ssize(outgoing.host), std::ssize(list)});
+      append_indices(outgoing.host, list);
+    }
+    if (const Indices& list = reversed ? link.send : link.receive; !list.empty()) {
+      in.push_back({i, link.rank, reaches[i], std::ssize(incoming.host), std::ssize(list)});
+      append_indices(incoming.host, list);
+      append_indices(sources.host, reversed ? link.their_receive : link.their_send);
+    }
+  }
+  for (Leg& leg : out) leg.staged = {nullptr, &outgoing.host[leg.first], leg.count};
+  for (Leg& leg : in) {
+    leg.staged = {&incoming.host[leg.first], nullptr, leg.count};
+    if (leg.reach == Reach::other_process) continue;
+    leg.pull = {&incoming.host[leg.first], &sources.host[leg.first], leg.count};
+    leg.fetch = {nullptr, &sources.host[leg.first], leg.count};
+  }
+  if (mode != ExchangeMode::update) plan_sums(*this, rank, mode);
+}
+
+}  // namespace weft::detail::halo

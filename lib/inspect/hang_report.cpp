@@ -1,0 +1,130 @@
+#include "lib/inspect/hang_report.hpp"
+
+#include <fmt/format.h>
+
+#include <chrono>
+#include <cstdio>
+#include <thread>
+
+#include "lib/comm/misuse.hpp"
+#include "lib/inspect/final_report.hpp"
+#include "lib/p2p/messages.hpp"
+
+namespace weft::detail {
+namespace {
+
+constexpr std::chrono::milliseconds time_for_lines{500};
+constexpr std::chrono::seconds time_for_last_word{3};
+constexpr int most_lines = 64;
+constexpr std::size_t most_items_in_line = 6;
+
+/// Joins the first few items, and counts the rest.
+class ShortList {
+ public:
+  explicit ShortList(const char* separator) : separator_(separator) {}
+
+  template <class Describe>
+  void add(Describe describe) {
+    if (++items_ <= most_items_in_line) text_ += (items_ > 1 ? separator_ : "") + describe();
+  }
+  [[nodiscard]] std::string text() const {
+    return items_ <= most_items_in_line
+               ? text_
+               : fmt::format("{}{}{} more", text_, separator_, items_ - most_items_in_line);
+  }
+
+ private:
+  const char* separator_;
+  std::string text_;
+  std::size_t items_ = 0;
+};
+
+std::string name_of(WorldRank rank) {
+  return rank == any_world_rank ? "any rank" : fmt::format("rank {}", number(rank));
+}
+
+std::string describe_need(const Need& need) {
+  const Envelope& envelope = need.envelope;
+  const std::string peer = name_of(envelope.source);
+  const std::string tag = is_for_collectives(envelope.context) ? "a message"
+                          : envelope.tag == any_tag.value      ? "any tag"
+                                                          : fmt::format("tag {}", envelope.tag);
+  switch (need.what) {
+    case Need::What::message:
+      return fmt::format("{} from {}", tag, peer);
+    case Need::What::receive:
+      return fmt::format("{} to receive {}", peer, tag);
+    case Need::What::partner:
+      return fmt::format("{} to take part", peer);
+    case Need::What::transfer:
+      break;
+  }
+  return fmt::format("a transfer with {} to end", peer);
+}
+
+}  // namespace
+
+void HangReport::add(const std::string& line) {
+  const std::scoped_lock lock(mutex_);
+  if (++lines_ <= most_lines) fmt::print(stderr, "weft: {}\n", line);
+  if (lines_ == most_lines + 1)
+    fmt::print(stderr, "weft: more ranks of this process are waiting\n");
+}
+
+void HangReport::end_job(Process& process, std::string_view cause, Circumstances circumstances) {
+  open();
+  std::this_thread::sleep_for(time_for_lines);
+  if (process.settings().has_observers() && circumstances.whole_job_knows) {
+    report_observations(process);
+  } else if (process.settings().has_observers()) {
+    const auto began = std::chrono::steady_clock::now();
+    report_own_observations(process);
+    // Other processes are writing about as much, and may have started a little later.
+    if (process.shape().processes() > 1)
+      std::this_thread::sleep_for(std::chrono::steady_clock::now() - began + time_for_lines);
+  }
+  if (circumstances.was_told) std::this_thread::sleep_for(time_for_last_word);
+  process.fail(fmt::format("ending the job: {}", cause));
+}
+
+std::string describe_wait(Rank& rank, const Call& call, const Needs& needs) {
+  const int me = number(rank.world_rank());
+  ShortList awaited(needs.any_will_do ? ", or " : ", and ");
+  for (const Need& need : needs.items) awaited.add([&] { return describe_need(need); });
+  const Communicator* communicator =
+      needs.items.empty() ? nullptr : needs.items.front().communicator;
+
+  const std::string origin = needs.started_by ? fmt::format(", on the {}{}", needs.started_by->name,
+                                                            place_of(*needs.started_by))
+                                              : "";
+  std::string line =
+      rank.watchdog().has_returned()
+          ? fmt::format("rank {} has returned, and waits for the other ranks", me)
+          : fmt::format("{}{}{}: rank {} waits{}{}", call.name, place_of(call), origin, me,
+                        needs.items.empty() ? "" : " for ", awaited.text());
+
+  const Context context = communicator != nullptr && !rank.watchdog().has_returned()
+                              ? communicator->context()
+                              : Context::world;
+  if (const std::string unmatched = describe_unmatched(rank, context); !unmatched.empty())
+    line += "; " + unmatched;
+  if (context != Context::world)
+    line += " [on a communicator other than the world; these are world ranks]";
+  return line;
+}
+
+std::string describe_unmatched(Rank& rank, Context expected) {
+  ShortList list(", ");
+  rank.matcher().arrivals().for_each([&](const Unmatched& message) {
+    const Envelope& envelope = message.header.envelope;
+    if (is_for_collectives(envelope.context)) return;
+    list.add([&] {
+      return fmt::format("{} sent tag {} ({} bytes{})", name_of(envelope.source), envelope.tag,
+                         message_bytes(message.header, message.payload()),
+                         envelope.context != expected ? ", on another communicator" : "");
+    });
+  });
+  return list.text();
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,133 @@
+#include "lib/inspect/watchdog.hpp"
+
+#include <fmt/format.h>
+
+#include <thread>
+#include <utility>
+#include <vector>
+
+#include "lib/comm/communicator.hpp"
+#include "lib/inspect/hang_report.hpp"
+
+namespace weft::detail {
+namespace {
+
+using namespace std::chrono_literals;
+
+// A rank that has only returned lets one with more to say speak first.
+constexpr auto extra_timeout_after_return = 1s;
+constexpr auto longest_wait_to_tell = 500ms;
+
+Task await_wave_messages(Rank& rank, Waves& waves) {
+  co_await rank.until([&] { return waves.all_sent(); });
+}
+
+}  // namespace
+
+Watchdog::Watchdog(Rank& rank) : rank_(rank), verdict_sender_(rank) {
+  if (rank.thread() == ThreadIndex{0}) waves_ = std::make_unique<Waves>(rank);
+}
+
+void Watchdog::watch(const Call& call, const ListNeeds* list_needs, Clock::time_point began,
+                     Clock::time_point now) {
+  const std::optional<std::chrono::duration<double>> timeout = rank_.settings().timeout;
+  if (timeout && now - began >= *timeout + (returned_ ? extra_timeout_after_return : 0s)) {
+    end_job(call, list_needs, {WaveMessage::Topic::timeout, rank_.process().id()},
+            fmt::format("rank {} has waited for longer than WEFT_TIMEOUT, {} s",
+                        number(rank_.world_rank()), timeout->count()));
+  }
+  if (list_needs == nullptr) note_event();
+  take_part(call, list_needs, now);
+}
+
+void Watchdog::watch_closing() {
+  if (closing_) take_part({"~Team"}, nullptr, Clock::now());
+}
+
+void Watchdog::take_part(const Call& call, const ListNeeds* list_needs, Clock::time_point now) {
+  if (const std::optional<Waves::Verdict> verdict = waves_ ? waves_->verdict() : std::nullopt) {
+    end_job(call, list_needs, *verdict,
+            verdict->topic == WaveMessage::Topic::deadlock
+                ? "every rank is blocked for good"
+                : "a rank of another process has waited for longer than WEFT_TIMEOUT");
+  }
+  if (rank_.process().hang_report().is_open()) return report(call, list_needs);
+
+  const Clock::duration patience = rank_.settings().deadlock_patience;
+  const TrafficCounts& traffic = rank_.processes().counts();
+  const std::int64_t events =
+      events_ + traffic.packets_sent + traffic.tickets_issued + traffic.tickets_spent;
+  if (std::exchange(seen_events_, events) != events) last_event_ = now;
+  if (now - last_event_ < patience) return;
+  if (waves_) waves_->advance(now);
+  answer_census(events);
+}
+
+// The rank first looks for all that happened before the round began. It answers only in a later
+// call, when its wait has seen the result of that too.
+void Watchdog::answer_census(std::int64_t events) {
+  Census& census = rank_.process().rank(ThreadIndex{0}).watchdog().waves_->census();
+  const std::uint64_t round = census.round();
+  if (round == answered_round_) return;
+  if (std::exchange(prepared_round_, round) != round) {
+    rank_.check_every_group_next();
+    rank_.progress(Scan::all);
+    return;
+  }
+  const TrafficCounts& traffic = rank_.processes().counts();
+  census.add({.events = events + traffic.packets_received,
+              .in_flight = traffic.packets_sent - traffic.packets_received +
+                           rank_.processes().tickets() - traffic.unmatched_ahead});
+  answered_round_ = round;
+}
+
+void Watchdog::handle(const Header& header, const std::byte* payload) {
+  if (waves_) waves_->handle(header, read_unaligned<WaveMessage>(payload));
+}
+
+void Watchdog::note_run_started() {
+  if (waves_) waves_->note_run_started();
+}
+
+void Watchdog::fall_silent() {
+  closing_ = false;
+  if (waves_) await_wave_messages(rank_, *waves_).detach();
+}
+
+void Watchdog::report(const Call& call, const ListNeeds* list_needs) {
+  if (std::exchange(reported_, true)) return;
+  Needs needs;
+  if (list_needs != nullptr) (*list_needs)(needs);
+  rank_.process().hang_report().add(describe_wait(rank_, call, needs));
+}
+
+void Watchdog::end_job(const Call& call, const ListNeeds* list_needs, Waves::Verdict verdict,
+                       std::string_view cause) {
+  Process& process = rank_.process();
+  if (!process.hang_report().open()) return;
+  report(call, list_needs);
+  tell_neighbours(verdict);
+  process.hang_report().end_job(process, cause,
+                                {.whole_job_knows = verdict.topic == WaveMessage::Topic::deadlock,
+                                 .was_told = verdict.from != process.id()});
+}
+
+void Watchdog::tell_neighbours(Waves::Verdict verdict) {
+  const Process& process = rank_.process();
+  // After a proof every process is polling. After a timeout the transport may be what is stuck.
+  const Clock::time_point limit = verdict.topic == WaveMessage::Topic::timeout
+                                      ? Clock::now() + longest_wait_to_tell
+                                      : Clock::time_point::max();
+  while (process.transport().is_taken()) {
+    if (Clock::now() > limit) return;
+    std::this_thread::yield();
+  }
+  std::vector<ProcessId> neighbours = children_in_tree(process);
+  if (process.id() != ProcessId{0}) neighbours.push_back(parent_in_tree(process.id()));
+  std::erase(neighbours, verdict.from);
+  for (const ProcessId other : neighbours)
+    verdict_sender_.send(other, Kind::inquiry, {verdict.topic});
+  while (!verdict_sender_.test() && Clock::now() < limit) std::this_thread::yield();
+}
+
+}  // namespace weft::detail

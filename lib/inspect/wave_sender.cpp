@@ -1,0 +1,46 @@
+#include "lib/inspect/wave_sender.hpp"
+
+#include <algorithm>
+
+#include "lib/p2p/endpoint.hpp"
+#include "lib/wire/frame.hpp"
+
+namespace weft::detail {
+namespace {
+
+constexpr int children_per_process = 4;
+
+}  // namespace
+
+ProcessId parent_in_tree(ProcessId process) {
+  return ProcessId{(number(process) - 1) / children_per_process};
+}
+
+std::vector<ProcessId> children_in_tree(const Process& process) {
+  const int first = number(process.id()) * children_per_process + 1;
+  const int last = std::min(first + children_per_process, process.shape().processes());
+  std::vector<ProcessId> children;
+  for (int child = first; child < last; ++child) children.push_back(ProcessId{child});
+  return children;
+}
+
+void WaveSender::send(ProcessId to, Kind kind, const WaveMessage& message) {
+  Sending& sending = sending_.emplace_back();
+  write_frame(sending.frame.data(), make_header({{}, rank_.world_rank(), 0}, kind, sizeof(message)),
+              &message);
+  sending.to = to;
+  sending.ticket = rank_.processes().try_send_uncounted(to, sending.frame);
+}
+
+bool WaveSender::test() {
+  for (auto sending = sending_.begin(); sending != sending_.end();) {
+    std::optional<Ticket>& ticket = sending->ticket;
+    if (!ticket) ticket = rank_.processes().try_send_uncounted(sending->to, sending->frame);
+    const bool sent =
+        ticket && (*ticket == Ticket::none || rank_.process().transport().test(*ticket));
+    sending = sent ? sending_.erase(sending) : std::next(sending);
+  }
+  return sending_.empty();
+}
+
+}  // namespace weft::detail

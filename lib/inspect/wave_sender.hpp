@@ -1,0 +1,43 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <list>
+#include <optional>
+#include <vector>
+
+#include "lib/wire/header.hpp"
+#include "lib/wire/transport.hpp"
+#include "lib/wire/wave_message.hpp"
+
+namespace weft::detail {
+
+class Process;
+class Rank;
+
+/// Processes form a tree, with process 0 at its root.
+[[nodiscard]] ProcessId parent_in_tree(ProcessId process);
+[[nodiscard]] std::vector<ProcessId> children_in_tree(const Process& process);
+
+/// Sends wave messages to the first ranks of other processes. Each is a packet of its own, which
+/// is not counted and starts no task, so that it does not look like the job's work.
+class WaveSender {
+ public:
+  explicit WaveSender(Rank& rank) : rank_(rank) {}
+
+  void send(ProcessId to, Kind kind, const WaveMessage& message);
+  /// Starts the sends that a sibling's have held up. Returns whether all have completed.
+  bool test();
+
+ private:
+  struct Sending {
+    std::array<std::byte, sizeof(Header) + sizeof(WaveMessage)> frame;
+    ProcessId to;
+    std::optional<Ticket> ticket;  ///< Nothing until it has started.
+  };
+
+  Rank& rank_;
+  std::list<Sending> sending_;
+};
+
+}  // namespace weft::detail

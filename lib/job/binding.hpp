@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "lib/team/team_setup.hpp"
+
+namespace weft::detail {
+
+/// While it lives, the calling thread and its OpenMP teams are on a rank's CPUs, and those teams
+/// have the rank's size. The seat must outlive it.
+///
+/// OpenMP cannot be told where a thread's teams belong: the runtimes send new threads to the
+/// process's places or to all of its CPUs. But they keep a team's threads for the next region of
+/// the same size. So this starts a team, and binds its threads itself.
+class RankBinding {
+ public:
+  explicit RankBinding(const Seat& seat);
+  RankBinding(const RankBinding&) = delete;
+  RankBinding& operator=(const RankBinding&) = delete;
+  ~RankBinding();
+
+ private:
+  struct MovedThread {
+    int id = 0;
+    std::vector<int> from;
+    std::vector<int> to;
+  };
+
+  void bind_team(const OpenMpRuntime& runtime, const std::vector<int>& cpus);
+  void release_threads() const;
+
+  const Seat& seat_;
+  std::vector<int> previous_cpus_;    ///< Empty if there is nothing to undo.
+  std::vector<int> previous_sizes_;   ///< Of the teams of each runtime.
+  std::vector<MovedThread> members_;  ///< Of those teams, without the calling thread.
+  /// Set if threads that a runtime starts meanwhile would keep the rank's CPUs.
+  std::optional<std::int64_t> threads_before_;
+};
+
+}  // namespace weft::detail

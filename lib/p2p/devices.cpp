@@ -1,0 +1,124 @@
+#include "lib/p2p/devices.hpp"
+
+#include <utility>
+
+#include <weft/error.hpp>
+
+#include "lib/p2p/endpoint.hpp"
+#include "runtime/interface/messaging.hpp"
+
+namespace weft::detail {
+
+Devices::Devices(Rank& rank, Scheduler& scheduler, int device)
+    : rank_(rank),
+      scheduler_(scheduler),
+      runner_(RunnerOptions{rank.settings().backend, device,
+                            rank.process().seat(rank.thread()).team_size}),
+      asynchronous_(is_asynchronous(runner_)) {
+  set_progress_hook(
+      runner_,
+      [](void* context, bool (*done)(void*), void* argument) {
+        static_cast<Rank*>(context)->wait_for_device(done, argument);
+      },
+      &rank);
+}
+
+Devices::~Devices() { set_progress_hook(runner_, nullptr, nullptr); }
+
+bool Devices::in_device_memory(const void* data) const {
+  const Memory memory = locate(runner_, data).memory;
+  return memory == Memory::device || memory == Memory::unified;
+}
+
+void Devices::begin_transport_calls() noexcept {
+  const Process& process = rank_.process();
+  if (!asynchronous_ || process.shape().processes() == 1) return;
+  if (!process.transport().limits().accepts_device_memory) return;
+  try {
+    previous_device_ = enter_device(runner_);
+  } catch (const DeviceError&) {
+    // The device's first use reports it. A global team may outlive the vendor's runtime.
+    return;
+  }
+}
+
+void Devices::end_transport_calls() noexcept {
+  if (previous_device_) leave_device(runner_, *previous_device_);
+  previous_device_.reset();
+}
+
+DeviceSide* Devices::describe(bool in_device_memory, Ordering ordering) {
+  DeviceSide side{.in_device_memory = in_device_memory, .ready = {}, .queue = {}, .finished = {}};
+  if (ordering.queue != nullptr) {
+    ordering.queue->record(side.ready);
+    if (in_device_memory) side.queue = share(*ordering.queue);
+  } else if (in_device_memory && ordering.needed) {
+    side.ready = end_of_all_queues();
+  }
+  if (!in_device_memory && side.ready.test()) return nullptr;
+  return rank_.pool().make<DeviceSide>(std::move(side));
+}
+
+Event Devices::end_of_all_queues() {
+  wait_for_all_queues(runner_, made(all_queues_));
+  Event end;
+  all_queues_.record(end);
+  return end;
+}
+
+bool Devices::has_passed(const Event& event) {
+  if (event.test()) return true;
+  rank_.watchdog().note_event();
+  return false;
+}
+
+Task Devices::copy(std::byte* to, const DeviceSide* receiver, const std::byte* from,
+                   const DeviceSide* sender, std::int64_t bytes, Event& copied) {
+  const Event to_ready = receiver != nullptr ? receiver->ready : Event();
+  const Event from_ready = sender != nullptr ? sender->ready : Event();
+  const bool to_device = receiver != nullptr && receiver->in_device_memory;
+  const bool from_device = sender != nullptr && sender->in_device_memory;
+
+  if (to_device && from_device) {
+    RunQueue& queue = transfer_queue();
+    queue.wait(to_ready);
+    queue.wait(from_ready);
+    copy_bytes(queue, to, from, bytes);
+    queue.record(copied);
+    co_return;
+  }
+  // A driver may hold the caller of a pageable copy until the queue reaches it, and the rank would
+  // progress nothing meanwhile. So the waiting is done here.
+  co_await passed(to_ready);
+  co_await passed(from_ready);
+  if (to_device || from_device) {
+    copy_bytes(prompt_queue(), to, from, bytes);
+    prompt_queue().record(copied);
+  } else {
+    copy_host(to, from, bytes);
+  }
+}
+
+void Devices::read_back(std::byte* to, const Operation& send) {
+  if (send.device == nullptr || !send.device->in_device_memory) {
+    copy_host(to, send.data, send.bytes);
+    return;
+  }
+  copy_bytes(prompt_queue(), to, send.data, send.bytes);
+  prompt_queue().wait();
+}
+
+Array<std::byte> Devices::staging(std::int64_t bytes) {
+  return {prompt_queue(), bytes, Memory::pinned};
+}
+
+RunQueue& Devices::transfer_queue() {
+  return made(transfer_queues_[next_transfer_queue_++ % transfer_queues_.size()]);
+}
+
+RunQueue& Devices::made(RunQueue& queue) {
+  if (!queue) queue = make_library_queue(runner_);
+  return queue;
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,95 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+
+#include <weft/array.hpp>
+#include <weft/runner.hpp>
+
+#include "lib/p2p/operation.hpp"
+#include "lib/util/task.hpp"
+
+namespace weft::detail {
+
+/// Which device work an operation comes after.
+struct Ordering {
+  RunQueue* queue = nullptr;  ///< From `on`. Without one, device memory waits for every queue.
+  bool needed = true;         ///< False where the library has ordered the buffer already.
+};
+
+/// One rank's runner, and the queues on which the library moves its data.
+///
+/// A queue only ever waits for an event that is already recorded, so whatever is put in one
+/// finishes without the help of any rank.
+class Devices {
+ public:
+  Devices(Rank& rank, Scheduler& scheduler, int device);
+  Devices(const Devices&) = delete;
+  Devices& operator=(const Devices&) = delete;
+  ~Devices();
+
+  [[nodiscard]] Rank& rank() const { return rank_; }
+  [[nodiscard]] Runner& runner() { return runner_; }
+  /// If not, all memory is host memory and no queue ever holds work.
+  [[nodiscard]] bool asynchronous() const { return asynchronous_; }
+  [[nodiscard, gnu::noinline]] bool in_device_memory(const void* data) const;
+  [[nodiscard]] bool in_device_memory(const Buffer& buffer) const {
+    return asynchronous_ && !buffer.on_host && buffer.bytes > 0 && in_device_memory(buffer.data);
+  }
+
+  /// Where the transport takes device memory, keeps the device current on this thread in between.
+  /// Any MPI call may progress such a transfer, and UCX needs a context on the thread that does.
+  void begin_transport_calls() noexcept;
+  void end_transport_calls() noexcept;
+
+  /// Marks the present end of the work that the buffer waits for. The caller owns the result.
+  [[nodiscard]] DeviceSide* describe(const Buffer& buffer, Ordering ordering) {
+    const bool plain =
+        !asynchronous_ || buffer.bytes == 0 || (buffer.on_host && ordering.queue == nullptr);
+    return plain ? nullptr : describe(in_device_memory(buffer), ordering);
+  }
+  [[nodiscard, gnu::noinline]] DeviceSide* describe(bool in_device_memory, Ordering ordering);
+
+  /// Comes after all that is in the runner's queues now.
+  [[nodiscard]] Event end_of_all_queues();
+  /// Every task tests its events through this, so that the watchdog knows what the rank waits for.
+  [[nodiscard]] bool has_passed(const Event& event);
+  [[nodiscard]] auto passed(const Event& event) {
+    return scheduler_.until([this, &event] { return !event || has_passed(event); });
+  }
+
+  /// Starts a copy, after both sides are ready, and sets `copied` to its end. A null side is host
+  /// memory. With device memory on both sides, it does not suspend.
+  Task copy(std::byte* to, const DeviceSide* receiver, const std::byte* from,
+            const DeviceSide* sender, std::int64_t bytes, Event& copied);
+  /// Copies a send's buffer to the host, and waits for it.
+  void read_back(std::byte* to, const Operation& send);
+
+  /// Pinned memory that the host may write at once. The work that uses it must end before it does.
+  [[nodiscard]] Array<std::byte> staging(std::int64_t bytes);
+
+  /// One of a few queues in turn, so that a copy behind a slow kernel holds up few others.
+  [[nodiscard]] RunQueue& transfer_queue();
+  /// For collectives that stay in queue order, and so may wait for any rank's kernels.
+  [[nodiscard]] RunQueue& collective_queue() { return made(collective_queue_); }
+  /// It never waits for a user's kernel, so the host may wait for it.
+  [[nodiscard]] RunQueue& prompt_queue() { return made(prompt_queue_); }
+
+ private:
+  RunQueue& made(RunQueue& queue);
+
+  Rank& rank_;
+  Scheduler& scheduler_;
+  Runner runner_;
+  bool asynchronous_;
+  std::optional<std::intptr_t> previous_device_;
+  std::array<RunQueue, 4> transfer_queues_;
+  std::size_t next_transfer_queue_ = 0;
+  RunQueue collective_queue_;
+  RunQueue prompt_queue_;
+  RunQueue all_queues_;  ///< Holds only waits, for the runner's own queues.
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,178 @@
+// The receiving half of `ProcessLinks`.
+
+#include <algorithm>
+#include <mutex>
+
+#include "lib/p2p/endpoint.hpp"
+#include "lib/p2p/messages.hpp"
+#include "lib/p2p/process_links.hpp"
+
+namespace weft::detail {
+namespace {
+
+bool fits_exactly(const Header& header, const Envelope& wanted, Bytes room) {
+  return header.kind == Kind::eager && header.envelope == wanted &&
+         header.payload_bytes <= length(room);
+}
+
+}  // namespace
+
+bool ProcessLinks::poll_inbox() { return drain(rank_, inbox_); }
+
+bool ProcessLinks::poll_lanes() {
+  bool arrived = false;
+  for (int lane = 0; lane < std::min(lanes_, rank_.process().threads()); ++lane)
+    arrived = poll_lane(lane) || arrived;
+  return arrived;
+}
+
+[[gnu::flatten, gnu::noinline]] bool ProcessLinks::poll_lane(int lane) {
+  const std::unique_lock held(rank_.process().lane_lock(lane), std::try_to_lock);
+  if (!held) return false;
+
+  // Looking for one more packet costs as much as receiving one, so stop as soon as this rank has
+  // what it asked for.
+  int packets = 0;
+  while (packets < max_messages_per_poll) {
+    const std::optional<Packet> packet = transport_.receive(lane);
+    if (!packet) break;
+    ++packets;
+    ++counts_.packets_received;
+    const std::size_t posted = rank_.matcher().posted_receives();
+    if (!take_bare_in_turn(*packet)) hand_out(*packet);
+    if (rank_.matcher().posted_receives() < posted && rank_.remote_expectations() == 0) break;
+  }
+  return packets > 0;
+}
+
+std::optional<Arrived> ProcessLinks::receive_next(const Envelope& wanted, Bytes room) try {
+  constexpr int brief_polls = 128;
+  std::optional<Arrived> arrived;
+  const auto take = [&](const Header& header, const std::byte* payload) {
+    if (!fits_exactly(header, wanted, room)) return false;
+    copy_host(room.data(), payload, header.payload_bytes);
+    arrived = {header.payload_bytes, header.type};
+    return true;
+  };
+
+  // While a sibling polls the lane, the message comes by way of the inbox. To take the lane from it
+  // between two of its calls would move all of MPI's state to this core, and back.
+  const auto has_come = [this] { return !inbox_.empty(); };
+  std::unique_lock held(rank_.process().lane_lock(lane_), std::defer_lock);
+  if (!(sibling_polls_ && spin_briefly(has_come)) &&
+      !spin_briefly([&] { return has_come() || held.try_lock(); })) {
+    return std::nullopt;
+  }
+  sibling_polls_ = has_come();
+  if (sibling_polls_) {
+    inbox_.pop_if(take);
+  } else {
+    for (int polls = 0; polls < brief_polls; ++polls) {
+      const std::optional<Packet> packet = transport_.receive(lane_);
+      if (!packet) continue;
+      ++counts_.packets_received;
+      const std::span<const std::byte> bytes = packet->bytes;
+      if (!packet->label.framed) {
+        if (packet->label.destination != thread_) {
+          hand_out(*packet);
+          continue;
+        }
+        if (take(header_of_bare(*packet), bytes.data())) break;
+      } else if (bytes.size() >= sizeof(Header)) {
+        const auto header = read_unaligned<Header>(bytes.data());
+        if (frame_bytes(header) == length(bytes) && header.destination_thread == number(thread_) &&
+            take(header, bytes.data() + sizeof(Header))) {
+          break;
+        }
+      }
+      hand_out(*packet);
+      break;
+    }
+  }
+  if (held) held.unlock();
+  if (arrived) release(wanted.source, arrived->bytes);
+  return arrived;
+} catch (...) {
+  rank_.fail_with_current_exception();
+}
+
+Header ProcessLinks::header_of_bare(const Packet& packet) const {
+  const Label& label = packet.label;
+  const Envelope envelope{label.collective ? for_collectives(Context::world) : Context::world,
+                          shape_.rank_at(packet.source, label.source),
+                          label.collective ? 0 : label.tag};
+  Header header =
+      make_header(envelope, Kind::eager, length(packet.bytes),
+                  label.collective ? static_cast<TypeCode>(label.tag) : TypeCode::bytes);
+  header.destination_thread = static_cast<std::uint16_t>(label.destination);
+  return header;
+}
+
+bool ProcessLinks::take_bare_in_turn(const Packet& packet) {
+  if (packet.label.framed || packet.label.destination != thread_ || !inbox_.empty()) return false;
+  const Header header = header_of_bare(packet);
+  if (!deliver_in_turn(rank_.matcher(), header, packet.bytes.data())) return false;
+  rank_.expect_remote(-1);
+  rank_.count_completion();
+  release(header.envelope.source, header.payload_bytes);
+  return true;
+}
+
+// A batch is mostly one sender's messages for one rank, in the order of their receives. A frame
+// that matches a receive needs no other check than that it is whole.
+void ProcessLinks::take_in_turn(std::span<const std::byte>& frames) {
+  Matcher& matcher = rank_.matcher();
+  const Operation* first = matcher.next_in_turn();
+  if (first == nullptr || rank_.thread_of(first->envelope.source) || !inbox_.empty()) return;
+  const WorldRank source = first->envelope.source;
+  const int me = number(thread_);
+  const std::byte* next = frames.data();
+  const std::byte* const end = next + frames.size();
+  const int taken = matcher.withdraw_in_turn_while(max_messages_per_poll, [&](Operation& receive) {
+    if (end - next < std::int64_t{sizeof(Header)}) return false;
+    const auto header = read_unaligned<Header>(next);
+    if (frame_bytes(header) > end - next || header.kind != Kind::eager ||
+        header.destination_thread != me || header.envelope.source != source ||
+        !fill_if_exact(receive, header, next + sizeof(Header))) {
+      return false;
+    }
+    next += frame_bytes(header);
+    return true;
+  });
+  if (taken == 0) return;
+  rank_.expect_remote(-taken);
+  rank_.count_completion();
+  return_credit(source, next - frames.data() +
+                            taken * (message_overhead_bytes - std::int64_t{sizeof(Header)}));
+  frames = {next, end};
+}
+
+[[gnu::flatten]] void ProcessLinks::hand_out(const Packet& packet) {
+  if (!packet.label.framed) {
+    hand_to(header_of_bare(packet), packet.bytes.data());
+    return;
+  }
+  std::span<const std::byte> rest = packet.bytes;
+  take_in_turn(rest);
+  const FrameBounds bounds{shape_.rank_at(packet.source, ThreadIndex{0}),
+                           shape_.threads(packet.source), rank_.process().threads()};
+  while (!rest.empty()) {
+    const Frame frame = take_frame(rest, bounds);
+    hand_to(frame.header, frame.payload);
+  }
+}
+
+void ProcessLinks::hand_to(const Header& header, const std::byte* payload) {
+  // The holder's own message skips the inbox, unless it would overtake one there. Any rank can deal
+  // with a recall, and its sender waits until one has.
+  const ThreadIndex thread{header.destination_thread};
+  if ((thread == thread_ && inbox_.empty()) || header.kind == Kind::recall) {
+    arrive(rank_, header, payload);
+    return;
+  }
+  Mailbox& mailbox = rank_.process().mailbox(thread);
+  mailbox.inbox.push(header, payload);
+  mailbox.doorbell.ring();
+}
+
+}  // namespace weft::detail

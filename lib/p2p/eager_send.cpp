@@ -1,0 +1,299 @@
+// The sending half of `ProcessLinks`: credits, and the way of a message into a packet.
+
+#include <atomic>
+#include <chrono>
+#include <utility>
+
+#include "lib/p2p/endpoint.hpp"
+#include "lib/p2p/messages.hpp"
+#include "lib/p2p/process_links.hpp"
+
+namespace weft::detail {
+namespace {
+
+constexpr std::int64_t max_batched_payload_bytes = 2048;
+// How often a rank empties its siblings' outboxes before it passes the job on.
+constexpr int most_rounds_of_service = 3;
+// A round moves several cache lines between the cores, however few messages it finds.
+constexpr std::chrono::nanoseconds linger{1500};
+
+/// A long packet that its sender has asked the holder of the combiner to send.
+struct Handoff {
+  Label label;
+  std::span<const std::byte> bytes;
+  bool attended;
+  Ticket ticket{};
+  std::atomic<bool> sent{false};  ///< The holder's last access. It publishes `ticket`.
+};
+
+/// Field by field, for the reason given at `write_header`.
+Header addressed(const Header& header, WorldRank source, ThreadIndex destination) {
+  return {{header.envelope.context, source, header.envelope.tag},
+          header.payload_bytes,
+          header.type,
+          static_cast<std::uint16_t>(destination),
+          header.kind};
+}
+
+}  // namespace
+
+ProcessLinks::ProcessLinks(Rank& rank)
+    : rank_(rank),
+      scheduler_(rank),
+      shape_(rank.process().shape()),
+      transport_(rank.process().transport()),
+      combiners_(&rank.process().combiner(0)),
+      inbox_(rank.process().mailbox(rank.thread()).inbox),
+      thread_(rank.thread()),
+      lanes_(transport_.limits().lanes),
+      lane_(number(rank.thread()) % lanes_),
+      // A bare message does not say its element type.
+      max_bare_tag_(rank.settings().check ? -1 : transport_.limits().max_bare_tag),
+      budget_bytes_(rank.settings().remote_budget_bytes),
+      accounts_(shape_.processes()),
+      batch_(rank.pool()),
+      combined_(rank.pool()),
+      outboxes_(lanes_) {}
+
+void ProcessLinks::select(WorldRank peer) {
+  const ProcessId process = shape_.process_of(peer);
+  const ThreadIndex thread = shape_.thread_of(peer, process);
+  std::unique_ptr<std::vector<Account>>& accounts = accounts_[number(process)];
+  if (!accounts) accounts = std::make_unique<std::vector<Account>>(shape_.threads(process));
+  selected_ = {peer,
+               {process, lanes_ == 1 ? 0 : number(thread) % lanes_},
+               thread,
+               &(*accounts)[number(thread)]};
+}
+
+// A rank that only sends, or that never has to wait, has had no reason to read its lane.
+bool ProcessLinks::reserve_from_new_credit(WorldRank to, std::int64_t payload_bytes) {
+  Account& credit = account(to);
+  try {
+    poll_inbox();
+    poll_own_lane();
+  } catch (...) {
+    rank_.fail_with_current_exception();
+  }
+  if (spend(credit, payload_bytes)) return true;
+  credit.has_run_out = true;
+  return false;
+}
+
+void ProcessLinks::return_credit(WorldRank to, std::int64_t bytes) {
+  std::int32_t& owed = account(to).owed_bytes;
+  owed += static_cast<std::int32_t>(bytes);
+  if (owed >= budget_bytes_ / 2) send_credit(to, std::exchange(owed, 0));
+}
+
+void ProcessLinks::send_credit(WorldRank to, std::int64_t bytes) {
+  send_control(to, make_header({{}, rank_.world_rank(), 0}, Kind::credit, sizeof(bytes)), &bytes);
+}
+
+Label ProcessLinks::label_of(const Header& header) const {
+  const Envelope& envelope = header.envelope;
+  const ThreadIndex destination{header.destination_thread};
+  if (envelope.context == Context::world && envelope.tag <= max_bare_tag_)
+    return {false, thread_, destination, envelope.tag};
+  const int signature = static_cast<int>(header.type);
+  if (envelope.context == for_collectives(Context::world) && envelope.tag == 0 &&
+      signature < max_bare_tag_) {
+    return {false, thread_, destination, signature, true};
+  }
+  return {};
+}
+
+Operation* ProcessLinks::send_eager(WorldRank to, const Header& header, const std::byte* payload,
+                                    Awaited awaited) {
+  const Peer& peer = selected(to);
+  const Header full = addressed(header, header.envelope.source, peer.thread);
+  if (batch_depth_ > 0) {
+    if (header.payload_bytes <= max_batched_payload_bytes && header.kind == Kind::eager &&
+        !is_for_collectives(header.envelope.context)) {
+      add_to_batch(peer, full, payload);
+      return nullptr;
+    }
+    flush_batch(peer.place);
+  }
+  const RemoteLane place = peer.place;
+  const Label label = label_of(full);
+  const std::int64_t size = label.framed ? frame_bytes(full) : full.payload_bytes;
+  // MPI cannot cancel a send, so one that may be dropped must not use the caller's buffer.
+  const bool copied = label.framed || awaited == Awaited::perhaps;
+  if (copied && (packet_.data() == nullptr || packet_.size() < size)) renew_packet(size);
+  const bool holds = combiners_[place.lane].try_enter();
+  if (!holds && frame_bytes(full) <= short_message_bytes) {
+    deposit(place, full, payload);
+    return nullptr;
+  }
+
+  if (label.framed) {
+    write_frame(packet_.data(), full, payload);
+  } else if (copied) {
+    copy_host(packet_.data(), payload, size);
+  }
+  const std::span<const std::byte> bytes(copied ? packet_.data() : payload, size);
+  Ticket ticket{};
+  if (holds) {
+    try {
+      ticket = transport_.send(place.process, place.lane, label, bytes, awaited == Awaited::now);
+    } catch (...) {
+      leave(place.lane);
+      throw;
+    }
+    leave(place.lane);
+  } else {
+    ticket = hand_off(place, label, bytes, awaited == Awaited::now);
+  }
+  ++counts_.packets_sent;
+  if (ticket == Ticket::none) return nullptr;
+  return await_sending(ticket, copied, {full.envelope.context, to, full.envelope.tag});
+}
+
+// MPI may need more calls to deliver a long packet, so its sender must get the ticket.
+Ticket ProcessLinks::hand_off(const RemoteLane& to, Label label, std::span<const std::byte> bytes,
+                              bool attended) {
+  Handoff handoff{label, bytes, attended};
+  const void* const address = &handoff;
+  deposit(to, make_header({}, Kind::handoff, sizeof(address)), static_cast<const void*>(&address));
+  back_off_until([&] { return handoff.sent.load(std::memory_order_acquire); });
+  return handoff.ticket;
+}
+
+void ProcessLinks::renew_packet(std::int64_t bytes) { packet_ = PooledBytes(rank_.pool(), bytes); }
+
+// A send is not complete while the transport still needs calls to take its data.
+Operation* ProcessLinks::await_sending(Ticket ticket, bool uses_packet, Envelope to) {
+  if (transport_.test(ticket)) return nullptr;
+  Operation& send = new_operation(rank_, Operation::Type::send);
+  send.envelope = to;
+  finish_sending(hold(ticket), uses_packet ? std::move(packet_) : PooledBytes(), &send).detach();
+  return &send;
+}
+
+Task ProcessLinks::finish_sending(Ticket ticket, [[maybe_unused]] PooledBytes packet,
+                                  Operation* send) {
+  std::optional<Ticket> pending = ticket;
+  co_await finished(pending);
+  if (send != nullptr) complete(*send);
+}
+
+void ProcessLinks::send_control(WorldRank to, const Header& header, const void* payload) {
+  const Peer& peer = selected(to);
+  const Header full = addressed(header, header.envelope.source, peer.thread);
+  if (!batch_.empty()) {
+    add_to_batch(peer, full, payload);
+    flush_batch(peer.place);
+    return;
+  }
+  OpenPacket packet{peer.place, PooledBytes(rank_.pool(), frame_bytes(full)), frame_bytes(full)};
+  write_frame(packet.memory.data(), full, payload);
+  submit(packet);
+}
+
+std::optional<Ticket> ProcessLinks::try_send_uncounted(ProcessId to,
+                                                       std::span<const std::byte> frame) {
+  if (!combiners_[0].try_enter()) return std::nullopt;
+  const Ticket ticket = transport_.send(to, 0, {}, frame, false);
+  leave(0);
+  return ticket;
+}
+
+void ProcessLinks::add_to_batch(const Peer& peer, const Header& header, const void* payload) {
+  write_frame(
+      batch_.append(peer.place, frame_bytes(header), [this](OpenPacket& full) { submit(full); }),
+      header, payload);
+}
+
+void ProcessLinks::flush_batch() {
+  batch_.flush([this](OpenPacket& packet) { submit(packet); });
+}
+
+void ProcessLinks::flush_batch(const RemoteLane& to) {
+  batch_.flush(to, [this](OpenPacket& packet) { submit(packet); });
+}
+
+// Its messages have been reported as sent, so nobody could handle a failure.
+void ProcessLinks::submit(OpenPacket& packet) noexcept try {
+  if (combiners_[packet.to.lane].try_enter()) {
+    send_packet(packet);
+    leave(packet.to.lane);
+    follow_unfinished();
+  } else {
+    deposit(packet.to, make_header({}, Kind::frames, packet.bytes), packet.memory.data());
+  }
+} catch (...) {
+  rank_.fail_with_current_exception();
+}
+
+// The outbox says who sent a message, so its header has room for the process that it goes to.
+void ProcessLinks::deposit(const RemoteLane& to, const Header& header, const void* payload) {
+  std::unique_ptr<Outbox>& outbox = outboxes_[to.lane];
+  if (!outbox) {
+    outbox = std::make_unique<Outbox>(rank_.world_rank(),
+                                      static_cast<std::uint32_t>(rank_.settings().counter_start));
+  }
+  const Header redirected =
+      addressed(header, WorldRank{number(to.process)}, ThreadIndex{header.destination_thread});
+  if (combiners_[to.lane].deposit(*outbox, redirected, payload)) serve(to.lane);
+}
+
+[[gnu::flatten]] void ProcessLinks::serve(int lane) noexcept try {
+  const auto send = [this](OpenPacket& packet) { send_packet(packet); };
+  const auto pack = [&](const Outbox& outbox, const Header& header, const std::byte* payload) {
+    const RemoteLane to{ProcessId{number(header.envelope.source)}, lane};
+    if (header.kind == Kind::handoff) {
+      Handoff& handoff = *static_cast<Handoff*>(read_unaligned<void*>(payload));
+      combined_.flush(to, send);
+      handoff.ticket =
+          transport_.send(to.process, lane, handoff.label, handoff.bytes, handoff.attended);
+      handoff.sent.store(true, std::memory_order_release);
+    } else if (header.kind == Kind::frames) {
+      copy_host(combined_.append(to, header.payload_bytes, send), payload, header.payload_bytes);
+    } else {
+      write_frame(combined_.append(to, frame_bytes(header), send),
+                  addressed(header, outbox.owner, ThreadIndex{header.destination_thread}), payload);
+    }
+  };
+  combiners_[lane].serve(most_rounds_of_service, pack, [&] { combined_.flush(send); }, linger);
+  follow_unfinished();
+} catch (...) {
+  rank_.fail_with_current_exception();
+}
+
+void ProcessLinks::send_packet(OpenPacket& packet) {
+  const Ticket ticket = transport_.send(packet.to.process, packet.to.lane, {},
+                                        bytes_at(packet.memory.data(), packet.bytes), false);
+  ++counts_.packets_sent;
+  if (ticket != Ticket::none) unfinished_.emplace_back(ticket, std::move(packet.memory));
+}
+
+void ProcessLinks::follow_unfinished() {
+  for (auto& [ticket, memory] : unfinished_)
+    finish_sending(hold(ticket), std::move(memory), nullptr).detach();
+  unfinished_.clear();
+}
+
+void ProcessLinks::trim_rings() {
+  if (LaneLock& lock = rank_.process().lane_lock(lane_); lock.try_lock()) {
+    inbox_.trim();
+    lock.unlock();
+  }
+  for (int lane = 0; lane < lanes_; ++lane) {
+    if (!outboxes_[lane] || !combiners_[lane].try_enter()) continue;
+    outboxes_[lane]->ring.trim();
+    // The outbox is empty, so this only follows the jump.
+    outboxes_[lane]->ring.pop([](const Header& /*header*/, const std::byte* /*payload*/) {});
+    leave(lane);
+  }
+}
+
+void ProcessLinks::await_outboxes() {
+  flush();
+  for (int lane = 0; lane < lanes_; ++lane) {
+    back_off_until([&] { return combiners_[lane].try_enter(); });
+    leave(lane);
+  }
+}
+
+}  // namespace weft::detail

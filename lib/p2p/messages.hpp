@@ -1,0 +1,92 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include <weft/detail/point_to_point.hpp>
+
+#include "lib/p2p/devices.hpp"
+#include "lib/p2p/matcher.hpp"
+#include "lib/p2p/operation.hpp"
+#include "lib/shm/ring.hpp"
+
+// The life of a message, whichever way it travels: started, arrived, matched, complete.
+namespace weft::detail {
+
+/// One source cannot keep a rank from its other work for longer than this.
+inline constexpr int max_messages_per_poll = 256;
+
+inline constexpr Ordering already_ordered{nullptr, false};
+
+struct Outgoing {
+  Context context;
+  WorldRank to;
+  int tag;
+  const Buffer& data;
+  Ordering ordering;
+  SendMode mode;
+  Awaited awaited;
+};
+
+/// Returns null if the send is complete already.
+[[nodiscard]] Operation* start_send(Rank& rank, const Outgoing& message);
+[[nodiscard]] Operation& start_receive(Rank& rank, const Envelope& wanted, const Buffer& data,
+                                       Ordering ordering);
+/// Receives a message that the matcher holds.
+[[nodiscard]] Operation& start_receive(Rank& rank, Unmatched& message, const Buffer& data,
+                                       Ordering ordering);
+/// Returns a message that the matcher holds.
+void put_back(Rank& rank, Unmatched& message);
+/// Withdraws and completes a receive, unless it is matched.
+bool cancel(Operation& operation);
+/// Leaves nothing using the operation's buffer, and gives the operation up.
+void abandon(Operation& operation);
+
+/// `call` is what a hang report names.
+void wait_for(const Operation& operation, Communicator& communicator, const Call& call);
+
+/// Takes any message from a ring or a lane.
+void arrive(Rank& rank, const Header& header, const std::byte* payload);
+/// Ends a matched receive with bytes that fit it. They need not outlast the call.
+void deliver_payload(Rank& rank, Operation& receive, const std::byte* payload, std::int64_t bytes);
+/// Completes a receive in host memory with an eager message, if it wants just that one and has
+/// room.
+inline bool fill_if_exact(Operation& receive, const Header& header, const std::byte* payload) {
+  const std::int64_t bytes = header.payload_bytes;
+  if (receive.envelope != header.envelope || receive.device != nullptr || bytes > receive.bytes)
+      [[unlikely]]
+    return false;
+  receive.message_bytes = bytes;
+  receive.message_type = header.type;
+  receive.done = true;
+  copy_host(receive.data, payload, bytes);
+  return true;
+}
+/// The commonest arrival: an eager message for the oldest posted receive. Returns false for any
+/// other. The caller gives the budget back, and counts the completion.
+inline bool deliver_in_turn(Matcher& matcher, const Header& header, const std::byte* payload) {
+  Operation* receive = matcher.next_in_turn();
+  if (receive == nullptr || header.kind != Kind::eager || !fill_if_exact(*receive, header, payload))
+    return false;
+  matcher.withdraw_in_turn(*receive);
+  return true;
+}
+bool drain_messages(Rank& rank, Ring& ring);
+/// Takes what has arrived in a ring. Returns whether there was anything.
+inline bool drain(Rank& rank, Ring& ring) { return !ring.empty() && drain_messages(rank, ring); }
+
+[[nodiscard]] std::int64_t message_bytes(const Header& header, const std::byte* payload);
+
+[[nodiscard]] Operation& new_operation(Rank& rank, Operation::Type type);
+void complete(Operation& operation);
+/// Tells the operation's `RequestWatch`. A receive that is delivered in turn never has one.
+[[gnu::noinline]] void note_done(const Operation& watched);
+/// Completes an operation whose last copy ends at `finished`: at once if its queue can wait
+/// instead.
+Task complete_after(Rank& rank, Operation& operation, Event finished);
+void destroy(Operation& operation) noexcept;
+/// The same for a receive in host memory that nothing observes.
+void destroy_plain(Operation& operation) noexcept;
+void destroy(Rank& rank, Unmatched& message) noexcept;
+
+}  // namespace weft::detail

@@ -1,0 +1,116 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "lib/p2p/operation.hpp"
+#include "lib/util/task.hpp"
+#include "lib/wire/transport.hpp"
+
+namespace weft::detail {
+
+struct Unmatched;
+
+/// Bulk tags that one rank hands out. They are `first`, and then every `stride`th.
+class BulkTags {
+ public:
+  BulkTags(int first, int stride, int max_tag) : next_(first), stride_(stride), max_(max_tag) {}
+
+  [[nodiscard]] std::optional<int> take() {
+    if (free_.empty()) {
+      if (next_ > max_) return std::nullopt;
+      return static_cast<int>(std::exchange(next_, next_ + stride_));
+    }
+    const int tag = free_.back();
+    free_.pop_back();
+    return tag;
+  }
+  void give_back(int tag) { free_.push_back(tag); }
+
+ private:
+  std::int64_t next_;
+  int stride_;
+  int max_;
+  std::vector<int> free_;
+};
+
+/// One rank's side of the messages between processes that are not eager. The sender sends a notice,
+/// which is matched like any message. The data moves on a bulk tag, between the users' buffers, and
+/// the transport is never asked to truncate it.
+///
+/// Long host data is *sent ahead*: it follows its notice at once, on a tag of the sender's, so the
+/// transport can move it while the sender computes. That send is synchronous, so the tag is free
+/// when it completes. Other data waits for the receiver to accept it, on a tag of the receiver's,
+/// and so uses up nothing in the transport while it is unmatched.
+///
+/// A message that would have been eager, but for credit, sends its data in a frame: when it is
+/// accepted, or when credit comes, whichever is first. That credit may have been on its way all
+/// along.
+class Rendezvous {
+ public:
+  /// For each pair of ranks. It bounds what the receiver's transport holds unmatched.
+  static constexpr int most_sent_ahead = 32;
+
+  explicit Rendezvous(Rank& rank);
+
+  [[nodiscard]] Rank& rank() const { return rank_; }
+
+  /// `envelope` is the message's own.
+  void send(const Envelope& envelope, Operation& send);
+  /// Moves the data of a notice that has been matched.
+  void receive(const Notice& notice, Operation& receive);
+  /// Takes an accept, a recall, data or credit.
+  void handle_control(const Header& header, const std::byte* payload);
+
+  /// Makes a send that has gone ahead complete without its receive, once the receiving process is
+  /// in any call. The message is still delivered.
+  void recall(Operation& send);
+  /// Once the team is ending, no receive will match the program's messages. The senders of those
+  /// that went ahead are waiting, so from this call on, their data is thrown away.
+  void begin_refusing();
+  /// Whether some message has been accepted, and its sender has yet to deliver it.
+  [[nodiscard]] bool awaits_senders() const { return accepted_ > 0; }
+  /// Takes each notice that has found no receive.
+  void note_unmatched(Unmatched& notice) {
+    if (refuses_) refuse(notice);
+  }
+
+ private:
+  /// The sender, and its token.
+  using DataKey = std::pair<WorldRank, Context>;
+  /// Whichever came first of a receive and its frame of data.
+  struct Early {
+    Operation* receive = nullptr;
+    Header header{};
+    PooledBytes payload;
+  };
+
+  [[nodiscard]] ProcessId process_of(WorldRank peer) const;
+  [[nodiscard]] std::optional<int> tag_to_go_ahead(const Operation& send);
+  void refuse(Unmatched& message);
+  Task send_ahead(Operation& send);
+  void add_credit(WorldRank from, std::int64_t bytes);
+  void take_accept(const Accept& accept);
+  Task send_in_frame(Operation& send, bool on_credit);
+  void receive_in_frame(const Notice& notice, Operation& receive);
+  void take_data(const Header& header, const std::byte* payload);
+  void deliver_data(Operation& receive, const Header& header, const std::byte* payload);
+  Task send_accepted(Operation& send, Accept accept);
+  Task send_staged(Operation& send, const Accept& accept);
+  void accept(const Operation& receive, const Accept& accept);
+  void end_accepted(int tag);
+  Task receive_whole(Notice notice, Operation& receive);
+  Task receive_pieces(Notice notice, Operation& receive);
+  Task receive_aside(WorldRank from, Notice notice, Operation* receive);
+
+  Rank& rank_;
+  BulkTags sending_tags_;
+  BulkTags receiving_tags_;
+  std::pmr::map<DataKey, Early> early_;
+  std::int64_t accepted_ = 0;
+  bool refuses_ = false;
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,127 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "lib/job/settings.hpp"
+#include "lib/p2p/operation.hpp"
+#include "lib/shm/mailbox.hpp"
+#include "lib/shm/shared_copy.hpp"
+#include "lib/util/task.hpp"
+
+namespace weft::detail {
+
+/// How thoroughly one pass of progress looks for work.
+enum class Scan : std::uint8_t {
+  likely,  ///< In constant time. Every source still has its turn within a bounded number of passes.
+  all,
+};
+
+/// What the notice of a send to another thread points to. The sender frees it on `Kind::done`.
+struct alignas(cache_line_bytes) Offer {
+  explicit Offer(Operation& sending)
+      : copy(sending.data),
+        device_source(sending.device != nullptr ? sending.data : nullptr),
+        device(sending.device),
+        send(&sending) {}
+
+  SharedCopy copy;
+  /// `device` describes the source only if the receiver claims this very address.
+  const std::byte* device_source;
+  /// The receiver reads `in_device_memory` and `ready`, and sets `finished`.
+  DeviceSide* device;
+  Operation* send;  ///< For the sender alone.
+};
+
+/// One rank's end of its channels to and from the threads of its process.
+class ThreadLinks {
+ public:
+  explicit ThreadLinks(Rank& rank);
+
+  [[nodiscard]] Rank& rank() const { return rank_; }
+
+  /// Returns false, and sends nothing, if the message is too long or the budget is spent.
+  bool send_eager(ThreadIndex to, const Envelope& envelope, const Buffer& data);
+  /// The same for at most `max_short_bytes`, if the channel is open and known to have room.
+  bool send_short(ThreadIndex to, const Header& header, const std::byte* payload) {
+    Outbound& link = outbound_[number(to)];
+    const std::uint64_t charged =
+        link.charged_bytes + header.payload_bytes + message_overhead_bytes;
+    if (link.channel == nullptr || charged - link.released_bytes > budget_bytes_ ||
+        header.payload_bytes > eager_limit_bytes_ ||
+        !link.channel->ring.push_short(header, payload)) {
+      return false;
+    }
+    link.charged_bytes = charged;
+    link.doorbell->ring();
+    return true;
+  }
+  /// Sends a message that needs no budget.
+  void send_control(ThreadIndex to, const Header& header, const void* payload);
+  /// Waits briefly for the sender's next message, and takes it if it is eager, is `wanted` and
+  /// fits.
+  std::optional<std::int64_t> receive_next(ThreadIndex from, const Envelope& wanted, Bytes room);
+  void announce(ThreadIndex to, const Envelope& envelope, Operation& send);
+  /// Gives the budget of a matched eager message back.
+  void release(ThreadIndex from, std::int64_t bytes);
+  /// Moves the data of a matched notice.
+  void fetch(ThreadIndex from, const Notice& notice, Operation& receive);
+  void handle_control(const Header& header, const std::byte* payload);
+
+  /// Has the next polls look at this sender first.
+  void watch(ThreadIndex sender) {
+    if (is_cold(sender)) promote(sender);
+  }
+  [[nodiscard]] bool is_cold(ThreadIndex sender) const {
+    return inbound_[number(sender)].position >= hot_channels;
+  }
+  /// Returns whether anything arrived.
+  bool poll(Scan scan);
+  /// Trims all of the rank's rings, if that is due.
+  void trim_rings(std::chrono::steady_clock::time_point now);
+
+ private:
+  /// This many channels are read on every poll, and one of the others in turn.
+  static constexpr std::size_t hot_channels = 3;
+
+  struct Outbound {
+    Channel* channel = nullptr;
+    Doorbell* doorbell = nullptr;
+    std::uint64_t charged_bytes = 0;
+    std::uint64_t released_bytes = 0;  ///< As last seen.
+  };
+  struct Inbound {
+    Channel* channel = nullptr;
+    std::size_t position = 0;  ///< In `polled_`.
+  };
+
+  Outbound& outbound(ThreadIndex to) {
+    Outbound& link = outbound_[number(to)];
+    if (link.channel == nullptr) open(to);
+    return link;
+  }
+  [[gnu::noinline]] void open(ThreadIndex to);
+  [[gnu::noinline]] void adopt_new_channels();
+  [[gnu::noinline]] void promote(ThreadIndex sender);
+  [[gnu::noinline]] bool drain(Channel& channel);
+  void signal(ThreadIndex to, Kind kind, void* token);
+  void copy_with_help(ThreadIndex from, Offer& offer);
+  Task fetch_on_device(ThreadIndex from, Offer& offer, const std::byte* source, Operation& receive);
+
+  Rank& rank_;
+  Mailbox& mailbox_;
+  std::int64_t eager_limit_bytes_;
+  std::uint64_t budget_bytes_;
+  std::vector<Outbound> outbound_;
+  std::vector<Inbound> inbound_;
+  std::vector<Channel*> polled_;  ///< The hot ones come first.
+  Channel* newest_adopted_ = nullptr;
+  std::size_t next_cold_ = hot_channels;
+  std::size_t next_demoted_ = 0;
+  std::chrono::steady_clock::time_point last_trim_;
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,69 @@
+#include "lib/shm/segment_member.hpp"
+
+#include <algorithm>
+
+#include "lib/team/process.hpp"
+
+namespace weft::detail {
+
+Crew::Crew(const Process& process, const Membership& membership, const Partition& partition,
+           int rank)
+    : process_(process),
+      membership_(membership),
+      partition_(partition),
+      index_(partition.crew_of(rank)),
+      me_(partition.member_of(rank)),
+      size_(static_cast<int>(partition.members(index_).size())),
+      desks_(membership.board(partition, index_).data()),
+      mine_(desks_[me_]),
+      step_(process.settings().counter_start),
+      all_finished_(step_) {
+  peers.resize(size_);
+  inputs.resize(size_ + 1);
+  outputs.resize(size_ + 1);
+}
+
+bool Crew::find_room() {
+  std::int64_t longest_lag = 1;
+  for (int member = 0; member < size_; ++member) {
+    const std::uint64_t finished = desks_[member].finished.load(std::memory_order_acquire);
+    if (const auto lag = static_cast<std::int64_t>(step_ - finished); lag > longest_lag) {
+      longest_lag = lag;
+      laggard_ = member;
+    }
+  }
+  all_finished_ = step_ - longest_lag;
+  return has_room_after(0);
+}
+
+// To ask for a line that is not yet written would only take it from its writer, so each look goes
+// a little further than the last note known to be there.
+void Crew::read_ahead(int member) const {
+  const auto later = [&](std::uint64_t steps) -> const Note& {
+    return desks_[member].notes[(step_ + steps) % Desk::depth];
+  };
+  if (!has_posted(member)) return;
+  for (std::uint64_t steps = 1; steps <= 4; ++steps) __builtin_prefetch(&later(steps));
+  const Note& next = later(1);
+  if (note(member).bytes <= Note::inline_bytes ||
+      next.step.load(std::memory_order_acquire) != step_ + 1) {
+    return;
+  }
+  for (std::int64_t offset = 0; offset < std::min(next.bytes, 1024); offset += cache_line_bytes)
+    __builtin_prefetch(next.data() + offset);
+}
+
+std::byte* Crew::page() {
+  if (!mine_.pages) mine_.pages = std::make_unique_for_overwrite<Desk::Pages>();
+  return (*mine_.pages)[slot()].bytes.data();
+}
+
+void Crew::ring_doorbells(int first, int last) const {
+  for (int member = first; member < last; ++member) {
+    const ThreadIndex thread =
+        process_.shape().thread_of(membership_.world_rank(rank_of(member)), process_.id());
+    process_.mailbox(thread).doorbell.ring();
+  }
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,238 @@
+#include "lib/team/process.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <chrono>
+#include <cstdio>
+#include <cstdlib>
+#include <exception>
+#include <thread>
+#include <utility>
+
+#include <weft/error.hpp>
+
+#include "lib/coll/core/collective.hpp"
+#include "lib/comm/communicator.hpp"
+#include "lib/comm/message_access.hpp"
+#include "lib/comm/rank_group.hpp"
+#include "lib/inspect/final_report.hpp"
+#include "lib/inspect/unreceived.hpp"
+#include "lib/p2p/endpoint.hpp"
+#include "lib/p2p/messages.hpp"
+#include "lib/team/workers.hpp"
+#include "runtime/interface/messaging.hpp"
+
+namespace weft::detail {
+namespace {
+
+/// Leaves `close` once the team has been abandoned.
+struct GaveUp {};
+
+bool has_passed(Deadline deadline) {
+  return deadline && std::chrono::steady_clock::now() > *deadline;
+}
+
+}  // namespace
+
+Process::Process(TeamSetup setup)
+    : setup_(std::move(setup)),
+      siblings_{shape().rank_at(id(), ThreadIndex{0}), shape().threads(id())},
+      lane_locks_(transport().limits().lanes),
+      combiners_(transport().limits().lanes),
+      world_group_(Membership::everyone(*this, Context::world)),
+      private_group_(std::make_shared<Membership>(*this, make_context(WorldRank{0}, 1),
+                                                  world_group_->group())),
+      communicators_(threads()) {
+  for (LaneLock& lock : lane_locks_) lock.set_shared(threads() > 1);
+  for (Combiner& combiner : combiners_) combiner.set_shared(threads() > 1);
+  for (int thread = 0; thread < threads(); ++thread) {
+    mailboxes_.push_back(std::make_unique<Mailbox>(settings().counter_start));
+  }
+  for (int thread = 0; thread < threads(); ++thread) {
+    ranks_.push_back(
+        std::make_unique<Rank>(*this, ThreadIndex{thread}, setup_.seats[thread].device));
+  }
+}
+
+Process::~Process() = default;
+
+int Process::run(Body body) {
+  Rank& first = rank(ThreadIndex{0});
+  first.enter("run");
+  in_run_.store(true, std::memory_order_relaxed);
+  if (!workers_) workers_ = std::make_unique<Workers>(*this);
+  const int code = workers_->run(body);
+  in_run_.store(false, std::memory_order_relaxed);
+  first.leave();
+  note_run_result(code);
+  return code;
+}
+
+void Process::finish_run(Rank& rank) {
+  if (shape().processes() == 1) return rank.private_world().barrier();
+  if (rank.private_world().allreduce(int{to_finish_run}, bit_or) == to_finish_run) return;
+  // Another process is destroying the team. It has seen this too, and will end the job.
+  rank.wait_for_outside({"run"}, [] { return false; });
+}
+
+int Process::ranks_elsewhere() const {
+  return static_cast<int>(std::count_if(ranks_.begin(), ranks_.end(), [](const auto& rank) {
+    return rank->entered() && rank.get() != Rank::current();
+  }));
+}
+
+bool Process::is_running() const {
+  return in_run_.load(std::memory_order_relaxed) || ranks_elsewhere() > 0;
+}
+
+void Process::end(Deadline deadline) noexcept {
+  if (state_ != State::live) return;
+  if (is_running() || is_aborting()) return abandon();
+  // The other processes may be stuck in the abandoned team, and never come to end this one.
+  if (shape().processes() > 1 && has_abandoned_team()) return abandon();
+  if (Rank* attached = Rank::current(); attached != nullptr && &attached->process() == this)
+    attached->leave();
+  try {
+    cancel_receives();
+    Devices& devices = rank(ThreadIndex{0}).devices();
+    devices.begin_transport_calls();
+    close(deadline);
+    transport().disconnect();
+    devices.end_transport_calls();
+    hand_over_to_handles();
+  } catch (const GaveUp&) {
+    return;
+  } catch (const std::exception& error) {
+    fail(error.what());
+  }
+  state_ = State::ended;
+  // Only now, since a handle in a `thread_local` could otherwise wait for a rank that has no
+  // thread.
+  workers_.reset();
+  remove_live_team(*this);
+}
+
+// Destroying their requests would have done so. A match while the transport closes would need it
+// for a reply.
+void Process::cancel_receives() {
+  for (const auto& rank : ranks_) {
+    for (Operation* receive : rank->matcher().all_posted()) {
+      if (receive->communicator != nullptr) cancel(*receive);
+    }
+  }
+}
+
+// Once the library has dropped its own references, only the program's handles keep a communicator.
+void Process::hand_over_to_handles() {
+  for (const auto& rank : ranks_) {
+    rank->end();
+    communicators(rank->thread()).for_each([&](Communicator& communicator) {
+      communicator.outlive(shared_from_this());
+    });
+  }
+}
+
+// The process is probably failing, and must get to `exit` for the job to end with its code.
+void Process::give_up() {
+  abandon();
+  std::thread([this] {
+    std::this_thread::sleep_for(patience_after_failure);
+    fail(
+        fmt::format("ending the job: process {} has destroyed its team, which the others still run",
+                    number(id())));
+  }).detach();
+  throw GaveUp{};
+}
+
+bool Process::others_run_on() const {
+  return std::any_of(ranks_.begin(), ranks_.end(),
+                     [](const auto& rank) { return rank->watchdog().knows_of_later_run(); });
+}
+
+// The ranks have no threads now, so this one progresses them all.
+void Process::close(Deadline deadline) {
+  auto began = std::chrono::steady_clock::now();
+  const auto progress_until = [&](auto finished) {
+    for (unsigned idle_passes = 0; !finished(); ++idle_passes) {
+      if (others_run_on() || has_passed(deadline)) give_up();
+      if (const auto timeout = settings().timeout;
+          timeout &&
+          std::chrono::steady_clock::now() - began > *timeout + std::chrono::seconds(1)) {
+        hang_report_.end_job(*this,
+                             fmt::format("process {} has waited for longer than WEFT_TIMEOUT, {} "
+                                         "s, for the others to end the team",
+                                         number(id()), timeout->count()));
+      }
+      for (const auto& rank : ranks_) {
+        if (rank->progress(Scan::all)) {
+          idle_passes = 0;
+        } else {
+          rank->watchdog().watch_closing();
+        }
+      }
+      idle_passes < 1024 ? std::this_thread::yield()
+                         : std::this_thread::sleep_for(std::chrono::microseconds(200));
+    }
+  };
+  const auto tasks_finished = [&] {
+    return std::all_of(ranks_.begin(), ranks_.end(),
+                       [](const auto& rank) { return rank->waiting_tasks() == 0; });
+  };
+
+  if (shape().processes() > 1) {
+    // Until every process is here, one of them may still accept a send that was abandoned.
+    std::vector<Request> barriers;
+    barriers.reserve(ranks_.size());
+    closing_intents_.assign(ranks_.size(), to_end_team);
+    for (const auto& rank : ranks_) {
+      rank->watchdog().note_closing();
+      rank->rendezvous().begin_refusing();
+    }
+    progress_until([&] {
+      return std::ranges::none_of(
+          ranks_, [](const auto& rank) { return rank->rendezvous().awaits_senders(); });
+    });
+    for (const auto& rank : ranks_) {
+      int& intent = closing_intents_[number(rank->thread())];
+      barriers.push_back(rank->private_world().iallreduce(intent, intent, bit_or));
+    }
+    // After a failed run, this process is probably on its way to `exit`, and the others may wait
+    // for it where this team cannot see them: in another team, or in MPI.
+    const Deadline meet_by =
+        !deadline && last_run_failed() ? deadline_after_failure() : std::nullopt;
+    progress_until([&] {
+      if (std::ranges::all_of(barriers, [](const Request& barrier) {
+            return MessageAccess::operation(barrier)->done;
+          }))
+        return true;
+      if (has_passed(meet_by)) give_up();
+      return false;
+    });
+    wait_all(barriers);
+    if (closing_intents_.front() != to_end_team) give_up();
+    for (const auto& rank : ranks_) rank->watchdog().fall_silent();
+    progress_until(tasks_finished);
+  }
+  if (settings().has_observers()) {
+    report_observations(*this);
+    began = std::chrono::steady_clock::now();
+  }
+  if (shape().processes() > 1) progress_until([&] { return transport().close(); });
+  progress_until(tasks_finished);
+  for (const auto& rank : ranks_) check_collectives_agreed(*rank);
+  report_unreceived(*this);
+}
+
+bool Process::is_rank_thread() { return Rank::current() != nullptr; }
+
+void Process::fail(std::string_view cause) const noexcept {
+  prepare_abort(1);
+  // The cause may be that there is no memory left.
+  std::fprintf(stderr, "weft: %.*s\n", static_cast<int>(cause.size()), cause.data());
+  std::fflush(nullptr);
+  transport().abort(1);
+  std::_Exit(1);
+}
+
+}  // namespace weft::detail

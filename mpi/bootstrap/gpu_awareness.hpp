@@ -1,0 +1,19 @@
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "lib/job/settings.hpp"
+#include "lib/team/team_setup.hpp"
+
+namespace weft::detail {
+
+/// True only when the library is certain to take the back end's device pointers.
+[[nodiscard]] bool mpi_accepts_device_memory(const std::string& backend);
+
+/// Whether a process with these seats gives MPI device pointers.
+[[nodiscard]] bool gives_mpi_device_memory(
+    const Settings& settings, std::span<const Seat> seats,
+    bool (*mpi_accepts)(const std::string&) = mpi_accepts_device_memory);
+
+}  // namespace weft::detail

@@ -1,0 +1,142 @@
+#include "mpi/transport/mpi_transport.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+#include <utility>
+
+#include "mpi/transport/abort_job.hpp"
+
+namespace weft::detail {
+namespace {
+
+/// Open MPI and MPICH give one shared handle to every send that is complete from the start. If two
+/// pending sends to nobody have the same handle, it can only be that one. Null if there is none.
+MPI_Request find_completed_handle(MPI_Comm comm) {
+  std::array<MPI_Request, 2> requests{};
+  for (MPI_Request& request : requests)
+    check_mpi(MPI_Isend(nullptr, 0, MPI_BYTE, MPI_PROC_NULL, 0, comm, &request), "MPI_Isend");
+  MPI_Request shared = requests[0] == requests[1] ? requests[0] : MPI_REQUEST_NULL;
+  for (MPI_Request& request : requests)
+    check_mpi(MPI_Wait(&request, MPI_STATUS_IGNORE), "MPI_Wait");
+  return shared;
+}
+
+}  // namespace
+
+MpiTransport::MpiTransport(MpiComm processes, const Config& config)
+    : codec_(config.tag_ub, config.most_threads),
+      limits_{config.lanes, codec_.max_bare_tag(), config.tag_ub, config.accepts_device_memory},
+      bulk_(std::move(processes)),
+      spare_(MpiComm::duplicate(bulk_.get())),
+      completed_handle_(find_completed_handle(bulk_.get())),
+      processes_(bulk_.size()),
+      has_sent_(static_cast<std::size_t>(processes_) * config.lanes) {
+  for (int lane = 0; lane < config.lanes && processes_ > 1; ++lane) {
+    lanes_.push_back(std::make_unique<Lane>(bulk_, config.probes));
+  }
+}
+
+// Open MPI's test starts with a memory fence, which stalls until the message's line has arrived.
+// Its wait does not.
+bool MpiTransport::is_complete(MPI_Request request) const {
+  int done = 1;
+  request == completed_handle_
+      ? check_mpi(MPI_Wait(&request, MPI_STATUS_IGNORE), "MPI_Wait")
+      : check_mpi(MPI_Test(&request, &done, MPI_STATUS_IGNORE), "MPI_Test");
+  return done != 0;
+}
+
+[[gnu::flatten]] Ticket MpiTransport::send(ProcessId to, int lane, Label label,
+                                           std::span<const std::byte> bytes, bool attended) {
+  MPI_Request request = lanes_[lane]->send(number(to), codec_.encode(label), bytes, attended);
+  std::atomic<bool>& has_sent = has_sent_[number(to) * lanes_.size() + lane];
+  if (!has_sent.load(std::memory_order_relaxed)) has_sent.store(true, std::memory_order_relaxed);
+  return request == completed_handle_ && is_complete(request) ? Ticket::none : as_ticket(request);
+}
+
+[[gnu::flatten]] std::optional<Packet> MpiTransport::receive(int lane) {
+  const Lane::Received received = lanes_[lane]->receive();
+  if (!received) return std::nullopt;
+  return Packet{ProcessId{received.source}, codec_.decode(received.tag), received.bytes};
+}
+
+Ticket MpiTransport::send_bulk(ProcessId to, int tag, std::span<const std::byte> bytes) {
+  MPI_Request request{};
+  check_mpi(MPI_Isend(bytes.data(), static_cast<int>(bytes.size()), MPI_BYTE, number(to), tag,
+                      bulk_.get(), &request),
+            "MPI_Isend");
+  return as_ticket(request);
+}
+
+Ticket MpiTransport::receive_bulk(ProcessId from, int tag, std::span<std::byte> bytes) {
+  MPI_Request request{};
+  check_mpi(MPI_Irecv(bytes.data(), static_cast<int>(bytes.size()), MPI_BYTE, number(from), tag,
+                      bulk_.get(), &request),
+            "MPI_Irecv");
+  return as_ticket(request);
+}
+
+Ticket MpiTransport::send_bulk_synchronously(ProcessId to, int tag,
+                                             std::span<const std::byte> bytes) {
+  MPI_Request request{};
+  check_mpi(MPI_Issend(bytes.data(), static_cast<int>(bytes.size()), MPI_BYTE, number(to), tag,
+                       bulk_.get(), &request),
+            "MPI_Issend");
+  return as_ticket(request);
+}
+
+bool MpiTransport::test(Ticket ticket) { return is_complete(as_request(ticket)); }
+
+// It goes only where packets have: a process with few threads does not poll every lane.
+void MpiTransport::say_goodbye() {
+  for (int process = 0; process < processes_; ++process) {
+    for (std::size_t lane = 0; lane < lanes_.size(); ++lane) {
+      if (!has_sent_[process * lanes_.size() + lane].load(std::memory_order_relaxed)) continue;
+      closing_.push_back(lanes_[lane]->say_goodbye(process));
+    }
+  }
+}
+
+bool MpiTransport::close() {
+  int done = 0;
+  check_mpi(
+      MPI_Testall(static_cast<int>(closing_.size()), closing_.data(), &done, MPI_STATUSES_IGNORE),
+      "MPI_Testall");
+  if (done == 0) return false;
+  closing_.clear();
+  if (phase_ == Phase::open) {
+    say_goodbye();
+    phase_ = Phase::saying_goodbye;
+  } else if (phase_ == Phase::saying_goodbye) {
+    check_mpi(MPI_Ibarrier(bulk_.get(), &closing_.emplace_back()), "MPI_Ibarrier");
+    phase_ = Phase::in_barrier;
+  } else if (std::exchange(phase_, Phase::draining) == Phase::draining) {
+    // Every packet is matched, and the lanes have been polled since.
+    return std::ranges::all_of(lanes_, [](const auto& lane) { return lane->is_drained(); });
+  }
+  return false;
+}
+
+std::int64_t MpiTransport::sum_at_first_contributor(std::int64_t count) {
+  if (processes_ == 1) return count;
+  std::int64_t total = 0;
+  check_mpi(MPI_Allreduce(&count, &total, 1, MPI_INT64_T, MPI_SUM, bulk_.get()), "MPI_Allreduce");
+  if (total == 0) return 0;
+  int first = count != 0 ? bulk_.rank() : processes_;
+  check_mpi(MPI_Allreduce(MPI_IN_PLACE, &first, 1, MPI_INT, MPI_MIN, bulk_.get()), "MPI_Allreduce");
+  return first == bulk_.rank() ? total : 0;
+}
+
+void MpiTransport::disconnect() noexcept {
+  lanes_.clear();
+  spare_.free();
+  bulk_.free();
+}
+
+void MpiTransport::abort(int code) noexcept {
+  if (processes_ > 1) abort_job(code);
+  std::_Exit(code);
+}
+
+}  // namespace weft::detail

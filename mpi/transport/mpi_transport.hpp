@@ -1,0 +1,79 @@
+#pragma once
+
+#include <atomic>
+#include <cstring>
+#include <memory>
+#include <vector>
+
+#include "lib/wire/transport.hpp"
+#include "mpi/transport/lane.hpp"
+#include "mpi/transport/library.hpp"
+#include "mpi/transport/tag_codec.hpp"
+
+namespace weft::detail {
+
+static_assert(sizeof(MPI_Request) <= sizeof(Ticket));
+
+inline Ticket as_ticket(MPI_Request request) {
+  Ticket ticket{};
+  std::memcpy(&ticket, static_cast<const void*>(&request), sizeof(MPI_Request));
+  return ticket;
+}
+
+inline MPI_Request as_request(Ticket ticket) {
+  MPI_Request request{};
+  std::memcpy(static_cast<void*>(&request), &ticket, sizeof(MPI_Request));
+  return request;
+}
+
+/// It takes no lock, so MPI must allow all the threads that call it.
+class MpiTransport : public Transport {
+ public:
+  struct Config {
+    int lanes;
+    int tag_ub;
+    int most_threads;
+    bool accepts_device_memory;
+    bool probes;
+  };
+
+  /// Collective. `processes` then carries the bulk transfers.
+  MpiTransport(MpiComm processes, const Config& config);
+
+  [[nodiscard]] TransportLimits limits() const override { return limits_; }
+  Ticket send(ProcessId to, int lane, Label label, std::span<const std::byte> bytes,
+              bool attended) override;
+  std::optional<Packet> receive(int lane) override;
+  Ticket send_bulk(ProcessId to, int tag, std::span<const std::byte> bytes) override;
+  Ticket receive_bulk(ProcessId from, int tag, std::span<std::byte> bytes) override;
+  Ticket send_bulk_synchronously(ProcessId to, int tag, std::span<const std::byte> bytes) override;
+  bool test(Ticket ticket) override;
+  bool close() override;
+  std::int64_t sum_at_first_contributor(std::int64_t count) override;
+  void disconnect() noexcept override;
+  [[noreturn]] void abort(int code) noexcept override;
+
+  /// The team's processes, for making communicators from. It carries no messages of Weft's.
+  [[nodiscard]] MPI_Comm spare_comm() const { return spare_.get(); }
+
+ private:
+  [[nodiscard]] bool is_complete(MPI_Request request) const;
+  void say_goodbye();
+
+  TagCodec codec_;
+  TransportLimits limits_;
+  MpiComm bulk_;
+  MpiComm spare_;
+  std::vector<std::unique_ptr<Lane>> lanes_;
+  MPI_Request completed_handle_;
+  int processes_;
+  /// Whether anything has been sent, by process and then by lane. `close` reads it after the
+  /// threads have ended.
+  std::vector<std::atomic<bool>> has_sent_;
+
+  enum class Phase : std::uint8_t { open, saying_goodbye, in_barrier, draining };
+  Phase phase_ = Phase::open;
+  std::vector<MPI_Request> closing_;
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <atomic>
+#include <memory_resource>
+#include <vector>
+
+#include "mpi/transport/mpi_lock.hpp"
+#include "mpi/transport/mpi_transport.hpp"
+
+namespace weft::detail {
+
+/// For several threads, and an MPI that takes only one at a time. A call that only polls gives up
+/// if another thread has the lock.
+///
+/// With too few cores, Open MPI yields inside a test, so the lock is nearly always held by a thread
+/// that is not running. Whoever polls a lane therefore tests every thread's requests, and the
+/// owners learn the outcome without the lock.
+class SerializedTransport final : public MpiTransport {
+ public:
+  using MpiTransport::MpiTransport;
+
+  Ticket send(ProcessId to, int lane, Label label, std::span<const std::byte> bytes,
+              bool attended) override;
+  std::optional<Packet> receive(int lane) override;
+  Ticket send_bulk(ProcessId to, int tag, std::span<const std::byte> bytes) override;
+  Ticket receive_bulk(ProcessId from, int tag, std::span<std::byte> bytes) override;
+  Ticket send_bulk_synchronously(ProcessId to, int tag, std::span<const std::byte> bytes) override;
+  bool test(Ticket ticket) override;
+  bool is_taken() override;
+  bool close() override;
+  [[noreturn]] void abort(int code) noexcept override;
+
+ private:
+  /// What a ticket points to. Its owner frees it.
+  struct Outcome {
+    std::size_t index;              ///< In `requests_`.
+    std::atomic<bool> done{false};  ///< The lock holder's last access.
+  };
+
+  Ticket track(Ticket ticket);
+  void test_all();
+  void mark_done(std::size_t index);
+
+  MpiLock& lock_ = MpiLock::instance();
+  std::pmr::synchronized_pool_resource memory_;
+  // The lock guards the rest.
+  std::vector<MPI_Request> requests_;
+  std::vector<Outcome*> outcomes_;
+  std::vector<int> finished_;
+};
+
+}  // namespace weft::detail
