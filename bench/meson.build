@@ -130,7 +130,7 @@ weft_tagbench = executable(
   'tags/main.cpp',
   'tags/report.cpp',
   'tags/schemes.cpp',
-  'tags/seating.cpp',
+  'tags/core_assignment.cpp',
   'tags/traffic.cpp',
   'tags/translation.cpp',
   tag_codec_source,

@@ -13,7 +13,7 @@
 namespace cg {
 namespace {
 
-struct Header {
+struct MatrixHeader {
   bool vector = false;  ///< Its lines name no column.
   bool coordinate = false;
   bool symmetric = false;
@@ -43,7 +43,7 @@ void expect_words(const WordReader& reader, std::size_t count, std::string_view 
                                reader.words().size(), reader.words().size() == 1 ? "" : "s"));
 }
 
-Header read_banner(WordReader& reader) {
+MatrixHeader read_banner(WordReader& reader) {
   if (!reader.next_line()) throw InputError("the file is empty");
   const auto word = [&reader](std::size_t i) { return lower_case(reader.words()[i]); };
   const auto refuse = [&reader](std::size_t i, std::string_view what, std::string_view wanted) {
@@ -78,7 +78,7 @@ Header read_banner(WordReader& reader) {
 }
 
 /// Completes the header of the banner.
-Header read_sizes(WordReader& reader, Header header) {
+MatrixHeader read_sizes(WordReader& reader, MatrixHeader header) {
   if (!next_data_line(reader)) {
     throw InputError(reader.line(), "the file is truncated: it ends before its size line");
   }
@@ -113,7 +113,7 @@ Index read_index(const WordReader& reader, std::size_t word, std::string_view wh
   return static_cast<Index>(index - 1);
 }
 
-std::vector<Entry> read_entries(WordReader& reader, const Header& header) {
+std::vector<Entry> read_entries(WordReader& reader, const MatrixHeader& header) {
   std::vector<Entry> entries;
   for (std::int64_t i = 0; i < header.entries; ++i) {
     if (!next_data_line(reader)) {
@@ -150,10 +150,10 @@ std::vector<Entry> read_entries(WordReader& reader, const Header& header) {
 
 SparseRows read_matrix(std::istream& input) {
   WordReader reader(input);
-  const Header banner = read_banner(reader);
+  const MatrixHeader banner = read_banner(reader);
   if (banner.vector)
     throw InputError(reader.line(), "the object is 'vector', but must be 'matrix'");
-  const Header header = read_sizes(reader, banner);
+  const MatrixHeader header = read_sizes(reader, banner);
   if (!header.coordinate) {
     throw InputError(header.size_line,
                      "this is a dense array; a matrix must be in coordinate format");
@@ -174,7 +174,7 @@ SparseRows read_matrix(std::istream& input) {
 
 std::vector<double> read_vector(std::istream& input, std::int64_t size) {
   WordReader reader(input);
-  const Header header = read_sizes(reader, read_banner(reader));
+  const MatrixHeader header = read_sizes(reader, read_banner(reader));
   if (header.rows * header.columns != size || (header.rows != 1 && header.columns != 1)) {
     throw InputError(header.size_line, fmt::format("the vector is {} x {}, but must be {} x 1",
                                                    header.rows, header.columns, size));

@@ -10,7 +10,7 @@ namespace {
 template <class Link>
 class BarrierLoop {
  public:
-  BarrierLoop(Link link, Seat& /*seat*/) : link_(link) {}
+  BarrierLoop(Link link, Participant& /*participant*/) : link_(link) {}
 
   double operator()(std::int64_t iterations) const {
     return time_together(link_, [&] {
@@ -29,10 +29,10 @@ constexpr std::int64_t longest_in_a_loop_bytes = 4 * kib;
 template <class Link>
 class CollectiveLoop {
  public:
-  CollectiveLoop(Link link, Seat& seat, Collective collective, std::int64_t bytes)
+  CollectiveLoop(Link link, Participant& participant, Collective collective, std::int64_t bytes)
       : link_(link),
-        input_(seat.input.first(bytes / 8 * link.size())),
-        output_(seat.output.first(bytes / 8 * link.size())),
+        input_(participant.input.first(bytes / 8 * link.size())),
+        output_(participant.output.first(bytes / 8 * link.size())),
         one_by_one_(bytes > longest_in_a_loop_bytes) {
     for (int root = 0; root < (one_by_one_ ? 1 : link.size()); ++root) {
       plans_.emplace_back(collective, bytes / 8, link.rank(), link.size(), root);
@@ -78,18 +78,18 @@ class CollectiveLoop {
 
 /// An allreduce on a communicator that has the ranks in reverse.
 std::vector<Contender> allreduce_after_split(std::int64_t bytes) {
-  const auto on_weft = [bytes](Seat& seat) -> TimedLoop {
-    const auto comm = std::make_shared<weft::Comm>(seat.world->split(0, -seat.world->rank()));
-    return [comm, loop = CollectiveLoop(WeftLink(*comm), seat, Collective::allreduce, bytes)](
+  const auto on_weft = [bytes](Participant& participant) -> TimedLoop {
+    const auto comm = std::make_shared<weft::Comm>(participant.world->split(0, -participant.world->rank()));
+    return [comm, loop = CollectiveLoop(WeftLink(*comm), participant, Collective::allreduce, bytes)](
                std::int64_t iterations) mutable { return loop(iterations); };
   };
-  const auto on_mpi = [bytes](Seat& seat) -> TimedLoop {
+  const auto on_mpi = [bytes](Participant& participant) -> TimedLoop {
     const std::shared_ptr<MPI_Comm> comm(new MPI_Comm, [](MPI_Comm* owned) {
       MPI_Comm_free(owned);
       delete owned;
     });
     MPI_Comm_split(MPI_COMM_WORLD, 0, -MpiLink(MPI_COMM_WORLD).rank(), comm.get());
-    return [comm, loop = CollectiveLoop(MpiLink(*comm), seat, Collective::allreduce, bytes)](
+    return [comm, loop = CollectiveLoop(MpiLink(*comm), participant, Collective::allreduce, bytes)](
                std::int64_t iterations) mutable { return loop(iterations); };
   };
   return {{"Weft", Players::ranks, on_weft}, {"MPI", Players::processes, on_mpi}};

@@ -10,8 +10,8 @@ namespace {
 
 /// A player's queue and buffers.
 struct Device {
-  Device(const weft::Runner& runner, std::int64_t count, Seat& seat)
-      : world(seat.world),
+  Device(const weft::Runner& runner, std::int64_t count, Participant& participant)
+      : world(participant.world),
         queue(runner.make_queue()),
         in(queue, count, weft::Memory::device),
         out(queue, count, weft::Memory::device),
@@ -179,10 +179,10 @@ void add_device_row(Catalogue& catalogue, Shape shape, const char* benchmark, st
   if (target && vendor::is_real()) row.target = Target{*target};
   for (const DeviceContender& contender : contenders) {
     const auto prepare = [bytes, backend = catalogue.options.backend,
-                          loop = contender.loop](Seat& seat) -> TimedLoop {
+                          loop = contender.loop](Participant& participant) -> TimedLoop {
       const weft::Runner runner =
-          seat.world != nullptr ? seat.world->runner() : weft::Runner(backend);
-      return [loop, device = std::make_shared<Device>(runner, bytes / 8, seat)](std::int64_t n) {
+          participant.world != nullptr ? participant.world->runner() : weft::Runner(backend);
+      return [loop, device = std::make_shared<Device>(runner, bytes / 8, participant)](std::int64_t n) {
         ++device->stamp;
         return loop(*device, n);
       };

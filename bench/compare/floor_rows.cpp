@@ -26,8 +26,8 @@ class alignas(128) Baton {
 };
 
 Contender cache_line() {
-  return {"two threads", Players::ranks, [baton = std::make_shared<Baton>()](Seat& seat) {
-            const WeftLink link(*seat.world);
+  return {"two threads", Players::ranks, [baton = std::make_shared<Baton>()](Participant& participant) {
+            const WeftLink link(*participant.world);
             return [=, passes = std::int64_t{link.rank()}](std::int64_t round_trips) mutable {
               return time_together(link, [&] {
                 for (std::int64_t i = 0; i < round_trips; ++i, passes += 2) {
@@ -40,10 +40,10 @@ Contender cache_line() {
 
 /// Each thread copies its half of one buffer to another, and back, as in a ping-pong.
 Contender shared_memcpy(std::int64_t bytes) {
-  return {"two threads", Players::ranks, [bytes](Seat& seat) {
-            const WeftLink link(*seat.world);
-            const Data here = seat.input.first((bytes / 8 + 1) / 2);
-            const Data there = seat.output.first((bytes / 8 + 1) / 2);
+  return {"two threads", Players::ranks, [bytes](Participant& participant) {
+            const WeftLink link(*participant.world);
+            const Data here = participant.input.first((bytes / 8 + 1) / 2);
+            const Data there = participant.output.first((bytes / 8 + 1) / 2);
             return [=, stamp = 0.0](std::int64_t round_trips) mutable {
               write_ramp(here, ++stamp);
               const double seconds = time_together(link, [&] {

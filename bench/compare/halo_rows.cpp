@@ -17,12 +17,12 @@ class Slab {
   static constexpr int high_face = 8;
   static constexpr int high_ghost = 9;
 
-  Slab(Seat& seat, std::int64_t side, int rank, int ranks)
+  Slab(Participant& participant, std::int64_t side, int rank, int ranks)
       : side_(side),
         rank_(rank),
         below_((rank + ranks - 1) % ranks),
         above_((rank + 1) % ranks),
-        field_(seat.input.first(side * (high_ghost + 1) * side)) {}
+        field_(participant.input.first(side * (high_ghost + 1) * side)) {}
 
   [[nodiscard]] std::int64_t side() const { return side_; }
   [[nodiscard]] int below() const { return below_; }
@@ -79,9 +79,9 @@ constexpr int upward = 1;
 
 class PlannedHalo {
  public:
-  PlannedHalo(Seat& seat, std::int64_t side)
-      : link_(*seat.world),
-        slab_(seat, side, link_.rank(), link_.size()),
+  PlannedHalo(Participant& participant, std::int64_t side)
+      : link_(*participant.world),
+        slab_(participant, side, link_.rank(), link_.size()),
         plan_(link_.comm(),
               {{slab_.below(), slab_.indices(Slab::low_face), slab_.indices(Slab::low_ghost),
                 weft::Tag{downward}, weft::Tag{upward}},
@@ -104,10 +104,10 @@ class PlannedHalo {
 /// It knows the layout, so it packs whole rows and reads no index list.
 class HandWrittenHalo {
  public:
-  HandWrittenHalo(Seat& seat, std::int64_t side)
+  HandWrittenHalo(Participant& participant, std::int64_t side)
       : link_(MPI_COMM_WORLD),
-        slab_(seat, side, link_.rank(), link_.size()),
-        buffers_(seat.output.first(4 * side * side)) {}
+        slab_(participant, side, link_.rank(), link_.size()),
+        buffers_(participant.output.first(4 * side * side)) {}
 
   double operator()(std::int64_t iterations) {
     return slab_.time(link_, iterations, [&] {
@@ -152,9 +152,9 @@ void add_halo_rows(Catalogue& catalogue, Shape shape) {
     const auto side = static_cast<std::int64_t>(std::sqrt(static_cast<double>(bytes) / 8));
     catalogue.add(
         shape, "halo", 8 * side * side, target_if(side >= 16 && side <= 256, target),
-        {{"Weft", Players::ranks, [=](Seat& seat) { return make_loop<PlannedHalo>(seat, side); }},
+        {{"Weft", Players::ranks, [=](Participant& participant) { return make_loop<PlannedHalo>(participant, side); }},
          {"MPI", Players::processes,
-          [=](Seat& seat) { return make_loop<HandWrittenHalo>(seat, side); }}});
+          [=](Participant& participant) { return make_loop<HandWrittenHalo>(participant, side); }}});
   }
 }
 

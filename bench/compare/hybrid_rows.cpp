@@ -28,8 +28,8 @@ struct Ends {
 template <class Link>
 class LongMessage {
  public:
-  LongMessage(Link link, Ends ends, Seat& seat, std::int64_t count)
-      : link_(link), ends_(ends), data_(seat.input.first(count)) {}
+  LongMessage(Link link, Ends ends, Participant& participant, std::int64_t count)
+      : link_(link), ends_(ends), data_(participant.input.first(count)) {}
 
   void write(double stamp) const { write_ramp(data_, stamp); }
   [[nodiscard]] bool holds(double stamp) const { return is_ramp(data_, stamp); }
@@ -48,7 +48,7 @@ class LongMessage {
 /// Every other row of a field.
 class Face {
  public:
-  Face(Seat& seat, std::int64_t count) : count_(count), field_(seat.input.first(2 * count)) {}
+  Face(Participant& participant, std::int64_t count) : count_(count), field_(participant.input.first(2 * count)) {}
 
   void write(double stamp) const {
     for_each_row(
@@ -85,7 +85,7 @@ class OneWayHalo;
 template <>
 class OneWayHalo<WeftLink> : public Face {
  public:
-  OneWayHalo(WeftLink link, Ends ends, Seat& seat, std::int64_t count) : Face(seat, count) {
+  OneWayHalo(WeftLink link, Ends ends, Participant& participant, std::int64_t count) : Face(participant, count) {
     std::vector<std::int64_t> indices;
     for_each_row([&](std::int64_t /*at*/, Data row) {
       for (const double& value : row) indices.push_back(&value - field().data());
@@ -111,8 +111,8 @@ class OneWayHalo<WeftLink> : public Face {
 template <>
 class OneWayHalo<MpiLink> : public Face {
  public:
-  OneWayHalo(MpiLink link, Ends ends, Seat& seat, std::int64_t count)
-      : Face(seat, count), link_(link), ends_(ends), packed_(seat.output.first(count)) {}
+  OneWayHalo(MpiLink link, Ends ends, Participant& participant, std::int64_t count)
+      : Face(participant, count), link_(link), ends_(ends), packed_(participant.output.first(count)) {}
 
   void begin() {
     for_each_row([&](std::int64_t at, Data row) { std::ranges::copy(row, &packed_[at]); });
@@ -138,8 +138,8 @@ class OneWayHalo<MpiLink> : public Face {
 template <class Link, class Transfer>
 class AbsentSenderLoop {
  public:
-  AbsentSenderLoop(Link link, Player& player, Seat& seat, std::int64_t bytes)
-      : link_(link), player_(&player), ends_(player), transfer_(link, ends_, seat, bytes / 8) {}
+  AbsentSenderLoop(Link link, Player& player, Participant& participant, std::int64_t bytes)
+      : link_(link), player_(&player), ends_(player), transfer_(link, ends_, participant, bytes / 8) {}
 
   double operator()(std::int64_t transfers) {
     constexpr double away_seconds = 50e-3;
@@ -181,19 +181,19 @@ class AbsentSenderLoop {
   double stamp_ = 0;
 };
 
-/// `prepare` takes a link of either kind, the player and the seat.
+/// `prepare` takes a link of either kind, the player and the participant.
 template <class Prepare>
 std::vector<Contender> on_weft_and_mpi(const Prepare& prepare) {
   return {{"Weft", Players::ranks,
-           [=](Seat& seat) { return prepare(WeftLink(*seat.world), *seat.weft_player, seat); }},
+           [=](Participant& participant) { return prepare(WeftLink(*participant.world), *participant.weft_player, participant); }},
           {"MPI", Players::processes,
-           [=](Seat& seat) { return prepare(MpiLink(MPI_COMM_WORLD), *seat.mpi_player, seat); }}};
+           [=](Participant& participant) { return prepare(MpiLink(MPI_COMM_WORLD), *participant.mpi_player, participant); }}};
 }
 
 void add_burst_row(Catalogue& catalogue, Direction direction, std::int64_t bytes,
                    std::optional<Target> target) {
   const Burst burst = Burst::of(direction, bytes, catalogue.ranks);
-  const auto prepare = [burst]<class Link>(Link link, Player& player, Seat& /*seat*/) {
+  const auto prepare = [burst]<class Link>(Link link, Player& player, Participant& /*participant*/) {
     return make_loop<BurstLoop<Link>>(link, player, burst);
   };
   catalogue
@@ -205,8 +205,8 @@ void add_burst_row(Catalogue& catalogue, Direction direction, std::int64_t bytes
 template <template <class> class Transfer>
 void add_wait_rows(Catalogue& catalogue, const char* benchmark) {
   for (const std::int64_t bytes : catalogue.sizes({128 * kib, mib, 8 * mib})) {
-    const auto prepare = [bytes]<class Link>(Link link, Player& player, Seat& seat) {
-      return make_loop<AbsentSenderLoop<Link, Transfer<Link>>>(link, player, seat, bytes);
+    const auto prepare = [bytes]<class Link>(Link link, Player& player, Participant& participant) {
+      return make_loop<AbsentSenderLoop<Link, Transfer<Link>>>(link, player, participant, bytes);
     };
     catalogue.add(Shape::hybrid, benchmark, bytes,
                   target_if(bytes >= 128 * kib && bytes <= 8 * mib,

@@ -20,18 +20,18 @@ class HybridTurns {
   HybridTurns(Meeting& everyone, int threads) : everyone_(&everyone), threads_(threads) {}
 
   /// `weft_is_pinned` is this thread's own knowledge.
-  Measured measure(const Row& row, Seat& seat, Schedule schedule, bool weft_is_pinned) const {
+  Measured measure(const Row& row, Participant& participant, Schedule schedule, bool weft_is_pinned) const {
     std::vector<TimedLoop> loops;
     for (const Contender& contender : row.contenders) {
       TimedLoop loop = [](std::int64_t /*iterations*/) { return 0.0; };
-      if (player_of(contender, seat) != nullptr) loop = prepare_loop(row, contender, seat);
+      if (player_of(contender, participant) != nullptr) loop = prepare_loop(row, contender, participant);
       largest(0);
       loops.emplace_back(
           [this, loop = std::move(loop)](std::int64_t n) { return largest(loop(n)); });
     }
     Measured measured{time_operations(row, loops, schedule)};
     for (const Contender& contender : row.contenders) {
-      Player* player = player_of(contender, seat);
+      Player* player = player_of(contender, participant);
       const double share = largest(player != nullptr ? player->take_share_of_wakings() : 0);
       if (share < notable_share_of_wakings) continue;
       measured.remark =
@@ -46,8 +46,8 @@ class HybridTurns {
   }
 
  private:
-  static Player* player_of(const Contender& contender, const Seat& seat) {
-    return contender.players == Players::ranks ? seat.weft_player : seat.mpi_player;
+  static Player* player_of(const Contender& contender, const Participant& participant) {
+    return contender.players == Players::ranks ? participant.weft_player : participant.mpi_player;
   }
   double largest(double value) const { return everyone_->sleep(threads_, value); }
 
@@ -94,19 +94,19 @@ void run_hybrid_rows(const HybridLayout& layout, const std::vector<Row>& rows,
   const auto play = [&](weft::Comm* world, bool weft_is_pinned) {
     std::optional<Player> on_weft;
     std::optional<Player> on_mpi;
-    Seat seat{.world = world};
+    Participant participant{.world = world};
     if (world != nullptr) {
-      seat.weft_player = &on_weft.emplace(layout.weft, world->rank(), meetings->venue);
+      participant.weft_player = &on_weft.emplace(layout.weft, world->rank(), meetings->venue);
     }
     const bool is_first_thread = world == nullptr || world->thread_of(world->rank()) == 0;
     if (is_first_thread && (layout.mpi.near.holds(process) || layout.mpi.far.holds(process))) {
-      seat.mpi_player = &on_mpi.emplace(layout.mpi, process, meetings->venue);
+      participant.mpi_player = &on_mpi.emplace(layout.mpi, process, meetings->venue);
     }
     machine.bind_to_core(world != nullptr ? core_of(layout.weft, world->rank())
                                           : core_of(layout.mpi, process));
     for (const Row& row : rows) {
-      const Measured measured = turns.measure(row, seat, options.schedule, weft_is_pinned);
-      if (seat.conducts()) on_measured(row, measured);
+      const Measured measured = turns.measure(row, participant, options.schedule, weft_is_pinned);
+      if (participant.conducts()) on_measured(row, measured);
     }
   };
 

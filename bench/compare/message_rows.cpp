@@ -12,8 +12,8 @@ Pairing pairing_of(const Link& link) {
 template <class Link>
 class PingPong {
  public:
-  PingPong(Link link, Seat& seat, std::int64_t bytes, bool rewrite)
-      : link_(link), data_(seat.input.first(bytes / 8)), rewrite_(rewrite) {}
+  PingPong(Link link, Participant& participant, std::int64_t bytes, bool rewrite)
+      : link_(link), data_(participant.input.first(bytes / 8)), rewrite_(rewrite) {}
 
   double operator()(std::int64_t round_trips) {
     const Pairing pair = pairing_of(link_);
@@ -42,7 +42,7 @@ class PingPong {
 template <class Link>
 class MessageRate {
  public:
-  MessageRate(Link link, Seat& /*seat*/, bool batched) : link_(link), batched_(batched) {}
+  MessageRate(Link link, Participant& /*participant*/, bool batched) : link_(link), batched_(batched) {}
 
   double operator()(std::int64_t windows) {
     return time_together(

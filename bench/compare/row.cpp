@@ -15,8 +15,8 @@ std::string Row::name() const {
   return fmt::format("{}/{}/{}B", group, benchmark, bytes);
 }
 
-TimedLoop prepare_loop(const Row& row, const Contender& contender, Seat& seat) {
-  return [&row, &contender, loop = contender.prepare(seat)](std::int64_t iterations) {
+TimedLoop prepare_loop(const Row& row, const Contender& contender, Participant& participant) {
+  return [&row, &contender, loop = contender.prepare(participant)](std::int64_t iterations) {
     try {
       return loop(iterations);
     } catch (const std::exception& error) {
@@ -47,13 +47,13 @@ Row& Catalogue::add(Shape shape, std::string benchmark, std::int64_t bytes,
   return rows.back();
 }
 
-Contender on_threadcomm(const std::function<TimedLoop(MpiLink, Seat&)>& prepare) {
+Contender on_threadcomm(const std::function<TimedLoop(MpiLink, Participant&)>& prepare) {
   // A thread's rank may differ each time that it enters, so the loops are kept by rank.
   const auto loops = std::make_shared<std::vector<TimedLoop>>(MpiLink(MPI_COMM_WORLD).size());
-  return {"threadcomm", Players::ranks, [=](Seat& seat) -> TimedLoop {
-            const Threadcomm& threadcomm = *seat.threadcomm;
+  return {"threadcomm", Players::ranks, [=](Participant& participant) -> TimedLoop {
+            const Threadcomm& threadcomm = *participant.threadcomm;
             const MpiLink link(threadcomm.enter());
-            (*loops)[link.rank()] = prepare(link, seat);
+            (*loops)[link.rank()] = prepare(link, participant);
             threadcomm.leave();
             return [loops, &threadcomm](std::int64_t iterations) {
               const double seconds = (*loops)[MpiLink(threadcomm.enter()).rank()](iterations);

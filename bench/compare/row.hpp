@@ -9,7 +9,7 @@
 
 #include "bench/common/links.hpp"
 #include "bench/compare/options.hpp"
-#include "bench/compare/seat.hpp"
+#include "bench/compare/participant.hpp"
 
 namespace bench {
 
@@ -39,7 +39,7 @@ struct Contender {
   std::string name;
   Players players;
   /// Called once by each player, together. The loop throws if the wrong data arrives.
-  std::function<TimedLoop(Seat&)> prepare;
+  std::function<TimedLoop(Participant&)> prepare;
 };
 
 struct Row {
@@ -66,7 +66,7 @@ struct Measured {
 };
 
 /// The contender's loop, with errors that name the row.
-TimedLoop prepare_loop(const Row& row, const Contender& contender, Seat& seat);
+TimedLoop prepare_loop(const Row& row, const Contender& contender, Participant& participant);
 /// Runs a loop for each of the row's contenders in alternating rounds.
 std::vector<std::vector<double>> time_operations(const Row& row, std::span<const TimedLoop> loops,
                                                  Schedule schedule);
@@ -102,23 +102,23 @@ TimedLoop make_loop(Arguments&&... arguments) {
              std::int64_t iterations) { return (*loop)(iterations); };
 }
 
-Contender on_threadcomm(const std::function<TimedLoop(MpiLink, Seat&)>& prepare);
+Contender on_threadcomm(const std::function<TimedLoop(MpiLink, Participant&)>& prepare);
 
-/// Runs `Loop<Link>(link, seat, arguments...)` on Weft, on plain MPI, and on threadcomm.
+/// Runs `Loop<Link>(link, participant, arguments...)` on Weft, on plain MPI, and on threadcomm.
 template <template <class> class Loop, class... Arguments>
 std::vector<Contender> on_every_link(Shape shape, Arguments... arguments) {
   std::vector<Contender> contenders;
-  contenders.push_back({"Weft", Players::ranks, [=](Seat& seat) {
-                          return make_loop<Loop<WeftLink>>(WeftLink(*seat.world), seat,
+  contenders.push_back({"Weft", Players::ranks, [=](Participant& participant) {
+                          return make_loop<Loop<WeftLink>>(WeftLink(*participant.world), participant,
                                                            arguments...);
                         }});
-  contenders.push_back({"MPI", Players::processes, [=](Seat& seat) {
-                          return make_loop<Loop<MpiLink>>(MpiLink(MPI_COMM_WORLD), seat,
+  contenders.push_back({"MPI", Players::processes, [=](Participant& participant) {
+                          return make_loop<Loop<MpiLink>>(MpiLink(MPI_COMM_WORLD), participant,
                                                           arguments...);
                         }});
   if (shape == Shape::threads && have_threadcomm()) {
-    contenders.push_back(on_threadcomm([=](MpiLink link, Seat& seat) {
-      return make_loop<Loop<MpiLink>>(link, seat, arguments...);
+    contenders.push_back(on_threadcomm([=](MpiLink link, Participant& participant) {
+      return make_loop<Loop<MpiLink>>(link, participant, arguments...);
     }));
   }
   return contenders;

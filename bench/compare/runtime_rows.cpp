@@ -54,10 +54,10 @@ bool is_dot(Data a, double factor) {
 
 class KernelLoop {
  public:
-  KernelLoop(Seat& seat, std::int64_t count, Kernel kernel, Check check)
-      : queue_(seat.world->runner().make_queue()),
-        inputs_(seat.input.first(2 * count)),
-        a_(seat.output.first(count)),
+  KernelLoop(Participant& participant, std::int64_t count, Kernel kernel, Check check)
+      : queue_(participant.world->runner().make_queue()),
+        inputs_(participant.input.first(2 * count)),
+        a_(participant.output.first(count)),
         kernel_(kernel),
         check_(check) {
     write_ramp(inputs_.first(count), 0);
@@ -87,8 +87,8 @@ void add_kernel_rows(Catalogue& catalogue, const char* name, Kernel on_weft, Ker
                      Check check) {
   for (const std::int64_t bytes : catalogue.sizes({64 * kib, 16 * mib})) {
     const auto contender = [=](const char* label, Kernel kernel) {
-      return Contender{label, Players::conductor, [=](Seat& seat) {
-                         return make_loop<KernelLoop>(seat, bytes / 8, kernel, check);
+      return Contender{label, Players::conductor, [=](Participant& participant) {
+                         return make_loop<KernelLoop>(participant, bytes / 8, kernel, check);
                        }};
     };
     catalogue.rows.push_back(

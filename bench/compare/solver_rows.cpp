@@ -59,12 +59,12 @@ class SolverLoop {
 };
 
 std::vector<Contender> solvers(const Matrix& matrix) {
-  const auto on_weft = [matrix](Seat& seat) {
-    const WeftLink link(*seat.world);
+  const auto on_weft = [matrix](Participant& participant) {
+    const WeftLink link(*participant.world);
     return make_loop<SolverLoop<WeftLink, cg::ConjugateGradient<double>>>(link, link.comm(),
                                                                           matrix.system_for(link));
   };
-  const auto on_mpi = [matrix](Seat& /*seat*/) {
+  const auto on_mpi = [matrix](Participant& /*participant*/) {
     const MpiLink link(MPI_COMM_WORLD);
     return make_loop<SolverLoop<MpiLink, PlainMpiCg>>(link, matrix.system_for(link), matrix.rows);
   };

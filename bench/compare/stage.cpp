@@ -48,11 +48,11 @@ class SharedSemaphore {
 /// barrier, so nobody comes back for a second wake-up while another's first is waiting.
 class Turns {
  public:
-  void begin(const Seat& seat, Players players) {
+  void begin(const Participant& participant, Players players) {
     if (players == Players::conductor) return;
     SharedSemaphore& semaphore = players == Players::ranks ? ranks_ : processes_;
-    if (seat.conducts()) {
-      semaphore.release(seat.world->size() - 1);
+    if (participant.conducts()) {
+      semaphore.release(participant.world->size() - 1);
     } else {
       semaphore.acquire();
     }
@@ -64,19 +64,19 @@ class Turns {
 };
 
 /// `turns` is null where every thread has a core to itself.
-Measured measure(const Row& row, Seat& seat, Turns* turns, Schedule schedule) {
-  const auto begin_turn = [&seat, turns](Players players) {
-    if (turns != nullptr) turns->begin(seat, players);
+Measured measure(const Row& row, Participant& participant, Turns* turns, Schedule schedule) {
+  const auto begin_turn = [&participant, turns](Players players) {
+    if (turns != nullptr) turns->begin(participant, players);
   };
   std::vector<TimedLoop> loops;
   for (const Contender& contender : row.contenders) {
     TimedLoop& in_turn = loops.emplace_back();
     const Players players = contender.players;
-    if (!seat.is_among(players)) continue;
+    if (!participant.is_among(players)) continue;
 
     begin_turn(players);
-    TimedLoop loop = prepare_loop(row, contender, seat);
-    if (players == Players::ranks) seat.world->barrier();
+    TimedLoop loop = prepare_loop(row, contender, participant);
+    if (players == Players::ranks) participant.world->barrier();
     if (players == Players::processes) MPI_Barrier(MPI_COMM_WORLD);
     in_turn = [&, players, loop = std::move(loop)](std::int64_t iterations) {
       begin_turn(players);
@@ -90,10 +90,10 @@ Measured measure(const Row& row, Seat& seat, Turns* turns, Schedule schedule) {
 
 void run_rows(Shape shape, const std::vector<Row>& rows, const Machine& machine,
               const Options& options, const OnMeasured& on_measured) {
-  const auto play = [&](Seat seat, Turns* turns) {
+  const auto play = [&](Participant participant, Turns* turns) {
     for (const Row& row : rows) {
-      const Measured measured = measure(row, seat, turns, options.schedule);
-      if (seat.conducts()) on_measured(row, measured);
+      const Measured measured = measure(row, participant, turns, options.schedule);
+      if (participant.conducts()) on_measured(row, measured);
     }
   };
   // The device rows are about ranks that share one GPU, and about staging between processes.
@@ -113,7 +113,7 @@ void run_rows(Shape shape, const std::vector<Row>& rows, const Machine& machine,
 
   Turns turns;
   const MpiLink processes(MPI_COMM_WORLD);
-  const Seat other_process{.is_process = true};
+  const Participant other_process{.is_process = true};
   if (processes.rank() != 0) {
     play(other_process, &turns);
     turns.begin(other_process, Players::processes);  // Sleeps through the last rows.
@@ -125,11 +125,11 @@ void run_rows(Shape shape, const std::vector<Row>& rows, const Machine& machine,
   team.threads = processes.size();
   const Threadcomm threadcomm(processes.size());
   weft::run(MPI_COMM_SELF, team, [&](weft::Comm& world) {
-    const Seat seat{.world = &world};
-    play({.world = &world, .is_process = seat.conducts(), .threadcomm = &threadcomm}, &turns);
-    turns.begin(seat, Players::ranks);
+    const Participant participant{.world = &world};
+    play({.world = &world, .is_process = participant.conducts(), .threadcomm = &threadcomm}, &turns);
+    turns.begin(participant, Players::ranks);
     world.barrier();
-    if (seat.conducts()) turns.begin(seat, Players::processes);
+    if (participant.conducts()) turns.begin(participant, Players::processes);
   });
   MPI_Barrier(MPI_COMM_WORLD);
 }

@@ -59,16 +59,16 @@ int run_with_mpi(Options options, int thread_level) {
     throw std::invalid_argument("this MPI lacks MPI_THREAD_MULTIPLE, which the other schemes need");
   }
 
-  std::optional<Seating> seating;
-  if (measures) seating.emplace();
+  std::optional<CoreAssignment> assignment;
+  if (measures) assignment.emplace();
   if (options.threads.empty()) {
     const int cores =
-        seating ? seating->most_threads() : static_cast<int>(bench::Cores().allowed().size());
+        assignment ? assignment->most_threads() : static_cast<int>(bench::Cores().allowed().size());
     options.threads = thread_counts_for(std::clamp(cores, 1, weft::detail::max_threads));
   }
   const int threads = options.threads.back();
   std::optional<Traffic> traffic;
-  if (seating) traffic = measure_traffic(options, tag_ub, *seating);
+  if (assignment) traffic = measure_traffic(options, tag_ub, *assignment);
   if (processes.rank() != 0) return 0;
   return conclude(
       {bench::mpi_library(), tag_ub, threads, compare_schemes(tag_ub, threads), traffic}, options);

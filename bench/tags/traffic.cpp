@@ -41,7 +41,7 @@ void withdraw(MPI_Request& request) {
 
 /// What all the paths of a comparison have in common.
 struct Setup {
-  const Seating* seating;
+  const CoreAssignment* assignment;
   bench::Venue* venue;  ///< Null unless the far side sleeps for some thread count.
   int pending;
   Quantity quantity;
@@ -118,7 +118,7 @@ Timing time_path(const Path& path, const Setup& setup, std::int64_t iterations) 
   path.team->run([&](weft::Comm& world) {
     const int thread = world.thread_of(world.rank());
     const int peer = (world.rank() + world.size() / 2) % world.size();
-    setup.seating->bind(thread);
+    setup.assignment->bind(thread);
     const Timing timing =
         path.way == Way::mpi
             ? time_behind_pending(MpiLink(MPI_COMM_WORLD), world.process_of(peer), world, path,
@@ -210,18 +210,18 @@ void show_progress(const std::string& text) {
 
 }  // namespace
 
-Traffic measure_traffic(const Options& options, int tag_ub, const Seating& seating) {
+Traffic measure_traffic(const Options& options, int tag_ub, const CoreAssignment& assignment) {
   std::shared_ptr<bench::Venue> venue;
   if (std::ranges::any_of(options.threads, [&](int threads) {
-        return seating.method_for(threads) == Method::far_side_asleep;
+        return assignment.method_for(threads) == Method::far_side_asleep;
       })) {
     venue = bench::make_shared_by_processes<bench::Venue>();
-    if (MpiLink(MPI_COMM_WORLD).rank() == 1) bench::claim_no_cores(seating.most_threads());
+    if (MpiLink(MPI_COMM_WORLD).rank() == 1) bench::claim_no_cores(assignment.most_threads());
   }
 
-  Traffic traffic{{}, seating.most_threads(), seating.one_node()};
+  Traffic traffic{{}, assignment.most_threads(), assignment.one_node()};
   for (const int threads : options.threads) {
-    const std::optional<Method> method = seating.method_for(threads);
+    const std::optional<Method> method = assignment.method_for(threads);
     if (!method) continue;
     // All are alive at once, so that lane counts too are compared in alternating rounds.
     std::map<int, weft::Team> teams;
@@ -242,11 +242,11 @@ Traffic measure_traffic(const Options& options, int tag_ub, const Seating& seati
         comparison.measurements.push_back({path.name, path.way, path.lanes, {}});
       }
       for (const Quantity quantity : quantities_of(*method)) {
-        time_paths(paths, {&seating, venue.get(), pending, quantity}, options.schedule, comparison);
+        time_paths(paths, {&assignment, venue.get(), pending, quantity}, options.schedule, comparison);
       }
       traffic.comparisons.push_back(std::move(comparison));
     }
-    seating.unbind();
+    assignment.unbind();
   }
   show_progress("");
   return traffic;

@@ -28,11 +28,10 @@ void check_counts(const Communicator& communicator, const Call& call, const Buff
 [[gnu::flatten]] void Collectives::perform(const CollectiveCall& call, CallSite site) const {
   const Call origin{collective_name(call.kind), site};
   Communicator& communicator = MessageAccess::open(*this, origin);
-  if (call.kind <= CollectiveKind::allreduce &&
-      allreduce_at_once(communicator, call, origin, queue_))
+  if (call.kind <= CollectiveKind::allreduce && fast_allreduce(communicator, call, origin, queue_))
     return;
   if ((call.kind == CollectiveKind::scan || call.kind == CollectiveKind::exscan) &&
-      scan_at_once(communicator, call, origin, queue_))
+      fast_scan(communicator, call, origin, queue_))
     return;
   perform_collective(communicator, call, origin, queue_);
 }
@@ -41,7 +40,7 @@ Request Collectives::start(const CollectiveCall& call, CallSite site,
                            std::shared_ptr<const void> callable) const {
   const Call origin{nonblocking_name(call.kind), site};
   Communicator& communicator = MessageAccess::open(*this, origin);
-  const CallScope scope(&communicator.rank(), origin);
+  const CallScope scope(&communicator.endpoint(), origin);
   return MessageAccess::make_request(
       communicator, origin,
       &start_collective(communicator, call, origin, queue_, std::move(callable)));

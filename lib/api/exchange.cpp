@@ -23,7 +23,7 @@ Exchange& Exchange::operator=(Exchange&&) noexcept = default;
 
 Exchange::~Exchange() {
   // Its rank may be running it on another thread, or in the parent of this process.
-  if (plan_ && plan_->rank().process().is_abandoned()) [[maybe_unused]]
+  if (plan_ && plan_->endpoint().process().is_abandoned()) [[maybe_unused]]
     const detail::halo::Plan* in_use = plan_.release();
 }
 

@@ -14,29 +14,29 @@ namespace {
 Operation* send_to(Communicator& communicator, const Buffer& data, int destination, Tag tag,
                    RunQueue* queue, SendMode mode, Awaited awaited) {
   if (destination == no_rank) return nullptr;
-  if (communicator.rank().observed()) observe_send(communicator, destination, tag, data);
-  return start_send(communicator.rank(), {communicator.context(),
-                                          communicator.world_rank(destination),
-                                          tag.value,
-                                          data,
-                                          {queue},
-                                          mode,
-                                          awaited});
+  if (communicator.endpoint().observed()) observe_send(communicator, destination, tag, data);
+  return start_send(communicator.endpoint(), {communicator.context(),
+                                              communicator.world_rank(destination),
+                                              tag.value,
+                                              data,
+                                              {queue},
+                                              mode,
+                                              awaited});
 }
 
 template <class Start>
 Operation& checked_receive(Communicator& communicator, const Call& call, const Buffer& data,
                            Start start) {
-  Rank& rank = communicator.rank();
-  const bool checks = rank.observed() && rank.settings().check;
-  if (checks) rank.checker().check_receive_buffer(communicator, call, data);
+  Endpoint& endpoint = communicator.endpoint();
+  const bool checks = endpoint.observed() && endpoint.settings().check;
+  if (checks) endpoint.checker().check_receive_buffer(communicator, call, data);
   Operation& receive = start();
   if (checks) {
     receive.checked = true;
     receive.call = call;
-    rank.checker().add_pending(receive);
+    endpoint.checker().add_pending(receive);
   }
-  if (rank.observed()) observe_receive(receive);
+  if (endpoint.observed()) observe_receive(receive);
   return receive;
 }
 
@@ -44,7 +44,7 @@ Operation* receive_from(Communicator& communicator, const Call& call, const Buff
                         int source, Tag tag, RunQueue* queue) {
   if (source == no_rank) return nullptr;
   return &checked_receive(communicator, call, data, [&]() -> Operation& {
-    return start_receive(communicator.rank(), envelope_from(communicator, source, tag), data,
+    return start_receive(communicator.endpoint(), envelope_from(communicator, source, tag), data,
                          {queue});
   });
 }
@@ -67,17 +67,18 @@ Status wait_for_operation(Communicator& communicator, const Call& call, Operatio
                                                             const CallSite& site) const {
   const Call call{mode == SendMode::standard ? "send" : "ssend", site};
   Communicator& communicator = MessageAccess::open(*this, call);
-  const CallScope scope(&communicator.rank(), call);
+  const CallScope scope(&communicator.endpoint(), call);
   check_destination(communicator, call, destination, tag);
   Operation* send = send_to(communicator, data, destination, tag, queue_, mode, Awaited::now);
   if (send == nullptr) return;
   if (destination == rank_ && mode == SendMode::standard) {
     // The receive cannot be posted while this call waits, so unless it already has been, the
     // message gets a copy.
-    Rank& rank = communicator.rank();
-    while (!send->done && rank.matcher().posted_receives() > 0 && rank.progress(Scan::all)) {
+    Endpoint& endpoint = communicator.endpoint();
+    while (!send->done && endpoint.matcher().posted_receives() > 0 &&
+           endpoint.progress(Scan::all)) {
     }
-    if (send->linked() && !send->offer->copy.claimed()) {
+    if (send->linked() && !send->descriptor->copy.claimed()) {
       abandon(*send);
       return;
     }
@@ -91,7 +92,7 @@ Status wait_for_operation(Communicator& communicator, const Call& call, Operatio
                                                                    const CallSite& site) const {
   const Call call{mode == SendMode::standard ? "isend" : "issend", site};
   Communicator& communicator = MessageAccess::open(*this, call);
-  const CallScope scope(&communicator.rank(), call);
+  const CallScope scope(&communicator.endpoint(), call);
   check_destination(communicator, call, destination, tag);
   return MessageAccess::for_request(
       communicator, call,
@@ -102,10 +103,10 @@ Status wait_for_operation(Communicator& communicator, const Call& call, Operatio
                                                               Tag tag, const CallSite& site) const {
   const Call call{"recv", site};
   Communicator& communicator = MessageAccess::open(*this, call);
-  const CallScope scope(&communicator.rank(), call);
+  const CallScope scope(&communicator.endpoint(), call);
   check_source(communicator, call, source, tag);
   Operation* receive = receive_from(communicator, call, data, source, tag, queue_);
-  if (receive != nullptr && receive->done) communicator.rank().progress_if_busy();
+  if (receive != nullptr && receive->done) communicator.endpoint().progress_if_busy();
   return wait_for_operation(communicator, call, receive);
 }
 
@@ -114,7 +115,7 @@ Status wait_for_operation(Communicator& communicator, const Call& call, Operatio
                                                                    const CallSite& site) const {
   const Call call{"irecv", site};
   Communicator& communicator = MessageAccess::open(*this, call);
-  const CallScope scope(&communicator.rank(), call);
+  const CallScope scope(&communicator.endpoint(), call);
   check_source(communicator, call, source, tag);
   return MessageAccess::for_request(communicator, call,
                                     receive_from(communicator, call, data, source, tag, queue_));
@@ -123,19 +124,19 @@ Status wait_for_operation(Communicator& communicator, const Call& call, Operatio
 Request PointToPoint::irecv_bytes(const Buffer& data, Message& message, CallSite site) const {
   const Call call{"recv", site};
   Communicator& communicator = MessageAccess::open(*this, call);
-  const CallScope scope(&communicator.rank(), call);
+  const CallScope scope(&communicator.endpoint(), call);
   if (MessageAccess::communicator(message) == nullptr) {
     misuse(communicator, call, "the Message is empty: it has been received or moved from");
   }
   if (MessageAccess::communicator(message) != &communicator) {
     misuse(communicator, call, "the Message was probed on another communicator");
   }
-  Unmatched*& held = MessageAccess::held(message);
+  UnexpectedMessage*& held = MessageAccess::held(message);
   Operation* receive =
       held != nullptr
           ? &checked_receive(communicator, call, data,
                              [&]() -> Operation& {
-                               return start_receive(communicator.rank(), *held, data, {queue_});
+                               return start_receive(communicator.endpoint(), *held, data, {queue_});
                              })
           : nullptr;
   held = nullptr;
@@ -147,12 +148,12 @@ Status PointToPoint::sendrecv_bytes(const Buffer& input, int destination, const 
                                     int source, Tag send_tag, Tag recv_tag, CallSite site) const {
   const Call call{"sendrecv", site};
   Communicator& communicator = MessageAccess::open(*this, call);
-  const CallScope scope(&communicator.rank(), call);
+  const CallScope scope(&communicator.endpoint(), call);
   check_destination(communicator, call, destination, send_tag);
   check_source(communicator, call, source, recv_tag);
-  Rank& rank = communicator.rank();
-  if (rank.settings().check && source != no_rank)
-    rank.checker().check_receive_buffer(communicator, call, output);
+  Endpoint& endpoint = communicator.endpoint();
+  if (endpoint.settings().check && source != no_rank)
+    endpoint.checker().check_receive_buffer(communicator, call, output);
 
   Buffer outgoing = input;
   PooledBytes host_copy;
@@ -161,11 +162,11 @@ Status PointToPoint::sendrecv_bytes(const Buffer& input, int destination, const 
   if (overlap(bytes_at(input.data, input.bytes), bytes_at(output.data, output.bytes))) {
     if (input.data != output.data || input.bytes != output.bytes)
       misuse(communicator, call, "input and output overlap");
-    if (rank.devices().in_device_memory(input)) {
+    if (endpoint.devices().in_device_memory(input)) {
       // Without `on`, a queue of the runner's orders the copy before the send and the receive.
       if (queue_ == nullptr) {
-        own_queue = rank.devices().runner().make_queue();
-        own_queue.wait(rank.devices().end_of_all_queues());
+        own_queue = endpoint.devices().runner().make_queue();
+        own_queue.wait(endpoint.devices().end_of_all_queues());
       }
       RunQueue& queue = queue_ != nullptr ? *queue_ : own_queue;
       device_copy = Array<std::byte>(queue, input.bytes, Memory::device);
@@ -173,7 +174,7 @@ Status PointToPoint::sendrecv_bytes(const Buffer& input, int destination, const 
       copy_bytes(queue, outgoing.data, input.data, input.bytes);
     } else {
       if (queue_ != nullptr) queue_->wait();
-      host_copy = PooledBytes(rank.pool(), input.bytes);
+      host_copy = PooledBytes(endpoint.pool(), input.bytes);
       outgoing.data = host_copy.data();
       copy_host(outgoing.data, input.data, input.bytes);
     }
@@ -199,8 +200,8 @@ Status PointToPoint::sendrecv_bytes(const Buffer& input, int destination, const 
                                                SendMode mode, const CallSite& site) const {
   Operation* pending = nullptr;
   if (mode != SendMode::standard ||
-      !may_take_shortcut(communicator_, queue_, data, destination, tag) ||
-      !send_at_once(*communicator_, data, destination, tag, Awaited::now, pending)) {
+      !may_take_fast_path(communicator_, queue_, data, destination, tag) ||
+      !fast_send(*communicator_, data, destination, tag, Awaited::now, pending)) {
     send_any(data, destination, tag, mode, site);
   } else if (pending != nullptr) {
     wait_for_send(*communicator_, site, *pending);
@@ -211,8 +212,8 @@ Status PointToPoint::sendrecv_bytes(const Buffer& input, int destination, const 
                                                       SendMode mode, const CallSite& site) const {
   Operation* pending = nullptr;
   if (mode == SendMode::standard &&
-      may_take_shortcut(communicator_, queue_, data, destination, tag) &&
-      send_at_once(*communicator_, data, destination, tag, Awaited::perhaps, pending)) {
+      may_take_fast_path(communicator_, queue_, data, destination, tag) &&
+      fast_send(*communicator_, data, destination, tag, Awaited::perhaps, pending)) {
     return MessageAccess::for_request(*communicator_, {"isend", site}, pending);
   }
   return isend_any(data, destination, tag, mode, site);
@@ -220,9 +221,8 @@ Status PointToPoint::sendrecv_bytes(const Buffer& input, int destination, const 
 
 [[gnu::flatten]] Status PointToPoint::recv_bytes(const Buffer& data, int source, Tag tag,
                                                  const CallSite& site) const {
-  if (may_take_shortcut(communicator_, queue_, data, source, tag)) {
-    if (const std::optional<std::int64_t> bytes =
-            receive_at_once(*communicator_, data, source, tag))
+  if (may_take_fast_path(communicator_, queue_, data, source, tag)) {
+    if (const std::optional<std::int64_t> bytes = fast_receive(*communicator_, data, source, tag))
       return {source, tag, *bytes};
   }
   return recv_any(data, source, tag, site);
@@ -230,8 +230,8 @@ Status PointToPoint::sendrecv_bytes(const Buffer& input, int destination, const 
 
 [[gnu::flatten]] Operation* PointToPoint::irecv_bytes(const Buffer& data, int source, Tag tag,
                                                       const CallSite& site) const {
-  if (may_take_shortcut(communicator_, queue_, data, source, tag)) {
-    if (Operation* receive = post_at_once(*communicator_, data, source, tag))
+  if (may_take_fast_path(communicator_, queue_, data, source, tag)) {
+    if (Operation* receive = fast_post(*communicator_, data, source, tag))
       return MessageAccess::for_request(*communicator_, {"irecv", site}, receive);
   }
   return irecv_any(data, source, tag, site);

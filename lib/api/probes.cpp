@@ -12,32 +12,33 @@ enum class Patience : std::uint8_t { look_once, wait };
 
 /// What a probe has found. A message from `no_rank` is always there, and is null.
 struct Found {
-  Unmatched* message = nullptr;
+  UnexpectedMessage* message = nullptr;
   Status status;
 };
 
 std::optional<Found> look_for(Communicator& communicator, const Call& call, int source, Tag tag,
                               Patience patience) {
-  const CallScope scope(&communicator.rank(), call);
+  const CallScope scope(&communicator.endpoint(), call);
   check_source(communicator, call, source, tag);
   if (source == no_rank) return Found{};
-  Rank& rank = communicator.rank();
+  Endpoint& endpoint = communicator.endpoint();
   const Envelope wanted = envelope_from(communicator, source, tag);
-  const std::optional<ThreadIndex> thread = rank.thread_of(wanted.source);
-  if (thread) rank.threads().watch(*thread);
+  const std::optional<ThreadIndex> thread = endpoint.thread_of(wanted.source);
+  if (thread) endpoint.threads().watch(*thread);
 
-  Unmatched* message = nullptr;
-  const auto find = [&] { return (message = rank.matcher().find_message(wanted)) != nullptr; };
+  UnexpectedMessage* message = nullptr;
+  const auto find = [&] { return (message = endpoint.matcher().find_message(wanted)) != nullptr; };
   if (find()) {
-    rank.processes().flush();
-    rank.progress_if_busy();
+    endpoint.processes().flush();
+    endpoint.progress_if_busy();
   } else if (patience == Patience::wait) {
-    rank.expect_remote(thread ? 0 : 1);
-    rank.wait_until(call, find,
-                    [&](Needs& needs) { needs.add(Need::What::message, wanted, communicator); });
-    rank.expect_remote(thread ? 0 : -1);
+    endpoint.expect_remote(thread ? 0 : 1);
+    endpoint.wait_until(call, find, [&](WaitForEdges& edges) {
+      edges.add(WaitForEdge::What::message, wanted, communicator);
+    });
+    endpoint.expect_remote(thread ? 0 : -1);
   } else {
-    rank.poll(thread ? Scan::likely : Scan::all);
+    endpoint.poll(thread ? Scan::likely : Scan::all);
   }
   if (!find()) return std::nullopt;
   const Header& header = message->header;
@@ -51,7 +52,7 @@ Found wait_for_message(Communicator& communicator, const Call& call, int source,
 }
 
 Message take_message(Communicator& communicator, const Found& found) {
-  if (found.message != nullptr) communicator.rank().matcher().hold(*found.message);
+  if (found.message != nullptr) communicator.endpoint().matcher().hold(*found.message);
   return MessageAccess::make_message(communicator, found.message, found.status);
 }
 

@@ -28,7 +28,7 @@ Status status_of(const Communicator& communicator, const Operation& receive) {
   if (operation.type != Operation::Type::receive || operation.envelope.source == any_world_rank)
     return {};
   const Status status = status_of(communicator, operation);
-  if (operation.checked && operation.rank->settings().check && status.bytes > 0)
+  if (operation.checked && operation.endpoint->settings().check && status.bytes > 0)
     check_element_type(communicator, call, operation, status.source);
   if (status.bytes > operation.bytes) {
     throw TruncationError(fmt::format(
@@ -41,7 +41,7 @@ Status status_of(const Communicator& communicator, const Operation& receive) {
 
 /// For an operation whose team has ended. It may be all that keeps its rank.
 void discard(Operation& operation) {
-  const std::shared_ptr<Process> process = operation.rank->process().shared_from_this();
+  const std::shared_ptr<Process> process = operation.endpoint->process().shared_from_this();
   if (operation.device != nullptr) operation.device->finished.wait();
   destroy(operation);
 }
@@ -83,12 +83,12 @@ bool is_reportable(const Request& request) {
 }
 
 /// The rank to progress for these requests. Finished ones no longer know theirs.
-detail::Rank* rank_behind(std::span<const Request> requests) {
+detail::Endpoint* rank_behind(std::span<const Request> requests) {
   for (const Request& request : requests) {
     if (const detail::Operation* operation = MessageAccess::operation(request))
-      return operation->rank;
+      return operation->endpoint;
   }
-  return detail::Rank::current();
+  return detail::Endpoint::current();
 }
 
 const detail::Operation* first_pending(std::span<const Request> requests) {
@@ -101,13 +101,13 @@ void attend_to(const detail::Operation& operation) {
     detail::attend_to_queued(*operation.communicator);
 }
 
-void poll_once(detail::Rank* rank, bool lacks_something) {
+void poll_once(detail::Endpoint* endpoint, bool lacks_something) {
   if (rank == nullptr) return;
   const detail::CallScope scope(rank, {"test"});
   if (lacks_something) {
-    rank->poll();
+    endpoint->poll();
   } else {
-    rank->progress();
+    endpoint->progress();
   }
 }
 
@@ -115,23 +115,23 @@ void poll_for(std::span<const Request> requests) {
   const detail::Operation* pending = first_pending(requests);
   if (pending == nullptr) return poll_once(rank_behind(requests), false);
   attend_to(*pending);
-  poll_once(pending->rank, true);
+  poll_once(pending->endpoint, true);
 }
 
-void finish_waiting(detail::Rank* rank) {
+void finish_waiting(detail::Endpoint* endpoint) {
   if (rank == nullptr) return;
-  rank->processes().flush();
-  rank->progress_if_busy();
+  endpoint->processes().flush();
+  endpoint->progress_if_busy();
 }
 
 [[gnu::noinline]] void wait_for_request(const detail::Operation& operation,
                                         const detail::Call& call) {
   attend_to(operation);
-  operation.rank->wait_until(
+  operation.endpoint->wait_until(
       call, [&] { return operation.done; },
-      [&](detail::Needs& needs) {
-        needs.add(operation, *operation.communicator);
-        needs.started_by = operation.call;
+      [&](detail::WaitForEdges& edges) {
+        edges.add(operation, *operation.communicator);
+        edges.started_by = operation.call;
       });
 }
 
@@ -152,7 +152,7 @@ class Candidates {
   /// Waits until a request can be reported, unless none is left.
   void wait(const detail::Call& call) const {
     const std::optional<std::size_t> found = first_reportable();
-    detail::Rank* owner = rank(found);
+    detail::Endpoint* owner = rank(found);
     const detail::CallScope scope(owner, call);
     if (found || !has_pending()) return finish_waiting(owner);
     if (watch_ == nullptr) attend_to(*first_pending(requests_));
@@ -163,11 +163,11 @@ class Candidates {
           return std::exchange(seen, owner->completions()) != owner->completions() &&
                  first_reportable();
         },
-        [&](detail::Needs& needs) {
-          needs.any_will_do = true;
+        [&](detail::WaitForEdges& edges) {
+          edges.any_will_do = true;
           for (const Request& request : requests_) {
             if (const detail::Operation* operation = MessageAccess::operation(request))
-              needs.add(*operation, *operation->communicator);
+              edges.add(*operation, *operation->communicator);
           }
         });
   }
@@ -195,7 +195,7 @@ class Candidates {
   static bool may_fail(const Request& request) {
     const detail::Operation* operation = MessageAccess::operation(request);
     return operation != nullptr && (operation->message_bytes > operation->bytes ||
-                                    (operation->checked && operation->rank->settings().check &&
+                                    (operation->checked && operation->endpoint->settings().check &&
                                      detail::types_conflict(*operation)));
   }
 
@@ -222,9 +222,9 @@ class Candidates {
   }
 
   /// It takes what `first_reportable` has just returned.
-  [[nodiscard]] detail::Rank* rank(std::optional<std::size_t> found) const {
+  [[nodiscard]] detail::Endpoint* endpoint(std::optional<std::size_t> found) const {
     if (watch_ == nullptr) return rank_behind(requests_);
-    if (detail::Rank* pending = watch_->pending_rank()) return pending;
+    if (detail::Endpoint* pending = watch_->pending_rank()) return pending;
     return rank_behind(requests_.subspan(found.value_or(0), 1));
   }
 
@@ -234,7 +234,7 @@ class Candidates {
 
 [[gnu::flatten, gnu::noinline]] void wait_for_all(std::span<Request> requests,
                                                   const detail::Call& call) {
-  detail::Rank* rank = rank_behind(requests);
+  detail::Endpoint* endpoint = rank_behind(requests);
   const detail::CallScope scope(rank, call);
   std::exception_ptr failure;
   for (Request& request : requests) {
@@ -261,7 +261,7 @@ Status Request::wait(CallSite site) {
 bool Request::test() { return test_all({this, 1}); }
 
 bool Request::cancel() {
-  if (operation_ != nullptr) operation_->rank->refuse_if_ended({"cancel"});
+  if (operation_ != nullptr) operation_->endpoint->refuse_if_ended({"cancel"});
   if (operation_ == nullptr || !detail::cancel(*operation_)) return false;
   MessageAccess::report(*this);
   return true;
@@ -276,13 +276,13 @@ Status Request::status() const {
 }
 
 void Request::abandon() noexcept {
-  detail::Rank& rank = *operation_->rank;
-  if (rank.process().is_abandoned()) return;
+  detail::Endpoint& endpoint = *operation_->endpoint;
+  if (endpoint.process().is_abandoned()) return;
   try {
-    if (rank.process().has_ended()) return detail::discard(*std::exchange(operation_, nullptr));
+    if (endpoint.process().has_ended()) return detail::discard(*std::exchange(operation_, nullptr));
     detail::abandon(*std::exchange(operation_, nullptr));
   } catch (...) {
-    rank.fail_with_current_exception();
+    endpoint.fail_with_current_exception();
   }
 }
 
@@ -322,16 +322,16 @@ std::vector<std::size_t> test_some(std::span<Request> requests) {
 }
 
 void Message::release() noexcept {
-  detail::Rank& rank = communicator_->rank();
-  if (rank.process().is_abandoned()) return;
+  detail::Endpoint& endpoint = communicator_->endpoint();
+  if (endpoint.process().is_abandoned()) return;
   try {
-    if (held_ != nullptr && rank.process().has_ended()) {
+    if (held_ != nullptr && endpoint.process().has_ended()) {
       detail::destroy(rank, *held_);
     } else if (held_ != nullptr) {
       detail::put_back(rank, *held_);
     }
   } catch (...) {
-    rank.fail_with_current_exception();
+    endpoint.fail_with_current_exception();
   }
   communicator_->release();
 }

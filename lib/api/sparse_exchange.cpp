@@ -33,7 +33,7 @@ void exchange_parcels(const Comm& comm, std::span<const Parcel> parcels, const P
       check_rank(communicator, call, "destination", parcel.destination);
     }
   }
-  Rank& rank = communicator.rank();
+  Endpoint& endpoint = communicator.endpoint();
   const CallScope scope(&rank, call);
   const Membership& members = communicator.membership();
   // The barrier keeps ranks within one call of each other, so two tags keep the calls apart. No
@@ -52,7 +52,7 @@ void exchange_parcels(const Comm& comm, std::span<const Parcel> parcels, const P
                            {},
                            SendMode::synchronous,
                            Awaited::perhaps};
-    if (rank.observed())
+    if (endpoint.observed())
       observe_send(rank, {message.context, message.to, message.tag}, parcel.data);
     sends.push_back(MessageAccess::make_request(communicator, call, start_send(rank, message)));
   }
@@ -62,20 +62,20 @@ void exchange_parcels(const Comm& comm, std::span<const Parcel> parcels, const P
   std::size_t sent = 0;
   int odd_sender = no_rank;
   while (!barrier || !request_is_done(*barrier)) {
-    Unmatched* message = nullptr;
-    rank.expect_remote(1);
-    rank.wait_until(
+    UnexpectedMessage* message = nullptr;
+    endpoint.expect_remote(1);
+    endpoint.wait_until(
         call,
         [&] {
           while (sent < sends.size() && request_is_done(sends[sent])) ++sent;
-          message = rank.matcher().find_message(wanted);
+          message = endpoint.matcher().find_message(wanted);
           return message != nullptr || (barrier ? request_is_done(*barrier) : sent == sends.size());
         },
-        [&](Needs& needs) {
+        [&](WaitForEdges& edges) {
           const Request& awaited = barrier ? *barrier : sends[sent];
-          needs.add(*MessageAccess::operation(awaited), communicator);
+          edges.add(*MessageAccess::operation(awaited), communicator);
         });
-    rank.expect_remote(-1);
+    endpoint.expect_remote(-1);
     if (message == nullptr) {
       if (!barrier) barrier = comm.ibarrier(site);
       continue;
@@ -85,9 +85,9 @@ void exchange_parcels(const Comm& comm, std::span<const Parcel> parcels, const P
     if (bytes % sink.element_bytes != 0) odd_sender = source;
     const Buffer room =
         sink.room(sink.received, source, (bytes + sink.element_bytes - 1) / sink.element_bytes);
-    rank.matcher().hold(*message);
+    endpoint.matcher().hold(*message);
     Operation& receive = start_receive(rank, *message, room, {});
-    if (rank.observed()) observe_receive(receive);
+    if (endpoint.observed()) observe_receive(receive);
     receives.push_back(MessageAccess::make_request(communicator, call, &receive));
   }
   barrier->wait(site);

@@ -15,21 +15,21 @@ struct QueuedCollective;
 /// One rank's state of a communicator. Its `Comm` and its pending operations each hold a count.
 class Communicator : public Link<> {
  public:
-  Communicator(Rank& rank, std::shared_ptr<Membership> membership)
-      : rank_(rank),
+  Communicator(Endpoint& endpoint, std::shared_ptr<Membership> membership)
+      : endpoint_(endpoint),
         membership_(std::move(membership)),
         context_(membership_->context()),
         members_(membership_->members().data()),
         size_(membership_->size()),
-        me_(membership_->rank_of(rank.world_rank())),
-        obstacles_(rank.observed()                 ? 2
-                   : rank.devices().asynchronous() ? 1
-                                                   : 0),
-        by_process_(rank.process(), *membership_, membership_->by_process(), me_) {
+        me_(membership_->rank_of(endpoint.world_rank())),
+        obstacles_(endpoint.observed()                 ? 2
+                   : endpoint.devices().asynchronous() ? 1
+                                                       : 0),
+        by_process_(endpoint.process(), *membership_, membership_->by_process(), me_) {
     if (const Partition* runs = membership_->by_run()) {
-      by_run_ = std::make_unique<Crew>(rank.process(), *membership_, *runs, me_);
+      by_run_ = std::make_unique<LocalGroup>(endpoint.process(), *membership_, *runs, me_);
     }
-    rank.process().communicators(rank.thread()).push_back(*this);
+    endpoint.process().communicators(endpoint.thread()).push_back(*this);
   }
 
   /// The team has ended. Every call now takes its general path, where `CallScope` refuses it.
@@ -47,7 +47,7 @@ class Communicator : public Link<> {
       retire();
   }
 
-  [[nodiscard]] Rank& rank() const { return rank_; }
+  [[nodiscard]] Endpoint& endpoint() const { return endpoint_; }
   [[nodiscard]] const Membership& membership() const { return *membership_; }
   [[nodiscard]] Context context() const { return context_; }
   [[nodiscard]] WorldRank world_rank(int rank) const { return members_[rank]; }
@@ -55,13 +55,13 @@ class Communicator : public Link<> {
   [[nodiscard]] int me() const { return me_; }
   [[nodiscard]] int size() const { return size_; }
 
-  /// Shortcuts neither look an address up nor tell an observer.
-  [[nodiscard]] bool allows_shortcuts(bool known_on_host) const {
+  /// Fast paths neither look an address up nor tell an observer.
+  [[nodiscard]] bool allows_fast_paths(bool known_on_host) const {
     return obstacles_ <= (known_on_host ? 1 : 0);
   }
 
-  [[nodiscard]] Crew& by_process() { return by_process_; }
-  [[nodiscard]] Crew& by_run() { return by_run_ ? *by_run_ : by_process_; }
+  [[nodiscard]] LocalGroup& by_process() { return by_process_; }
+  [[nodiscard]] LocalGroup& by_run() { return by_run_ ? *by_run_ : by_process_; }
   /// Nonblocking collectives run one at a time, in the order of their calls. The first is running.
   [[nodiscard]] List<QueuedCollective>& queued() { return queued_; }
   /// Notes a collective as it begins to run, which all members do in the same order. The result
@@ -76,7 +76,7 @@ class Communicator : public Link<> {
  private:
   [[gnu::noinline]] void retire() {
     if (!ended_process_ && !membership_->ends_alike(collectives_, history_)) {
-      rank_.fail(
+      endpoint_.fail(
           "it and another rank of its process disagree about a collective, its size, its root or "
           "its operator; WEFT_CHECK=1 finds the call");
     }
@@ -85,7 +85,7 @@ class Communicator : public Link<> {
     delete this;
   }
 
-  Rank& rank_;
+  Endpoint& endpoint_;
   std::shared_ptr<Membership> membership_;
   std::int64_t owners_ = 1;
   // The membership's, one load nearer.
@@ -97,8 +97,8 @@ class Communicator : public Link<> {
   bool sparse_phase_ = false;
   std::uint16_t history_ = 0;
   std::uint64_t collectives_ = 0;
-  Crew by_process_;
-  std::unique_ptr<Crew> by_run_;
+  LocalGroup by_process_;
+  std::unique_ptr<LocalGroup> by_run_;
   List<QueuedCollective> queued_;
   std::shared_ptr<Process> ended_process_;  ///< Null while the team keeps it.
 };

@@ -12,10 +12,10 @@ namespace weft::detail {
 
 /// The library's way into the private parts of the public classes.
 struct MessageAccess {
-  static Comm make_comm(Rank& rank, std::shared_ptr<Membership> membership) {
+  static Comm make_comm(Endpoint& endpoint, std::shared_ptr<Membership> membership) {
     Comm comm;
     comm.communicator_ = new Communicator(rank, std::move(membership));
-    comm.rank_ = comm.communicator_->me();
+    comm.endpoint_ = comm.communicator_->me();
     comm.size_ = comm.communicator_->size();
     return comm;
   }
@@ -45,7 +45,7 @@ struct MessageAccess {
   /// Every wait and test reports a done request through this. It throws if the operation failed.
   static void report(Request& request);
 
-  static Message make_message(Communicator& communicator, Unmatched* held, Status status) {
+  static Message make_message(Communicator& communicator, UnexpectedMessage* held, Status status) {
     Message message;
     message.communicator_ = communicator.retain();
     message.held_ = held;
@@ -53,7 +53,7 @@ struct MessageAccess {
     return message;
   }
   static Communicator* communicator(const Message& message) { return message.communicator_; }
-  static Unmatched*& held(Message& message) { return message.held_; }
+  static UnexpectedMessage*& held(Message& message) { return message.held_; }
 };
 
 /// The status of an operation that is done, which it then destroys. Throws if it failed.

@@ -9,7 +9,7 @@ std::string place_of(const Call& call) {
 }
 
 std::string describe(const Communicator& communicator, const Call& call) {
-  const int world_rank = number(communicator.rank().world_rank());
+  const int world_rank = number(communicator.endpoint().world_rank());
   const std::string in_world =
       world_rank != communicator.me() ? fmt::format(" (world rank {})", world_rank) : "";
   return fmt::format("{} on rank {}{}{}", call.name, communicator.me(), in_world, place_of(call));
@@ -27,7 +27,7 @@ void throw_empty_communicator(Call call) {
 
 void check_queue(Communicator& communicator, const Call& call, const RunQueue& queue) {
   if (!queue) misuse(communicator, call, "the queue is empty");
-  const std::string& backend = communicator.rank().devices().runner().backend();
+  const std::string& backend = communicator.endpoint().devices().runner().backend();
   if (queue.runner().backend() != backend) {
     misuse(communicator, call, "the queue is on back end {}, but the ranks are on {}",
            queue.runner().backend(), backend);

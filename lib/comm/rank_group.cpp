@@ -9,33 +9,33 @@
 namespace weft::detail {
 
 Partition::Partition(const Shape& shape, std::span<const WorldRank> members, Rule rule)
-    : crew_of_(members.size()), member_of_(members.size()), members_(members.size()), starts_(1) {
+    : group_of_(members.size()), member_of_(members.size()), members_(members.size()), starts_(1) {
   const int ranks = static_cast<int>(members.size());
-  std::vector<int> latest_crew(shape.processes(), -1);
+  std::vector<int> latest_group(shape.processes(), -1);
   for (int rank = 0; rank < ranks; ++rank) {
-    int& crew = latest_crew[number(shape.process_of(members[rank]))];
-    if (crew < 0 || (rule == Rule::by_run && crew != crew_of_[rank - 1])) {
-      crew = crews();
+    int& group = latest_group[number(shape.process_of(members[rank]))];
+    if (group < 0 || (rule == Rule::by_run && group != group_of_[rank - 1])) {
+      group = groups();
       starts_.push_back(0);
     }
-    crew_of_[rank] = crew;
-    member_of_[rank] = starts_[crew + 1]++;
+    group_of_[rank] = group;
+    member_of_[rank] = starts_[group + 1]++;
   }
   most_members_ = *std::max_element(starts_.begin(), starts_.end());
   std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
   for (int rank = 0; rank < ranks; ++rank)
-    members_[starts_[crew_of_[rank]] + member_of_[rank]] = rank;
+    members_[starts_[group_of_[rank]] + member_of_[rank]] = rank;
 }
 
-Group::Group(const Process& process, std::vector<WorldRank> ranks)
+RankGroup::RankGroup(const Process& process, std::vector<WorldRank> ranks)
     : members(std::move(ranks)), by_process(process.shape(), members, Partition::Rule::by_process) {
   bool consecutive = true;
   bool interleaved = false;
   for (int rank = 0; rank < std::ssize(members); ++rank) {
-    if (process.thread_of(members[rank])) here = by_process.members(by_process.crew_of(rank));
+    if (process.thread_of(members[rank])) here = by_process.members(by_process.group_of(rank));
     if (rank == 0) continue;
     consecutive = consecutive && number(members[rank]) == number(members[rank - 1]) + 1;
-    interleaved = interleaved || by_process.crew_of(rank) < by_process.crew_of(rank - 1);
+    interleaved = interleaved || by_process.group_of(rank) < by_process.group_of(rank - 1);
   }
   if (interleaved)
     by_run = std::make_unique<Partition>(process.shape(), members, Partition::Rule::by_run);
@@ -46,7 +46,7 @@ Group::Group(const Process& process, std::vector<WorldRank> ranks)
   }
 }
 
-Membership::Membership(const Process& process, Context context, std::shared_ptr<Group> group)
+Membership::Membership(const Process& process, Context context, std::shared_ptr<RankGroup> group)
     : context_(context),
       group_(std::move(group)),
       members_(group_->members),
@@ -55,11 +55,11 @@ Membership::Membership(const Process& process, Context context, std::shared_ptr<
   for (const Partition* partition : {&by_process(), by_run_}) {
     if (partition == nullptr) continue;
     for (const int rank : group_->here) {
-      const int crew = partition->crew_of(rank);
-      const auto made = boards_.try_emplace({partition, crew}, partition->members(crew).size());
-      Desk& desk = made.first->second[partition->member_of(rank)];
-      desk.finished = process.settings().counter_start;
-      for (Note& note : desk.notes) note.step = process.settings().counter_start;
+      const int group = partition->group_of(rank);
+      const auto made = segments_.try_emplace({partition, group}, partition->members(group).size());
+      SlotRing& ring = made.first->second[partition->member_of(rank)];
+      ring.finished = process.settings().counter_start;
+      for (Slot& slot : ring.slots) slot.step = process.settings().counter_start;
     }
   }
 }
@@ -68,11 +68,11 @@ std::shared_ptr<Membership> Membership::everyone(const Process& process, Context
   std::vector<WorldRank> members(process.shape().ranks());
   for (int rank = 0; rank < process.shape().ranks(); ++rank) members[rank] = WorldRank{rank};
   return std::make_shared<Membership>(process, context,
-                                      std::make_shared<Group>(process, std::move(members)));
+                                      std::make_shared<RankGroup>(process, std::move(members)));
 }
 
-Board& Membership::board(const Partition& partition, int crew) const {
-  return boards_.at({&partition, crew});
+SharedSegment& Membership::segment(const Partition& partition, int group) const {
+  return segments_.at({&partition, group});
 }
 
 int Membership::search(WorldRank member) const {

@@ -16,27 +16,28 @@ namespace weft::detail {
 
 class Process;
 
-/// A communicator's ranks, divided into crews: ranks of one process, which meet on a board and send
-/// as one. Crews are in the order of their lowest ranks, and members are in rank order.
+/// A communicator's ranks, divided into local groups: ranks of one process, which meet in a shared
+/// segment and send as one. Local groups are in the order of their lowest ranks, and members are in
+/// rank order.
 class Partition {
  public:
   enum class Rule : std::uint8_t { by_process, by_run };
 
   Partition(const Shape& shape, std::span<const WorldRank> members, Rule rule);
 
-  [[nodiscard]] int crews() const { return static_cast<int>(starts_.size()) - 1; }
-  [[nodiscard]] int crew_of(int rank) const { return crew_of_[rank]; }
-  [[nodiscard]] std::span<const int> members(int crew) const {
-    return {members_.data() + starts_[crew], members_.data() + starts_[crew + 1]};
+  [[nodiscard]] int groups() const { return static_cast<int>(starts_.size()) - 1; }
+  [[nodiscard]] int group_of(int rank) const { return group_of_[rank]; }
+  [[nodiscard]] std::span<const int> members(int group) const {
+    return {members_.data() + starts_[group], members_.data() + starts_[group + 1]};
   }
   [[nodiscard]] int most_members() const { return most_members_; }
-  /// A rank's position in its crew.
+  /// A rank's position in its local group.
   [[nodiscard]] int member_of(int rank) const { return member_of_[rank]; }
-  /// How many ranks the earlier crews have.
-  [[nodiscard]] int start(int crew) const { return starts_[crew]; }
+  /// How many ranks the earlier local groups have.
+  [[nodiscard]] int start(int group) const { return starts_[group]; }
 
  private:
-  std::vector<int> crew_of_;
+  std::vector<int> group_of_;
   std::vector<int> member_of_;
   std::vector<int> members_;
   std::vector<int> starts_;
@@ -45,8 +46,8 @@ class Partition {
 
 /// The tables that grow with a communicator's ranks. A process has them once, however many
 /// duplicates the communicator has.
-struct Group {
-  Group(const Process& process, std::vector<WorldRank> ranks);
+struct RankGroup {
+  RankGroup(const Process& process, std::vector<WorldRank> ranks);
 
   std::vector<WorldRank> members;
   std::vector<int> sorted;  ///< Ranks by world rank. Empty if those are consecutive.
@@ -60,14 +61,14 @@ struct Group {
   std::mutex grids_mutex;
 };
 
-/// What the ranks of one process share of a communicator. Only its boards ever change.
+/// What the ranks of one process share of a communicator. Only its shared segments ever change.
 class Membership {
  public:
-  Membership(const Process& process, Context context, std::shared_ptr<Group> group);
+  Membership(const Process& process, Context context, std::shared_ptr<RankGroup> group);
   static std::shared_ptr<Membership> everyone(const Process& process, Context context);
 
   [[nodiscard]] Context context() const { return context_; }
-  [[nodiscard]] const std::shared_ptr<Group>& group() const { return group_; }
+  [[nodiscard]] const std::shared_ptr<RankGroup>& group() const { return group_; }
   [[nodiscard]] int size() const { return static_cast<int>(members_.size()); }
   [[nodiscard]] WorldRank world_rank(int rank) const { return members_[rank]; }
   [[nodiscard]] std::span<const WorldRank> members() const { return members_; }
@@ -78,13 +79,13 @@ class Membership {
     return number(member) - number(members_.front());
   }
 
-  /// One crew for each process.
+  /// One local group for each process.
   [[nodiscard]] const Partition& by_process() const { return group_->by_process; }
-  /// One crew for each run of consecutive ranks in a process, as a reduction in rank order needs.
-  /// Null if that is `by_process`.
+  /// One local group for each run of consecutive ranks in a process, as a reduction in rank order
+  /// needs. Null if that is `by_process`.
   [[nodiscard]] const Partition* by_run() const { return by_run_; }
-  /// `crew` must be in this process.
-  [[nodiscard]] Board& board(const Partition& partition, int crew) const;
+  /// `group` must be in this process.
+  [[nodiscard]] SharedSegment& segment(const Partition& partition, int group) const;
   /// Each member calls it as it lets go. False if the first to do so had run as many collectives,
   /// with another history.
   [[nodiscard]] bool ends_alike(std::uint64_t collectives, std::uint16_t history) {
@@ -98,13 +99,13 @@ class Membership {
   [[nodiscard, gnu::noinline]] int search(WorldRank member) const;
 
   Context context_;
-  std::shared_ptr<Group> group_;
+  std::shared_ptr<RankGroup> group_;
   // The group's, one load nearer.
   std::span<const WorldRank> members_;
   const Partition* by_run_;
   bool consecutive_;
   std::atomic<std::uint64_t> first_ending_{0};
-  mutable std::map<std::pair<const Partition*, int>, Board> boards_;
+  mutable std::map<std::pair<const Partition*, int>, SharedSegment> segments_;
 };
 
 }  // namespace weft::detail

@@ -4,65 +4,66 @@
 
 namespace weft::detail::halo {
 
-void LocalLegs::connect(std::size_t link, std::shared_ptr<OfferChannel> out,
-                        std::shared_ptr<OfferChannel> in, Doorbell& peer) {
+void LocalNeighbours::connect(std::size_t link, std::shared_ptr<OfferChannel> out,
+                              std::shared_ptr<OfferChannel> in, Doorbell& peer) {
   ends_[link] = {std::move(out), std::move(in), &peer};
 }
 
-bool LocalLegs::lends_on_host(const Route& route, const Leg& leg) const {
+bool LocalNeighbours::lends_on_host(const Route& route, const NeighbourMessage& message) const {
   // Reading scattered entries from another core moves a whole cache line for each, and the owner
   // must then win the line back; packing them is faster. A small block is packed to save the wait
   // for an answer, and to leave the owner's next kernel its lines.
   constexpr std::int64_t shortest_stretch_bytes = 64;
   constexpr std::int64_t smallest_loan_bytes = 4096;
-  const Ends& ends = ends_[leg.link];
+  const Ends& ends = ends_[message.link];
   const std::int64_t mean_entry_bytes =
       how_many(round_.entry_bytes, static_cast<std::int64_t>(round_.count));
   return route.may_lend &&
          (ends.out == ends.in ||
-          (leg.staged.mean_stretch() * mean_entry_bytes >= shortest_stretch_bytes &&
-           leg.count * round_.entry_bytes >= smallest_loan_bytes));
+          (message.staged.mean_stretch() * mean_entry_bytes >= shortest_stretch_bytes &&
+           message.count * round_.entry_bytes >= smallest_loan_bytes));
 }
 
-void LocalLegs::offer(Route& route) {
-  for (const Leg& leg : route.out) {
-    if (leg.reach == Reach::other_process) continue;
-    Ends& ends = ends_[leg.link];
-    const bool lends = round_.on_device ? mover_.lends_on_device(leg) : lends_on_host(route, leg);
-    OfferPost& post = ends.out->next_post();
-    std::vector<std::byte>& block = post.block;
+void LocalNeighbours::offer(Route& route) {
+  for (const NeighbourMessage& message : route.out) {
+    if (message.reach == Reach::other_process) continue;
+    Ends& ends = ends_[message.link];
+    const bool lends =
+        round_.on_device ? mover_.lends_on_device(message) : lends_on_host(route, message);
+    HaloOffer& offered = ends.out->next_offer();
+    std::vector<std::byte>& block = offered.block;
     if (!lends && !round_.on_device) {
-      const auto bytes = static_cast<std::size_t>(leg.count * round_.entry_bytes);
+      const auto bytes = static_cast<std::size_t>(message.count * round_.entry_bytes);
       if (block.size() < bytes) block.resize(bytes);
-      mover_.pack(leg, block.data());
+      mover_.pack(message, block.data());
     }
 
     for (std::size_t f = 0; f < round_.count; ++f) {
       const RoundField& field = round_.storage[f];
-      post.data[f] = lends              ? field.data
-                     : round_.on_device ? mover_.packed_on_device(leg, field)
-                                        : block.data() + leg.count * field.bytes_before;
+      offered.data[f] = lends              ? field.data
+                        : round_.on_device ? mover_.packed_on_device(message, field)
+                                           : block.data() + message.count * field.bytes_before;
     }
-    post.signature = round_.signature;
-    post.offer = lends ? Offer::fields : Offer::packed;
-    post.on_device = round_.on_device;
-    if (round_.on_device) post.ready = mover_.device_ready();
+    offered.signature = round_.signature;
+    offered.form = lends ? OfferForm::fields : OfferForm::packed;
+    offered.on_device = round_.on_device;
+    if (round_.on_device) offered.ready = mover_.device_ready();
     ends.out->publish(lends || round_.on_device);
     ends.peer->ring();
   }
 }
 
-bool LocalLegs::try_take(Leg& leg) {
-  Ends& ends = ends_[leg.link];
-  OfferPost* post = ends.in->peek();
-  if (post == nullptr) return false;
-  if (post->signature != round_.signature) {
-    round_.disagreeing_rank = leg.rank;
-    leg.arrival = Arrival::settled;
-  } else if (post->on_device) {
-    mover_.take_from_device(leg, post->offer, post->data, post->ready, post->read);
+bool LocalNeighbours::try_take(NeighbourMessage& message) {
+  Ends& ends = ends_[message.link];
+  HaloOffer* offered = ends.in->peek();
+  if (offered == nullptr) return false;
+  if (offered->signature != round_.signature) {
+    round_.disagreeing_rank = message.rank;
+    message.arrival = Arrival::settled;
+  } else if (offered->on_device) {
+    mover_.take_from_device(message, offered->form, offered->data, offered->ready, offered->read);
   } else if (mover_.host_is_ready()) {
-    mover_.take(leg, post->offer, post->data);
+    mover_.take(message, offered->form, offered->data);
   } else {
     return false;
   }
@@ -71,19 +72,19 @@ bool LocalLegs::try_take(Leg& leg) {
   return true;
 }
 
-bool LocalLegs::poll(Route& route) {
+bool LocalNeighbours::poll(Route& route) {
   bool done = true;
-  for (Leg& leg : route.in) {
-    if (leg.reach != Reach::other_process && leg.arrival == Arrival::awaited) {
-      done = try_take(leg) && done;
+  for (NeighbourMessage& message : route.in) {
+    if (message.reach != Reach::other_process && message.arrival == Arrival::awaited) {
+      done = try_take(message) && done;
     }
   }
-  const auto take_back = [this](const OfferPost& post) {
-    if (round_.on_device) mover_.finish_after(post.read);
+  const auto take_back = [this](const HaloOffer& offered) {
+    if (round_.on_device) mover_.finish_after(offered.read);
   };
-  for (const Leg& leg : route.out) {
-    if (leg.reach != Reach::other_process)
-      done = ends_[leg.link].out->is_answered(take_back) && done;
+  for (const NeighbourMessage& message : route.out) {
+    if (message.reach != Reach::other_process)
+      done = ends_[message.link].out->is_answered(take_back) && done;
   }
   return done;
 }

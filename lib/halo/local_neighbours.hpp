@@ -14,9 +14,9 @@
 namespace weft::detail::halo {
 
 /// What a rank offers a neighbour of the same process in one round.
-struct OfferPost {
+struct HaloOffer {
   std::uint64_t signature = 0;
-  Offer offer = Offer::packed;
+  OfferForm form = OfferForm::packed;
   bool on_device = false;
   FieldAddresses data{};
   Event ready;                   ///< Device memory may be read after it.
@@ -25,12 +25,12 @@ struct OfferPost {
 };
 
 /// Both ranks own it, so either may destroy its plan first.
-using OfferChannel = PostChannel<OfferPost>;
+using OfferChannel = HaloChannel<HaloOffer>;
 
-/// The legs of a round that stay inside the process.
-class LocalLegs {
+/// The neighbour messages of a round that stay inside the process.
+class LocalNeighbours {
  public:
-  LocalLegs(Mover& mover, Round& round, std::size_t links)
+  LocalNeighbours(Mover& mover, Round& round, std::size_t links)
       : mover_(mover), round_(round), ends_(links) {}
 
   void connect(std::size_t link, std::shared_ptr<OfferChannel> out,
@@ -47,8 +47,8 @@ class LocalLegs {
     Doorbell* peer = nullptr;
   };
 
-  [[nodiscard]] bool lends_on_host(const Route& route, const Leg& leg) const;
-  [[nodiscard]] bool try_take(Leg& leg);
+  [[nodiscard]] bool lends_on_host(const Route& route, const NeighbourMessage& message) const;
+  [[nodiscard]] bool try_take(NeighbourMessage& message);
 
   Mover& mover_;
   Round& round_;

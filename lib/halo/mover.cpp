@@ -9,18 +9,21 @@
 namespace weft::detail::halo {
 namespace {
 
-/// Calls `visit(first, count)` for each longest range of entries whose legs are all `chosen`.
+/// Calls `visit(first, count)` for each longest range of entries whose neighbour messages are all
+/// `chosen`.
 template <class Chosen, class Visit>
-void for_leg_ranges(const std::vector<Leg>& legs, const Chosen& chosen, const Visit& visit) {
-  for (auto leg = std::ranges::find_if(legs, chosen); leg != legs.end();) {
-    const auto end = std::find_if_not(leg, legs.end(), chosen);
-    visit(leg->first, std::prev(end)->first + std::prev(end)->count - leg->first);
-    leg = std::find_if(end, legs.end(), chosen);
+void for_message_ranges(const std::vector<NeighbourMessage>& messages, const Chosen& chosen,
+                        const Visit& visit) {
+  for (auto message = std::ranges::find_if(messages, chosen); message != messages.end();) {
+    const auto end = std::find_if_not(message, messages.end(), chosen);
+    visit(message->first, std::prev(end)->first + std::prev(end)->count - message->first);
+    message = std::find_if(end, messages.end(), chosen);
   }
 }
 
-void copy_entries(std::byte* to, const std::byte* from, const Leg& leg, const RoundField& field) {
-  std::memcpy(to, from, static_cast<std::size_t>(leg.count * field.entry_bytes));
+void copy_entries(std::byte* to, const std::byte* from, const NeighbourMessage& message,
+                  const RoundField& field) {
+  std::memcpy(to, from, static_cast<std::size_t>(message.count * field.entry_bytes));
 }
 
 }  // namespace
@@ -52,9 +55,11 @@ void Mover::start(Route& route, RunQueue* after) {
   route_ = &route;
   host_ready_ = false;
   host_round_uses_device_ = false;
-  for (Leg& leg : route.in) leg.arrival = Arrival::awaited;
-  const auto is_remote = [](const Leg& leg) { return leg.reach == Reach::other_process; };
-  for_leg_ranges(route.out, is_remote, [&](std::int64_t, std::int64_t count) {
+  for (NeighbourMessage& message : route.in) message.arrival = Arrival::awaited;
+  const auto is_remote = [](const NeighbourMessage& message) {
+    return message.reach == Reach::other_process;
+  };
+  for_message_ranges(route.out, is_remote, [&](std::int64_t, std::int64_t count) {
     host_outbox_.reserve(queue_, Memory::pinned, count, round_);
   });
   if (!route.in.empty() && is_remote(route.in.front())) host_inbox();
@@ -77,8 +82,8 @@ void Mover::start(Route& route, RunQueue* after) {
 
 void Mover::start_on_device() {
   Route& route = *route_;
-  const auto is_packed = [&](const Leg& leg) { return !lends_on_device(leg); };
-  for_leg_ranges(route.out, is_packed, [&](std::int64_t, std::int64_t count) {
+  const auto is_packed = [&](const NeighbourMessage& message) { return !lends_on_device(message); };
+  for_message_ranges(route.out, is_packed, [&](std::int64_t, std::int64_t count) {
     device_outbox_.reserve(queue_, Memory::device, count, round_);
     for (const RoundField& field : round_.fields()) {
       gather_elements(queue_, device_outbox_.at(field, 0), field.data,
@@ -87,8 +92,10 @@ void Mover::start_on_device() {
   });
   queue_.record(device_ready_);
 
-  const auto is_remote = [](const Leg& leg) { return leg.reach == Reach::other_process; };
-  for_leg_ranges(route.out, is_remote, [&](std::int64_t, std::int64_t count) {
+  const auto is_remote = [](const NeighbourMessage& message) {
+    return message.reach == Reach::other_process;
+  };
+  for_message_ranges(route.out, is_remote, [&](std::int64_t, std::int64_t count) {
     for (const RoundField& field : round_.fields()) {
       copy_bytes(queue_, host_outbox_.at(field, 0), device_outbox_.at(field, 0),
                  count * field.entry_bytes);
@@ -107,87 +114,90 @@ StagingArea& Mover::host_inbox() {
   return host_inbox_;
 }
 
-void Mover::pack(const Leg& leg, std::byte* to) const {
+void Mover::pack(const NeighbourMessage& message, std::byte* to) const {
   for (const RoundField& field : round_.fields()) {
-    std::byte* block = to + leg.count * field.bytes_before;
+    std::byte* block = to + message.count * field.bytes_before;
     if (round_.on_device) {
-      copy_entries(block, host_outbox_.at(field, leg.first), leg, field);
+      copy_entries(block, host_outbox_.at(field, message.first), message, field);
     } else {
-      leg.staged.copy(block, field.data, field.entry_bytes);
+      message.staged.copy(block, field.data, field.entry_bytes);
     }
   }
 }
 
-const std::byte* Mover::packed(const Leg& leg, const RoundField& field) {
-  std::byte* block = host_outbox_.at(field, leg.first);
+const std::byte* Mover::packed(const NeighbourMessage& message, const RoundField& field) {
+  std::byte* block = host_outbox_.at(field, message.first);
   if (round_.on_device) return block;
-  if (route_->may_lend && leg.staged.is_one_stretch()) {
-    return field.data + route_->outgoing.host[leg.first] * field.entry_bytes;
+  if (route_->may_lend && message.staged.is_one_stretch()) {
+    return field.data + route_->outgoing.host[message.first] * field.entry_bytes;
   }
-  leg.staged.copy(block, field.data, field.entry_bytes);
+  message.staged.copy(block, field.data, field.entry_bytes);
   return block;
 }
 
-// A receive may be posted before the legs within the process are packed, so it must not aim at
-// entries that they send.
-bool Mover::lands_in_place(const Leg& leg) const {
+// A receive may be posted before the neighbour messages within the process are packed, so it must
+// not aim at entries that they send.
+bool Mover::lands_in_place(const NeighbourMessage& message) const {
   return !round_.on_device && round_.mode == ExchangeMode::update && route_->may_lend &&
-         leg.staged.is_one_stretch();
+         message.staged.is_one_stretch();
 }
 
-std::byte* Mover::landing(const Leg& leg, const RoundField& field) {
-  if (lands_in_place(leg)) return field.data + route_->incoming.host[leg.first] * field.entry_bytes;
-  return host_inbox().at(field, leg.first);
+std::byte* Mover::landing(const NeighbourMessage& message, const RoundField& field) {
+  if (lands_in_place(message))
+    return field.data + route_->incoming.host[message.first] * field.entry_bytes;
+  return host_inbox().at(field, message.first);
 }
 
-void Mover::landed(Leg& leg) {
-  leg.arrival = Arrival::in_host_inbox;
+void Mover::landed(NeighbourMessage& message) {
+  message.arrival = Arrival::in_host_inbox;
   if (round_.on_device || round_.mode != ExchangeMode::update) return;
-  if (!lands_in_place(leg)) {
+  if (!lands_in_place(message)) {
     for (const RoundField& field : round_.fields()) {
-      leg.staged.copy(field.data, host_inbox_.at(field, leg.first), field.entry_bytes);
+      message.staged.copy(field.data, host_inbox_.at(field, message.first), field.entry_bytes);
     }
   }
-  leg.arrival = Arrival::settled;
+  message.arrival = Arrival::settled;
 }
 
-void Mover::take(Leg& leg, Offer offer, const FieldAddresses& from) {
+void Mover::take(NeighbourMessage& message, OfferForm form, const FieldAddresses& from) {
   const bool straight = !round_.on_device && round_.mode == ExchangeMode::update;
   for (std::size_t f = 0; f < round_.count; ++f) {
     const RoundField& field = round_.storage[f];
     if (straight) {
-      (offer == Offer::fields ? leg.pull : leg.staged).copy(field.data, from[f], field.entry_bytes);
-    } else if (offer == Offer::fields) {
-      leg.fetch.copy(host_inbox().at(field, leg.first), from[f], field.entry_bytes);
+      (form == OfferForm::fields ? message.pull : message.staged)
+          .copy(field.data, from[f], field.entry_bytes);
+    } else if (form == OfferForm::fields) {
+      message.fetch.copy(host_inbox().at(field, message.first), from[f], field.entry_bytes);
     } else {
-      copy_entries(host_inbox().at(field, leg.first), from[f], leg, field);
+      copy_entries(host_inbox().at(field, message.first), from[f], message, field);
     }
   }
-  leg.arrival = straight ? Arrival::settled : Arrival::in_host_inbox;
+  message.arrival = straight ? Arrival::settled : Arrival::in_host_inbox;
 }
 
-void Mover::take_from_device(Leg& leg, Offer offer, const FieldAddresses& from, const Event& ready,
-                             Event& taken) {
+void Mover::take_from_device(NeighbourMessage& message, OfferForm form, const FieldAddresses& from,
+                             const Event& ready, Event& taken) {
   const StagingArea& inbox = round_.on_device ? device_inbox_ : host_inbox();
   const bool straight =
-      round_.on_device && round_.mode == ExchangeMode::update && offer == Offer::fields;
+      round_.on_device && round_.mode == ExchangeMode::update && form == OfferForm::fields;
   queue_.wait(ready);
   for (std::size_t f = 0; f < round_.count; ++f) {
     const RoundField& field = round_.storage[f];
-    if (offer == Offer::packed) {
-      copy_bytes(queue_, inbox.at(field, leg.first), from[f], leg.count * field.entry_bytes);
+    if (form == OfferForm::packed) {
+      copy_bytes(queue_, inbox.at(field, message.first), from[f],
+                 message.count * field.entry_bytes);
       continue;
     }
-    move_elements(queue_,
-                  {straight ? field.data : inbox.at(field, leg.first),
-                   straight ? route_->incoming.on_device(queue_) + leg.first : nullptr, from[f],
-                   route_->sources.on_device(queue_) + leg.first, leg.count, field.entry_bytes});
+    move_elements(queue_, {straight ? field.data : inbox.at(field, message.first),
+                           straight ? route_->incoming.on_device(queue_) + message.first : nullptr,
+                           from[f], route_->sources.on_device(queue_) + message.first,
+                           message.count, field.entry_bytes});
   }
   queue_.record(taken);
   if (round_.on_device) {
-    leg.arrival = straight ? Arrival::settled : Arrival::in_device_inbox;
+    message.arrival = straight ? Arrival::settled : Arrival::in_device_inbox;
   } else {
-    leg.arrival = Arrival::in_host_inbox;
+    message.arrival = Arrival::in_host_inbox;
     host_round_uses_device_ = true;
     finished_ = taken;
   }
@@ -206,10 +216,10 @@ bool Mover::finish() {
 void Mover::finish_on_host() {
   Route& route = *route_;
   if (round_.mode == ExchangeMode::update) {
-    for (const Leg& leg : route.in) {
-      if (leg.arrival != Arrival::in_host_inbox) continue;
+    for (const NeighbourMessage& message : route.in) {
+      if (message.arrival != Arrival::in_host_inbox) continue;
       for (const RoundField& field : round_.fields()) {
-        leg.staged.copy(field.data, host_inbox_.at(field, leg.first), field.entry_bytes);
+        message.staged.copy(field.data, host_inbox_.at(field, message.first), field.entry_bytes);
       }
     }
     return;
@@ -231,15 +241,19 @@ void Mover::finish_on_host() {
 
 void Mover::finish_on_device() {
   Route& route = *route_;
-  const auto on_host = [](const Leg& leg) { return leg.arrival == Arrival::in_host_inbox; };
-  const auto unsettled = [](const Leg& leg) { return leg.arrival != Arrival::settled; };
+  const auto on_host = [](const NeighbourMessage& message) {
+    return message.arrival == Arrival::in_host_inbox;
+  };
+  const auto unsettled = [](const NeighbourMessage& message) {
+    return message.arrival != Arrival::settled;
+  };
   for (const RoundField& field : round_.fields()) {
-    for_leg_ranges(route.in, on_host, [&](std::int64_t first, std::int64_t count) {
+    for_message_ranges(route.in, on_host, [&](std::int64_t first, std::int64_t count) {
       copy_bytes(queue_, device_inbox_.at(field, first), host_inbox_.at(field, first),
                  count * field.entry_bytes);
     });
     if (round_.mode == ExchangeMode::update) {
-      for_leg_ranges(route.in, unsettled, [&](std::int64_t first, std::int64_t count) {
+      for_message_ranges(route.in, unsettled, [&](std::int64_t first, std::int64_t count) {
         scatter_elements(queue_, field.data, route.incoming.on_device(queue_) + first,
                          device_inbox_.at(field, first), count, field.entry_bytes);
       });

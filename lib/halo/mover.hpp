@@ -15,7 +15,7 @@
 
 namespace weft::detail::halo {
 
-/// Room for every leg's entries, field after field. It only ever grows.
+/// Room for every neighbour message's entries, field after field. It only ever grows.
 class StagingArea {
  public:
   /// `queue` is empty on a back end that has only host memory.
@@ -34,7 +34,7 @@ class StagingArea {
 };
 
 /// How a neighbour in this process offers its entries.
-enum class Offer : std::uint8_t {
+enum class OfferForm : std::uint8_t {
   packed,  ///< As one block for each field.
   fields,  ///< As its fields themselves, to be gathered from.
 };
@@ -54,32 +54,35 @@ class Mover {
   /// everything is packed before anything is taken.
   [[nodiscard]] bool host_is_ready();
 
-  /// Writes a leg's entries to host memory, field after field.
-  void pack(const Leg& leg, std::byte* to) const;
-  /// A leg's entries of one field in host memory, which lasts to the end of the round.
-  [[nodiscard]] const std::byte* packed(const Leg& leg, const RoundField& field);
-  /// Where a leg's entries of one field are to be written, before `landed` is called.
-  [[nodiscard]] std::byte* landing(const Leg& leg, const RoundField& field);
-  [[gnu::noinline]] void landed(Leg& leg);
-  /// Takes a leg's entries from host memory.
-  void take(Leg& leg, Offer offer, const FieldAddresses& from);
+  /// Writes a neighbour message's entries to host memory, field after field.
+  void pack(const NeighbourMessage& message, std::byte* to) const;
+  /// A neighbour message's entries of one field in host memory, which lasts to the end of the
+  /// round.
+  [[nodiscard]] const std::byte* packed(const NeighbourMessage& message, const RoundField& field);
+  /// Where a neighbour message's entries of one field are to be written, before `landed` is called.
+  [[nodiscard]] std::byte* landing(const NeighbourMessage& message, const RoundField& field);
+  [[gnu::noinline]] void landed(NeighbourMessage& message);
+  /// Takes a neighbour message's entries from host memory.
+  void take(NeighbourMessage& message, OfferForm form, const FieldAddresses& from);
 
-  [[nodiscard]] bool lends_on_device(const Leg& leg) const {
-    return route_->may_lend && leg.reach == Reach::same_device;
+  [[nodiscard]] bool lends_on_device(const NeighbourMessage& message) const {
+    return route_->may_lend && message.reach == Reach::same_device;
   }
   /// Valid after `device_ready`.
-  [[nodiscard]] const std::byte* packed_on_device(const Leg& leg, const RoundField& field) const {
-    return device_outbox_.at(field, leg.first);
+  [[nodiscard]] const std::byte* packed_on_device(const NeighbourMessage& message,
+                                                  const RoundField& field) const {
+    return device_outbox_.at(field, message.first);
   }
   [[nodiscard]] const Event& device_ready() const { return device_ready_; }
-  /// Queues the taking of a leg's entries after `ready`, and records `taken` after that.
-  void take_from_device(Leg& leg, Offer offer, const FieldAddresses& from, const Event& ready,
-                        Event& taken);
+  /// Queues the taking of a neighbour message's entries after `ready`, and records `taken` after
+  /// that.
+  void take_from_device(NeighbourMessage& message, OfferForm form, const FieldAddresses& from,
+                        const Event& ready, Event& taken);
   /// The round is not finished before a neighbour's read is.
   void finish_after(const Event& taken) { queue_.wait(taken); }
 
-  /// Once every leg has arrived, puts what is still in an inbox into the fields. A host round
-  /// calls it until it returns true.
+  /// Once every neighbour message has arrived, puts what is still in an inbox into the fields. A
+  /// host round calls it until it returns true.
   [[nodiscard]] bool finish();
   /// In a device round, the point at which the fields are complete.
   [[nodiscard]] const Event& finished() const { return finished_; }
@@ -89,7 +92,7 @@ class Mover {
   void finish_on_device();
   void finish_on_host();
   [[gnu::noinline]] StagingArea& host_inbox();
-  [[nodiscard]] bool lands_in_place(const Leg& leg) const;
+  [[nodiscard]] bool lands_in_place(const NeighbourMessage& message) const;
 
   Devices& devices_;
   Runner runner_;

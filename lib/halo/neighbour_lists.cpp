@@ -80,10 +80,10 @@ Indices joined(const TaggedLists& lists) {
   return indices;
 }
 
-void survey_entries(const Comm& comm, Links& result, CallSite site) {
+void survey_entries(const Comm& comm, AgreedLists& result, CallSite site) {
   Indices sent;
   Indices received;
-  for (const Link& link : result.links) {
+  for (const NeighbourLists& link : result.links) {
     append_indices(sent, link.send);
     append_indices(received, link.receive);
   }
@@ -101,7 +101,7 @@ void survey_entries(const Comm& comm, Links& result, CallSite site) {
 
 }  // namespace
 
-Links agree_links(const Comm& comm, std::span<const Neighbour> neighbours, CallSite site) {
+AgreedLists agree_on_lists(const Comm& comm, std::span<const Neighbour> neighbours, CallSite site) {
   std::string fault;
   std::map<int, ListPair> mine;
   for (const Neighbour& n : neighbours) {
@@ -127,7 +127,7 @@ Links agree_links(const Comm& comm, std::span<const Neighbour> neighbours, CallS
     mine.try_emplace(rank);
   }
 
-  Links result;
+  AgreedLists result;
   for (const auto& [rank, lists] : mine) {
     const ListPair& paired = theirs[rank];
     if (fault.empty()) fault = disagreement(paired.send, rank, lists.receive);

@@ -11,8 +11,8 @@
 namespace weft::detail::halo {
 namespace {
 
-// MPI's single copy between processes pins each page, every time. Huge pages make a long leg up to
-// a third faster, for less than one page of waste.
+// MPI's single copy between processes pins each page, every time. Huge pages make a long neighbour
+// message up to a third faster, for less than one page of waste.
 constexpr std::size_t huge_page_bytes = 2 << 20;
 constexpr std::size_t least_huge_bytes = 256 << 10;
 

@@ -31,18 +31,18 @@ const char* name_of_begin(ExchangeMode mode) {
 Plan::Plan(const Comm& comm, std::span<const Neighbour> neighbours, CallSite site)
     : comm_(comm.dup(site)),
       communicator_(MessageAccess::open(comm_, {"Exchange", site})),
-      rank_(communicator_.rank()),
-      links_(agree_links(comm_, neighbours, site)),
-      mover_(rank_.devices(), round_),
+      endpoint_(communicator_.endpoint()),
+      links_(agree_on_lists(comm_, neighbours, site)),
+      mover_(endpoint_.devices(), round_),
       local_(mover_, round_, links_.links.size()),
-      remote_(rank_, communicator_.context(), mover_, round_, links_.links.size()) {
-  round_.number = rank_.settings().counter_start % RemoteLegs::rounds_with_own_tags;
+      remote_(endpoint_, communicator_.context(), mover_, round_, links_.links.size()) {
+  round_.number = endpoint_.settings().counter_start % RemoteNeighbours::rounds_with_own_tags;
   connect(site);
 }
 
 void Plan::connect(CallSite site) {
-  const std::vector<Link>& links = links_.links;
-  const Process& process = rank_.process();
+  const std::vector<NeighbourLists>& links = links_.links;
+  const Process& process = endpoint_.process();
   const Membership& members = communicator_.membership();
   std::vector<std::shared_ptr<OfferChannel>> channels(links.size());
   std::vector<Greeting> mine(links.size());
@@ -81,18 +81,18 @@ Plan::~Plan() {
 }
 
 void Plan::wait_for_round(const Call& call) {
-  rank_.wait_until(
+  endpoint_.wait_until(
       call, [&] { return task_.done(); },
-      [&](Needs& needs) {
-        for (const Leg& leg : route_->in) {
-          if (leg.arrival == Arrival::awaited) needs.add_partner(communicator_, leg.rank);
+      [&](WaitForEdges& edges) {
+        for (const NeighbourMessage& message : route_->in) {
+          if (message.arrival == Arrival::awaited) edges.add_partner(communicator_, message.rank);
         }
       });
 }
 
 void Plan::begin(ExchangeMode mode, RunQueue* queue, std::span<const Field> fields) {
   const Call call{name_of_begin(mode)};
-  const CallScope scope(&rank_, call);
+  const CallScope scope(&endpoint_, call);
   if (route_ != nullptr) misuse(communicator_, call, "the previous exchange has not ended");
   if (queue != nullptr) check_queue(communicator_, call, *queue);
   const std::string fault = round_.describe(mode, fields, links_, mover_.asynchronous_runner());
@@ -105,14 +105,14 @@ void Plan::begin(ExchangeMode mode, RunQueue* queue, std::span<const Field> fiel
   ++round_.number;
   route_ = route.get();
   offered_ = false;
-  if (rank_.observed()) observe_halo_begin(communicator_, *route_, round_);
+  if (endpoint_.observed()) observe_halo_begin(communicator_, *route_, round_);
   task_ = drive();
 }
 
 Task Plan::drive() {
   remote_.start(*route_);
-  co_await rank_.until([this] { return advance(); });
-  co_await rank_.until([this] { return mover_.finish(); });
+  co_await endpoint_.until([this] { return advance(); });
+  co_await endpoint_.until([this] { return mover_.finish(); });
 }
 
 bool Plan::advance() {
@@ -125,28 +125,28 @@ bool Plan::advance() {
 
 bool Plan::test() {
   const Call call{"Exchange::test"};
-  const CallScope scope(&rank_, call);
+  const CallScope scope(&endpoint_, call);
   if (route_ == nullptr) misuse(communicator_, call, "no exchange has begun");
   if (task_.done()) {
-    rank_.progress();
+    endpoint_.progress();
   } else {
-    rank_.poll();
+    endpoint_.poll();
   }
   return task_.done();
 }
 
 void Plan::end(CallSite site) {
   const Call call{"Exchange::end", site};
-  const CallScope scope(&rank_, call);
+  const CallScope scope(&endpoint_, call);
   if (route_ == nullptr) misuse(communicator_, call, "no exchange has begun");
-  if (task_.done()) rank_.progress_if_busy();
+  if (task_.done()) endpoint_.progress_if_busy();
   wait_for_round(call);
-  if (rank_.observed()) observe_halo_end(communicator_, *route_);
+  if (endpoint_.observed()) observe_halo_end(communicator_, *route_);
   route_ = nullptr;
   if (queue_) {
     RunQueue(std::move(queue_)).wait(mover_.finished());
   } else if (round_.on_device) {
-    rank_.wait_for_outside(call, [&] { return mover_.finished().test(); });
+    endpoint_.wait_for_outside(call, [&] { return mover_.finished().test(); });
   }
   if (round_.disagreeing_rank != no_rank) {
     misuse(communicator_, call, "rank {} began it in another mode, or with other types or widths",

@@ -21,7 +21,7 @@ class Plan {
   Plan& operator=(const Plan&) = delete;
   ~Plan();
 
-  [[nodiscard]] Rank& rank() const { return rank_; }
+  [[nodiscard]] Endpoint& endpoint() const { return endpoint_; }
 
   void begin(ExchangeMode mode, RunQueue* queue, std::span<const Field> fields);
   [[nodiscard]] bool test();
@@ -35,14 +35,14 @@ class Plan {
 
   Comm comm_;  ///< A duplicate, for the plan's own messages.
   Communicator& communicator_;
-  Rank& rank_;
-  Links links_;
+  Endpoint& endpoint_;
+  AgreedLists links_;
   std::vector<Reach> reaches_;                    ///< By link.
   std::array<std::unique_ptr<Route>, 3> routes_;  ///< By mode, made at first use.
   Round round_;
   Mover mover_;  ///< After the routes, so that its kernels have ended before their lists are freed.
-  LocalLegs local_;
-  RemoteLegs remote_;
+  LocalNeighbours local_;
+  RemoteNeighbours remote_;
 
   Route* route_ = nullptr;  ///< Null unless a round has begun.
   bool offered_ = false;

@@ -62,7 +62,7 @@ std::string locate_fields(std::span<const Field> fields, const Runner& runner, b
 }  // namespace
 
 std::string Round::describe(ExchangeMode new_mode, std::span<const Field> new_fields,
-                            const Links& links, const Runner* asynchronous_runner) {
+                            const AgreedLists& links, const Runner* asynchronous_runner) {
   if (new_fields.empty() || new_fields.size() > storage.size()) {
     return fmt::format("an exchange has 1 to {} fields, not {}", max_fields, new_fields.size());
   }

@@ -27,7 +27,7 @@ using FieldAddresses = std::array<const std::byte*, max_fields>;
 struct Round {
   /// Takes the arguments of a `begin`. Returns what is wrong with them, or nothing.
   [[nodiscard]] std::string describe(ExchangeMode new_mode, std::span<const Field> new_fields,
-                                     const Links& links, const Runner* asynchronous_runner);
+                                     const AgreedLists& links, const Runner* asynchronous_runner);
 
   [[nodiscard]] std::span<const RoundField> fields() const { return {storage.data(), count}; }
 

@@ -37,9 +37,9 @@ std::vector<Layer> layers_of(std::vector<SumTerm> terms) {
 
 void plan_sums(Route& route, int rank, ExchangeMode mode) {
   std::vector<SumTerm> terms;
-  for (const Leg& leg : route.in) {
-    for (std::int64_t i = leg.first; i < leg.first + leg.count; ++i) {
-      terms.push_back({route.incoming.host[i], leg.rank, route.sources.host[i], i});
+  for (const NeighbourMessage& message : route.in) {
+    for (std::int64_t i = message.first; i < message.first + message.count; ++i) {
+      terms.push_back({route.incoming.host[i], message.rank, route.sources.host[i], i});
     }
   }
   if (mode == ExchangeMode::sum_shared) {
@@ -63,14 +63,14 @@ const std::int64_t* IndexList::on_device(RunQueue& queue) {
   return device.data();
 }
 
-Route::Route(const Links& links, std::span<const Reach> reaches, int rank, ExchangeMode mode)
+Route::Route(const AgreedLists& links, std::span<const Reach> reaches, int rank, ExchangeMode mode)
     : may_lend(!links.sends_received) {
   std::vector<std::size_t> order(links.links.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, {}, [&](std::size_t link) { return reaches[link]; });
   const bool reversed = mode == ExchangeMode::accumulate;
   for (const std::size_t i : order) {
-    const Link& link = links.links[i];
+    const NeighbourLists& link = links.links[i];
     if (const Indices& list = reversed ? link.receive : link.send; !list.empty()) {
       out.push_back({i, link.rank, reaches[i], std::ssize(outgoing.host), std::ssize(list)});
       append_indices(outgoing.host, list);
@@ -81,12 +81,13 @@ Route::Route(const Links& links, std::span<const Reach> reaches, int rank, Excha
       append_indices(sources.host, reversed ? link.their_receive : link.their_send);
     }
   }
-  for (Leg& leg : out) leg.staged = {nullptr, &outgoing.host[leg.first], leg.count};
-  for (Leg& leg : in) {
-    leg.staged = {&incoming.host[leg.first], nullptr, leg.count};
-    if (leg.reach == Reach::other_process) continue;
-    leg.pull = {&incoming.host[leg.first], &sources.host[leg.first], leg.count};
-    leg.fetch = {nullptr, &sources.host[leg.first], leg.count};
+  for (NeighbourMessage& message : out)
+    message.staged = {nullptr, &outgoing.host[message.first], message.count};
+  for (NeighbourMessage& message : in) {
+    message.staged = {&incoming.host[message.first], nullptr, message.count};
+    if (message.reach == Reach::other_process) continue;
+    message.pull = {&incoming.host[message.first], &sources.host[message.first], message.count};
+    message.fetch = {nullptr, &sources.host[message.first], message.count};
   }
   if (mode != ExchangeMode::update) plan_sums(*this, rank, mode);
 }

@@ -13,8 +13,8 @@
 
 namespace weft::detail::halo {
 
-/// Where a neighbour is. Legs are kept in this order, so that each kind is one range of a staging
-/// area, and one kernel or copy serves it.
+/// Where a neighbour is. Neighbour messages are kept in this order, so that each kind is one range
+/// of a staging area, and one kernel or copy serves it.
 enum class Reach : std::uint8_t { other_process, other_device, same_device };
 
 /// An index list, with a copy on the device once a kernel has needed it.
@@ -25,11 +25,11 @@ struct IndexList {
   Array<std::int64_t> device;
 };
 
-/// How far a leg's incoming entries have come in this round.
+/// How far a neighbour message's incoming entries have come in this round.
 enum class Arrival : std::uint8_t { awaited, in_host_inbox, in_device_inbox, settled };
 
 /// What travels one way over one link.
-struct Leg {
+struct NeighbourMessage {
   std::size_t link;  ///< Its place among the plan's links.
   int rank;
   Reach reach;
@@ -50,7 +50,7 @@ struct Layer {
 
 /// A plan's lists as one mode uses them. The moves point into the lists, so it is never copied.
 struct Route {
-  Route(const Links& links, std::span<const Reach> reaches, int rank, ExchangeMode mode);
+  Route(const AgreedLists& links, std::span<const Reach> reaches, int rank, ExchangeMode mode);
   Route(const Route&) = delete;
   Route& operator=(const Route&) = delete;
 
@@ -58,15 +58,16 @@ struct Route {
     return std::ssize(incoming.host) + std::ssize(own_terms.host);
   }
 
-  std::vector<Leg> out;
-  std::vector<Leg> in;
+  std::vector<NeighbourMessage> out;
+  std::vector<NeighbourMessage> in;
   IndexList outgoing;
   IndexList incoming;
   IndexList sources;  ///< Where each of `incoming` is in the neighbour's field.
   /// Neighbours may read the fields themselves, since nothing that is sent is also written.
   bool may_lend;
 
-  /// The rank's own terms of a shared sum, which are saved after the legs in the inbox.
+  /// The rank's own terms of a shared sum, which are saved after the neighbour messages in the
+  /// inbox.
   IndexList own_terms;
   HostMove save_own_terms;
   std::vector<Layer> layers;

@@ -11,7 +11,7 @@ void Checker::enter(const Call& call) {
   std::thread::id user;
   // Relaxed, so that the check does not itself order the threads and hide their race from a tool.
   if (!user_.compare_exchange_strong(user, me, std::memory_order_relaxed) && user != me) {
-    rank_.fail(
+    endpoint_.fail(
         fmt::format("{}{}: two threads are using the rank at once", call.name, place_of(call)));
   }
   ++depth_;

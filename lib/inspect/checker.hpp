@@ -18,7 +18,7 @@ class Collective;
 /// What one rank checks by itself.
 class Checker {
  public:
-  explicit Checker(Rank& rank) : rank_(rank) {}
+  explicit Checker(Endpoint& endpoint) : endpoint_(endpoint) {}
 
   /// Around each call, which may nest. A second thread in the rank ends the job.
   void enter(const Call& call);
@@ -31,7 +31,7 @@ class Checker {
   void remove_pending(const Operation& receive);
 
  private:
-  Rank& rank_;
+  Endpoint& endpoint_;
   std::atomic<std::thread::id> user_{};
   int depth_ = 0;
   std::map<const std::byte*, const Operation*> pending_;  ///< By where their buffers start.

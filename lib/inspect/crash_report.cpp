@@ -34,13 +34,14 @@ std::array<CrashSignal, 5> crash_signals{{
 void name_crashed_rank(const CrashSignal& crash) {
   // A program's handler may recover, many times over.
   thread_local bool named = false;
-  const Rank* rank = Rank::current();
+  const Endpoint* endpoint = Endpoint::current();
   if (rank == nullptr || std::exchange(named, true)) return;
   const int saved = errno;
   std::array<char, 128> line{};
-  const auto written = fmt::format_to_n(
-      line.data(), line.size(), "weft: rank {} (process {}, thread {}) got {}\n",
-      number(rank->world_rank()), number(rank->process().id()), number(rank->thread()), crash.text);
+  const auto written =
+      fmt::format_to_n(line.data(), line.size(), "weft: rank {} (process {}, thread {}) got {}\n",
+                       number(endpoint->world_rank()), number(endpoint->process().id()),
+                       number(endpoint->thread()), crash.text);
   [[maybe_unused]] const auto ignored =
       write(STDERR_FILENO, line.data(), written.out - line.data());
   errno = saved;

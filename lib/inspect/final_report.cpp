@@ -61,8 +61,8 @@ class Conversation {
   Status finish(Request request) {
     for (unsigned idle_passes = 0; !request.test(); ++idle_passes) {
       for (int thread = 0; thread < process_.threads(); ++thread) {
-        Rank& rank = process_.rank(ThreadIndex{thread});
-        if ((thread == 0 || !rank.entered()) && rank.progress(Scan::all)) idle_passes = 0;
+        Endpoint& endpoint = process_.rank(ThreadIndex{thread});
+        if ((thread == 0 || !endpoint.entered()) && endpoint.progress(Scan::all)) idle_passes = 0;
       }
       idle_passes < 1024 ? std::this_thread::yield()
                          : std::this_thread::sleep_for(std::chrono::microseconds(200));

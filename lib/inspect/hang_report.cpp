@@ -43,20 +43,20 @@ std::string name_of(WorldRank rank) {
   return rank == any_world_rank ? "any rank" : fmt::format("rank {}", number(rank));
 }
 
-std::string describe_need(const Need& need) {
-  const Envelope& envelope = need.envelope;
+std::string describe_edge(const WaitForEdge& edge) {
+  const Envelope& envelope = edge.envelope;
   const std::string peer = name_of(envelope.source);
   const std::string tag = is_for_collectives(envelope.context) ? "a message"
                           : envelope.tag == any_tag.value      ? "any tag"
                                                           : fmt::format("tag {}", envelope.tag);
-  switch (need.what) {
-    case Need::What::message:
+  switch (edge.what) {
+    case WaitForEdge::What::message:
       return fmt::format("{} from {}", tag, peer);
-    case Need::What::receive:
+    case WaitForEdge::What::receive:
       return fmt::format("{} to receive {}", peer, tag);
-    case Need::What::partner:
+    case WaitForEdge::What::partner:
       return fmt::format("{} to take part", peer);
-    case Need::What::transfer:
+    case WaitForEdge::What::transfer:
       break;
   }
   return fmt::format("a transfer with {} to end", peer);
@@ -87,35 +87,35 @@ void HangReport::end_job(Process& process, std::string_view cause, Circumstances
   process.fail(fmt::format("ending the job: {}", cause));
 }
 
-std::string describe_wait(Rank& rank, const Call& call, const Needs& needs) {
-  const int me = number(rank.world_rank());
-  ShortList awaited(needs.any_will_do ? ", or " : ", and ");
-  for (const Need& need : needs.items) awaited.add([&] { return describe_need(need); });
+std::string describe_wait(Endpoint& endpoint, const Call& call, const WaitForEdges& edges) {
+  const int me = number(endpoint.world_rank());
+  ShortList awaited(edges.any_will_do ? ", or " : ", and ");
+  for (const WaitForEdge& edge : edges.items) awaited.add([&] { return describe_edge(edge); });
   const Communicator* communicator =
-      needs.items.empty() ? nullptr : needs.items.front().communicator;
+      edges.items.empty() ? nullptr : edges.items.front().communicator;
 
-  const std::string origin = needs.started_by ? fmt::format(", on the {}{}", needs.started_by->name,
-                                                            place_of(*needs.started_by))
+  const std::string origin = edges.started_by ? fmt::format(", on the {}{}", edges.started_by->name,
+                                                            place_of(*edges.started_by))
                                               : "";
   std::string line =
-      rank.watchdog().has_returned()
+      endpoint.watchdog().has_returned()
           ? fmt::format("rank {} has returned, and waits for the other ranks", me)
           : fmt::format("{}{}{}: rank {} waits{}{}", call.name, place_of(call), origin, me,
-                        needs.items.empty() ? "" : " for ", awaited.text());
+                        edges.items.empty() ? "" : " for ", awaited.text());
 
-  const Context context = communicator != nullptr && !rank.watchdog().has_returned()
+  const Context context = communicator != nullptr && !endpoint.watchdog().has_returned()
                               ? communicator->context()
                               : Context::world;
-  if (const std::string unmatched = describe_unmatched(rank, context); !unmatched.empty())
-    line += "; " + unmatched;
+  if (const std::string unexpected = describe_unexpected(rank, context); !unexpected.empty())
+    line += "; " + unexpected;
   if (context != Context::world)
     line += " [on a communicator other than the world; these are world ranks]";
   return line;
 }
 
-std::string describe_unmatched(Rank& rank, Context expected) {
+std::string describe_unexpected(Endpoint& endpoint, Context expected) {
   ShortList list(", ");
-  rank.matcher().arrivals().for_each([&](const Unmatched& message) {
+  endpoint.matcher().arrivals().for_each([&](const UnexpectedMessage& message) {
     const Envelope& envelope = message.header.envelope;
     if (is_for_collectives(envelope.context)) return;
     list.add([&] {

@@ -40,8 +40,8 @@ class HangReport {
 };
 
 /// Such as "recv at cg.cpp:41: rank 3 waits for tag 7 from rank 1; rank 1 sent tag 8".
-std::string describe_wait(Rank& rank, const Call& call, const Needs& needs);
+std::string describe_wait(Endpoint& endpoint, const Call& call, const WaitForEdges& edges);
 /// Such as "rank 1 sent tag 8 (64 bytes)". Empty if the rank has received all that it was sent.
-std::string describe_unmatched(Rank& rank, Context expected);
+std::string describe_unexpected(Endpoint& endpoint, Context expected);
 
 }  // namespace weft::detail

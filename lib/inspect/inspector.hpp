@@ -16,13 +16,13 @@ struct Route;
 
 void observe_send(const Communicator& communicator, int destination, Tag tag, const Buffer& data);
 /// `to` names the destination.
-void observe_send(Rank& rank, const Envelope& to, const Buffer& data);
+void observe_send(Endpoint& endpoint, const Envelope& to, const Buffer& data);
 /// After the receive has been started.
 void observe_receive(Operation& receive);
 void observe_end_of_receive(const Operation& receive);
 
 void observe_collective(const Collective& collective);
-/// A speaker's message to another.
+/// A leader's message to another.
 void observe_transfer(const Collective& collective, WorldRank to, const Buffer& data);
 
 void observe_halo_begin(const Communicator& communicator, const halo::Route& route,

@@ -21,20 +21,20 @@ std::size_t trace_capacity(const Settings& settings) {
 
 }  // namespace
 
-Observer::Observer(Rank& rank)
-    : rank_(rank),
-      timeline_(trace_capacity(rank.settings())),
-      launches_(trace_capacity(rank.settings())) {
-  if (rank.settings().trace.empty()) return;
+Observer::Observer(Endpoint& endpoint)
+    : endpoint_(endpoint),
+      timeline_(trace_capacity(endpoint.settings())),
+      launches_(trace_capacity(endpoint.settings())) {
+  if (endpoint.settings().trace.empty()) return;
   set_launch_observer(
-      rank.devices().runner(),
+      endpoint.devices().runner(),
       [](void* self, const LaunchRecord& record) {
         static_cast<Observer*>(self)->add_launch(record);
       },
       this);
 }
 
-Observer::~Observer() { set_launch_observer(rank_.devices().runner(), nullptr, nullptr); }
+Observer::~Observer() { set_launch_observer(endpoint_.devices().runner(), nullptr, nullptr); }
 
 void Observer::resume() {
   const std::scoped_lock lock(mutex_);
@@ -121,7 +121,7 @@ void Observer::count_traffic(WorldRank to, std::int64_t bytes, bool staged) {
 void Observer::mark_arrow(TraceEvent::What end, const Envelope& envelope) {
   const std::scoped_lock lock(mutex_);
   if (stopped_) return;
-  if (rank_.settings().trace.empty()) return;
+  if (endpoint_.settings().trace.empty()) return;
   timeline_.add({.what = end, .start_ns = now_nanoseconds(), .envelope = envelope});
 }
 
@@ -171,8 +171,8 @@ std::vector<OperationStats> Observer::list(const ByName<Tally>& tallies) {
 Stats Observer::stats() const {
   const std::scoped_lock lock(mutex_);
   Stats stats;
-  stats.rank = number(rank_.world_rank());
-  stats.process = number(rank_.process().id());
+  stats.rank = number(endpoint_.world_rank());
+  stats.process = number(endpoint_.process().id());
   stats.seconds =
       seconds_of(earlier_runs_ns_ + (running_ && !stopped_ ? now_nanoseconds() - resumed_ns_ : 0));
   stats.staged_bytes = staged_bytes_;
@@ -183,7 +183,7 @@ Stats Observer::stats() const {
   }
   for (const auto& [to, traffic] : traffic_) {
     stats.traffic.push_back(traffic);
-    (rank_.thread_of(to) ? stats.bytes_between_threads : stats.bytes_between_processes) +=
+    (endpoint_.thread_of(to) ? stats.bytes_between_threads : stats.bytes_between_processes) +=
         traffic.bytes;
   }
   const std::scoped_lock launch_lock(launch_mutex_);

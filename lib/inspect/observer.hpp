@@ -21,12 +21,12 @@ struct LaunchRecord;
 /// stop it and read it then.
 class Observer {
  public:
-  explicit Observer(Rank& rank);
+  explicit Observer(Endpoint& endpoint);
   Observer(const Observer&) = delete;
   Observer& operator=(const Observer&) = delete;
   ~Observer();
 
-  [[nodiscard]] const Rank& rank() const { return rank_; }
+  [[nodiscard]] const Endpoint& endpoint() const { return endpoint_; }
   [[nodiscard]] std::int64_t created_ns() const { return created_ns_; }
 
   /// It starts paused, and is paused for the library's own work between and after runs.
@@ -77,7 +77,7 @@ class Observer {
   static std::vector<OperationStats> list(const ByName<Tally>& tallies);
   void add_launch(const LaunchRecord& record);
 
-  Rank& rank_;
+  Endpoint& endpoint_;
   /// Guards all down to `timeline_` against `stop`, after which none of it changes.
   mutable std::mutex mutex_;
   bool stopped_ = false;

@@ -13,12 +13,12 @@
 
 namespace weft::detail {
 
-std::string claim_trace_file(const std::string& path) {
+std::string reserve_trace_file(const std::string& path) {
   static std::mutex mutex;
-  static std::map<std::string, int> claims;
+  static std::map<std::string, int> uses;
   const std::scoped_lock lock(mutex);
   std::filesystem::path file = std::filesystem::absolute(path);
-  int& earlier = claims[file.string()];
+  int& earlier = uses[file.string()];
   if (std::error_code ignored; earlier > 0 && std::filesystem::is_regular_file(file, ignored))
     file.replace_extension(fmt::format(".{}{}", earlier + 1, file.extension().string()));
 

@@ -8,7 +8,7 @@ namespace weft::detail {
 
 /// Creates the file for a team's trace, or throws `UsageError`, and returns its absolute path. A
 /// program's second team with the path `a.json` gets `a.2.json`.
-[[nodiscard]] std::string claim_trace_file(const std::string& path);
+[[nodiscard]] std::string reserve_trace_file(const std::string& path);
 
 /// A failure to write is reported when this is destroyed, and does not end a job that has finished
 /// its work.

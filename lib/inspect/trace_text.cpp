@@ -30,7 +30,7 @@ class TrackWriter {
   }
 
   void write(const Observer& observer) {
-    const int rank = number(observer.rank().world_rank());
+    const int rank = number(observer.endpoint().world_rank());
     const int track = rank + 1;
     name_track(track, rank, fmt::format("rank {}", rank));
     arrows_.clear();
@@ -133,7 +133,7 @@ void write_trace_head(const TextSink& sink) { sink("{\"traceEvents\":[\n"); }
 void write_trace_part(const Process& process, std::int64_t origin_ns, const TextSink& sink) {
   TrackWriter writer(process, origin_ns, sink);
   for (int thread = 0; thread < process.threads(); ++thread)
-    writer.write(*process.rank(ThreadIndex{thread}).observer());
+    writer.write(*process.endpoint(ThreadIndex{thread}).observer());
 }
 
 void write_trace_tail(std::span<const Stats> ranks, const TextSink& sink) {

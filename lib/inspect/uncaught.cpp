@@ -14,7 +14,7 @@ std::atomic<void (*)(const Error&)> error_handler{nullptr};
 
 void report_uncaught_exception() {
   if (std::current_exception()) {
-    if (Rank* rank = Rank::current()) rank->fail_with_current_exception();
+    if (Endpoint* endpoint = Endpoint::current()) endpoint->fail_with_current_exception();
     try {
       throw;
     } catch (const Error& error) {

@@ -11,9 +11,9 @@
 namespace weft::detail {
 namespace {
 
-std::int64_t count_unreceived(Rank& rank) {
+std::int64_t count_unreceived(Endpoint& endpoint) {
   std::int64_t count = 0;
-  rank.matcher().arrivals().for_each([&](const Unmatched& message) {
+  endpoint.matcher().arrivals().for_each([&](const UnexpectedMessage& message) {
     if (!is_for_collectives(message.header.envelope.context)) ++count;
   });
   return count;
@@ -27,17 +27,17 @@ void report_unreceived(Process& process) {
     }
   }
   std::int64_t count = 0;
-  Rank* first = nullptr;
+  Endpoint* first = nullptr;
   for (int thread = 0; thread < process.threads(); ++thread) {
-    Rank& rank = process.rank(ThreadIndex{thread});
+    Endpoint& endpoint = process.rank(ThreadIndex{thread});
     const std::int64_t its_count = count_unreceived(rank);
     if (its_count == 0) continue;
     count += its_count;
     if (first == nullptr) first = &rank;
     if (process.settings().check) {
       process.hang_report().add(fmt::format("rank {} never received some messages: {}",
-                                            number(rank.world_rank()),
-                                            describe_unmatched(rank, Context::world)));
+                                            number(endpoint.world_rank()),
+                                            describe_unexpected(rank, Context::world)));
     }
   }
   if (process.settings().check && count > 0)
@@ -47,7 +47,7 @@ void report_unreceived(Process& process) {
   if (first == nullptr || total == 0) return;
   fmt::print(stderr, "weft: warning: {} {} never received; to rank {}, {}\n", total,
              total == 1 ? "message was" : "messages were", number(first->world_rank()),
-             describe_unmatched(*first, Context::world));
+             describe_unexpected(*first, Context::world));
 }
 
 }  // namespace weft::detail

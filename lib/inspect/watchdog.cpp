@@ -18,45 +18,45 @@ using namespace std::chrono_literals;
 constexpr auto extra_timeout_after_return = 1s;
 constexpr auto longest_wait_to_tell = 500ms;
 
-Task await_wave_messages(Rank& rank, Waves& waves) {
-  co_await rank.until([&] { return waves.all_sent(); });
+Task await_wave_messages(Endpoint& endpoint, Waves& waves) {
+  co_await endpoint.until([&] { return waves.all_sent(); });
 }
 
 }  // namespace
 
-Watchdog::Watchdog(Rank& rank) : rank_(rank), verdict_sender_(rank) {
-  if (rank.thread() == ThreadIndex{0}) waves_ = std::make_unique<Waves>(rank);
+Watchdog::Watchdog(Endpoint& endpoint) : endpoint_(endpoint), verdict_sender_(rank) {
+  if (endpoint.thread() == ThreadIndex{0}) waves_ = std::make_unique<Waves>(rank);
 }
 
-void Watchdog::watch(const Call& call, const ListNeeds* list_needs, Clock::time_point began,
+void Watchdog::watch(const Call& call, const ListEdges* list_edges, Clock::time_point began,
                      Clock::time_point now) {
-  const std::optional<std::chrono::duration<double>> timeout = rank_.settings().timeout;
+  const std::optional<std::chrono::duration<double>> timeout = endpoint_.settings().timeout;
   if (timeout && now - began >= *timeout + (returned_ ? extra_timeout_after_return : 0s)) {
-    end_job(call, list_needs, {WaveMessage::Topic::timeout, rank_.process().id()},
+    end_job(call, list_edges, {WaveMessage::Topic::timeout, endpoint_.process().id()},
             fmt::format("rank {} has waited for longer than WEFT_TIMEOUT, {} s",
-                        number(rank_.world_rank()), timeout->count()));
+                        number(endpoint_.world_rank()), timeout->count()));
   }
-  if (list_needs == nullptr) note_event();
-  take_part(call, list_needs, now);
+  if (list_edges == nullptr) note_event();
+  take_part(call, list_edges, now);
 }
 
 void Watchdog::watch_closing() {
   if (closing_) take_part({"~Team"}, nullptr, Clock::now());
 }
 
-void Watchdog::take_part(const Call& call, const ListNeeds* list_needs, Clock::time_point now) {
+void Watchdog::take_part(const Call& call, const ListEdges* list_edges, Clock::time_point now) {
   if (const std::optional<Waves::Verdict> verdict = waves_ ? waves_->verdict() : std::nullopt) {
-    end_job(call, list_needs, *verdict,
+    end_job(call, list_edges, *verdict,
             verdict->topic == WaveMessage::Topic::deadlock
                 ? "every rank is blocked for good"
                 : "a rank of another process has waited for longer than WEFT_TIMEOUT");
   }
-  if (rank_.process().hang_report().is_open()) return report(call, list_needs);
+  if (endpoint_.process().hang_report().is_open()) return report(call, list_edges);
 
-  const Clock::duration patience = rank_.settings().deadlock_patience;
-  const TrafficCounts& traffic = rank_.processes().counts();
+  const Clock::duration patience = endpoint_.settings().deadlock_patience;
+  const TrafficCounts& traffic = endpoint_.processes().counts();
   const std::int64_t events =
-      events_ + traffic.packets_sent + traffic.tickets_issued + traffic.tickets_spent;
+      events_ + traffic.packets_sent + traffic.requests_started + traffic.requests_finished;
   if (std::exchange(seen_events_, events) != events) last_event_ = now;
   if (now - last_event_ < patience) return;
   if (waves_) waves_->advance(now);
@@ -66,18 +66,18 @@ void Watchdog::take_part(const Call& call, const ListNeeds* list_needs, Clock::t
 // The rank first looks for all that happened before the round began. It answers only in a later
 // call, when its wait has seen the result of that too.
 void Watchdog::answer_census(std::int64_t events) {
-  Census& census = rank_.process().rank(ThreadIndex{0}).watchdog().waves_->census();
+  Census& census = endpoint_.process().rank(ThreadIndex{0}).watchdog().waves_->census();
   const std::uint64_t round = census.round();
   if (round == answered_round_) return;
   if (std::exchange(prepared_round_, round) != round) {
-    rank_.check_every_group_next();
-    rank_.progress(Scan::all);
+    endpoint_.check_every_group_next();
+    endpoint_.progress(Scan::all);
     return;
   }
-  const TrafficCounts& traffic = rank_.processes().counts();
+  const TrafficCounts& traffic = endpoint_.processes().counts();
   census.add({.events = events + traffic.packets_received,
               .in_flight = traffic.packets_sent - traffic.packets_received +
-                           rank_.processes().tickets() - traffic.unmatched_ahead});
+                           endpoint_.processes().transport_requests() - traffic.unmatched_ahead});
   answered_round_ = round;
 }
 
@@ -91,21 +91,21 @@ void Watchdog::note_run_started() {
 
 void Watchdog::fall_silent() {
   closing_ = false;
-  if (waves_) await_wave_messages(rank_, *waves_).detach();
+  if (waves_) await_wave_messages(endpoint_, *waves_).detach();
 }
 
-void Watchdog::report(const Call& call, const ListNeeds* list_needs) {
+void Watchdog::report(const Call& call, const ListEdges* list_edges) {
   if (std::exchange(reported_, true)) return;
-  Needs needs;
-  if (list_needs != nullptr) (*list_needs)(needs);
-  rank_.process().hang_report().add(describe_wait(rank_, call, needs));
+  WaitForEdges edges;
+  if (list_edges != nullptr) (*list_edges)(edges);
+  endpoint_.process().hang_report().add(describe_wait(endpoint_, call, edges));
 }
 
-void Watchdog::end_job(const Call& call, const ListNeeds* list_needs, Waves::Verdict verdict,
+void Watchdog::end_job(const Call& call, const ListEdges* list_edges, Waves::Verdict verdict,
                        std::string_view cause) {
-  Process& process = rank_.process();
+  Process& process = endpoint_.process();
   if (!process.hang_report().open()) return;
-  report(call, list_needs);
+  report(call, list_edges);
   tell_neighbours(verdict);
   process.hang_report().end_job(process, cause,
                                 {.whole_job_knows = verdict.topic == WaveMessage::Topic::deadlock,
@@ -113,7 +113,7 @@ void Watchdog::end_job(const Call& call, const ListNeeds* list_needs, Waves::Ver
 }
 
 void Watchdog::tell_neighbours(Waves::Verdict verdict) {
-  const Process& process = rank_.process();
+  const Process& process = endpoint_.process();
   // After a proof every process is polling. After a timeout the transport may be what is stuck.
   const Clock::time_point limit = verdict.topic == WaveMessage::Topic::timeout
                                       ? Clock::now() + longest_wait_to_tell

@@ -21,14 +21,14 @@ namespace weft::detail {
 class Watchdog {
  public:
   using Clock = std::chrono::steady_clock;
-  using ListNeeds = FunctionRef<void(Needs&)>;
+  using ListEdges = FunctionRef<void(WaitForEdges&)>;
 
-  explicit Watchdog(Rank& rank);
+  explicit Watchdog(Endpoint& endpoint);
 
   /// Called again and again in a wait that began at `began`, after a pass that found nothing and
-  /// left its condition false. A wait with no `list_needs` depends on something other than ranks.
+  /// left its condition false. A wait with no `list_edges` depends on something other than ranks.
   /// Then `end_wait` must follow.
-  void watch(const Call& call, const ListNeeds* list_needs, Clock::time_point began,
+  void watch(const Call& call, const ListEdges* list_edges, Clock::time_point began,
              Clock::time_point now);
   void end_wait() { note_event(); }
   /// The same for a rank whose process is ending the team. It leaves the timeout to the caller.
@@ -50,15 +50,15 @@ class Watchdog {
   [[nodiscard]] bool knows_of_later_run() const { return waves_ && waves_->knows_of_later_run(); }
 
  private:
-  void take_part(const Call& call, const ListNeeds* list_needs, Clock::time_point now);
+  void take_part(const Call& call, const ListEdges* list_edges, Clock::time_point now);
   void answer_census(std::int64_t events);
-  void report(const Call& call, const ListNeeds* list_needs);
+  void report(const Call& call, const ListEdges* list_edges);
   /// Returns only if another rank of the process is ending the job.
-  void end_job(const Call& call, const ListNeeds* list_needs, Waves::Verdict verdict,
+  void end_job(const Call& call, const ListEdges* list_edges, Waves::Verdict verdict,
                std::string_view cause);
   void tell_neighbours(Waves::Verdict verdict);
 
-  Rank& rank_;
+  Endpoint& endpoint_;
   std::int64_t events_ = 0;
   std::unique_ptr<Waves> waves_;  ///< Only the first rank of a process has one.
   WaveSender verdict_sender_;

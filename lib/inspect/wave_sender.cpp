@@ -26,18 +26,18 @@ std::vector<ProcessId> children_in_tree(const Process& process) {
 
 void WaveSender::send(ProcessId to, Kind kind, const WaveMessage& message) {
   Sending& sending = sending_.emplace_back();
-  write_frame(sending.frame.data(), make_header({{}, rank_.world_rank(), 0}, kind, sizeof(message)),
-              &message);
+  write_frame(sending.frame.data(),
+              make_header({{}, endpoint_.world_rank(), 0}, kind, sizeof(message)), &message);
   sending.to = to;
-  sending.ticket = rank_.processes().try_send_uncounted(to, sending.frame);
+  sending.request = endpoint_.processes().try_send_uncounted(to, sending.frame);
 }
 
 bool WaveSender::test() {
   for (auto sending = sending_.begin(); sending != sending_.end();) {
-    std::optional<Ticket>& ticket = sending->ticket;
-    if (!ticket) ticket = rank_.processes().try_send_uncounted(sending->to, sending->frame);
-    const bool sent =
-        ticket && (*ticket == Ticket::none || rank_.process().transport().test(*ticket));
+    std::optional<TransportRequest>& request = sending->request;
+    if (!request) request = endpoint_.processes().try_send_uncounted(sending->to, sending->frame);
+    const bool sent = request && (*request == TransportRequest::none ||
+                                  endpoint_.process().transport().test(*request));
     sending = sent ? sending_.erase(sending) : std::next(sending);
   }
   return sending_.empty();

@@ -13,7 +13,7 @@
 namespace weft::detail {
 
 class Process;
-class Rank;
+class Endpoint;
 
 /// Processes form a tree, with process 0 at its root.
 [[nodiscard]] ProcessId parent_in_tree(ProcessId process);
@@ -23,7 +23,7 @@ class Rank;
 /// is not counted and starts no task, so that it does not look like the job's work.
 class WaveSender {
  public:
-  explicit WaveSender(Rank& rank) : rank_(rank) {}
+  explicit WaveSender(Endpoint& endpoint) : endpoint_(endpoint) {}
 
   void send(ProcessId to, Kind kind, const WaveMessage& message);
   /// Starts the sends that a sibling's have held up. Returns whether all have completed.
@@ -33,10 +33,10 @@ class WaveSender {
   struct Sending {
     std::array<std::byte, sizeof(Header) + sizeof(WaveMessage)> frame;
     ProcessId to;
-    std::optional<Ticket> ticket;  ///< Nothing until it has started.
+    std::optional<TransportRequest> request;  ///< Nothing until it has started.
   };
 
-  Rank& rank_;
+  Endpoint& endpoint_;
   std::list<Sending> sending_;
 };
 

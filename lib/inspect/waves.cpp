@@ -14,7 +14,7 @@ constexpr int waves_per_patience = 4;
 
 }  // namespace
 
-Waves::Waves(Rank& first_rank)
+Waves::Waves(Endpoint& first_rank)
     : process_(first_rank.process()), census_(process_.threads()), sender_(first_rank) {}
 
 void Waves::handle(const Header& header, const WaveMessage& message) {

@@ -19,8 +19,8 @@ namespace weft::detail {
 ///
 /// The proof is Mattern's four-counter method. If two waves in a row count the same events, no rank
 /// did anything between its two counts, and so all were blocked at the moment between the waves. If
-/// nothing was in flight either, no wait can end. A ticket counts as in flight, unless it is that
-/// of a message which was sent ahead and is unmatched.
+/// nothing was in flight either, no wait can end. A transport request counts as in flight, unless
+/// it is that of a message which was sent ahead and is unmatched.
 ///
 /// A third count covers what a task's condition does without resuming the task.
 class Waves {
@@ -33,7 +33,7 @@ class Waves {
     ProcessId from;
   };
 
-  explicit Waves(Rank& first_rank);
+  explicit Waves(Endpoint& first_rank);
 
   /// Any rank of the process may use it.
   [[nodiscard]] Census& census() { return census_; }

@@ -9,17 +9,17 @@
 namespace weft::detail {
 
 /// While it lives, the calling thread and its OpenMP teams are on a rank's CPUs, and those teams
-/// have the rank's size. The seat must outlive it.
+/// have the rank's size. The binding must outlive it.
 ///
 /// OpenMP cannot be told where a thread's teams belong: the runtimes send new threads to the
 /// process's places or to all of its CPUs. But they keep a team's threads for the next region of
 /// the same size. So this starts a team, and binds its threads itself.
-class RankBinding {
+class BindingScope {
  public:
-  explicit RankBinding(const Seat& seat);
-  RankBinding(const RankBinding&) = delete;
-  RankBinding& operator=(const RankBinding&) = delete;
-  ~RankBinding();
+  explicit BindingScope(const Binding& binding);
+  BindingScope(const BindingScope&) = delete;
+  BindingScope& operator=(const BindingScope&) = delete;
+  ~BindingScope();
 
  private:
   struct MovedThread {
@@ -31,7 +31,7 @@ class RankBinding {
   void bind_team(const OpenMpRuntime& runtime, const std::vector<int>& cpus);
   void release_threads() const;
 
-  const Seat& seat_;
+  const Binding& binding_;
   std::vector<int> previous_cpus_;    ///< Empty if there is nothing to undo.
   std::vector<int> previous_sizes_;   ///< Of the teams of each runtime.
   std::vector<MovedThread> members_;  ///< Of those teams, without the calling thread.

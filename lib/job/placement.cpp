@@ -30,12 +30,12 @@ int cores_needed(const NodeProcess& process) {
 class CoreDivision {
  public:
   CoreDivision(const std::vector<NumberSet>& cores, std::span<const NodeProcess> node)
-      : node_(node), usable_(node.size()), shares_(node.size()), claimants_(cores.size()) {
+      : node_(node), usable_(node.size()), shares_(node.size()), holders_(cores.size()) {
     for (std::size_t p = 0; p < node.size(); ++p) {
       for (std::size_t core = 0; core < cores.size(); ++core) {
         if (!sets_meet(cores[core], node[p].cpus)) continue;
         usable_[p].push_back(static_cast<int>(core));
-        ++claimants_[core];
+        ++holders_[core];
       }
     }
     deal([&](std::size_t p) { return !satisfied(p); });
@@ -85,11 +85,11 @@ class CoreDivision {
         return std::pair(shares_[p].size(), usable_[p].size());
       });
       const NumberSet& usable = usable_[*next];
-      const auto core = std::ranges::min_element(usable, {}, [&](int c) { return claimants_[c]; });
-      if (!wants(*next) || core == usable.end() || claimants_[*core] == taken) {
+      const auto core = std::ranges::min_element(usable, {}, [&](int c) { return holders_[c]; });
+      if (!wants(*next) || core == usable.end() || holders_[*core] == taken) {
         waiting.erase(next);
       } else {
-        claimants_[*core] = taken;
+        holders_[*core] = taken;
         shares_[*next].push_back(*core);
       }
     }
@@ -114,7 +114,7 @@ class CoreDivision {
   std::span<const NodeProcess> node_;
   std::vector<NumberSet> usable_;
   std::vector<NumberSet> shares_;
-  std::vector<int> claimants_;  ///< For each core, how many bindings hold it, or `taken`.
+  std::vector<int> holders_;  ///< For each core, how many bindings hold it, or `taken`.
 };
 
 /// The cores of a rank's part of its process's share, cut to the process's binding.
@@ -224,22 +224,22 @@ std::string describe_narrow_binding(const Machine& machine, const CoreDivision& 
 
 /// Ranks with the same nearest devices divide them in blocks, so that neighbours share one. An
 /// overloaded device costs more than a distant one, so none gets more than its part of the ranks.
-/// The seats get the node's numbers for the devices, and `load` counts the ranks of each.
+/// The bindings get the node's numbers for the devices, and `load` counts the ranks of each.
 void spread_over_devices(const Machine& machine, const NumberSet& devices,
-                         const std::vector<Seat*>& seats, std::vector<std::size_t>& load) {
-  std::map<NumberSet, std::vector<Seat*>> by_nearest;
-  for (Seat* seat : seats) {
+                         const std::vector<Binding*>& bindings, std::vector<std::size_t>& load) {
+  std::map<NumberSet, std::vector<Binding*>> by_nearest;
+  for (Binding* binding : bindings) {
     NumberSet nearest;
     for (const int device : devices) {
       const NumberSet& near = machine.devices[device];
-      if (near.empty() || sets_meet(seat->cpus, near)) nearest.push_back(device);
+      if (near.empty() || sets_meet(binding->cpus, near)) nearest.push_back(device);
     }
-    by_nearest[nearest].push_back(seat);
+    by_nearest[nearest].push_back(binding);
   }
-  std::size_t ranks = seats.size();
+  std::size_t ranks = bindings.size();
   for (const int device : devices) ranks += load[device];
   const std::size_t most = (ranks + devices.size() - 1) / devices.size();
-  std::vector<Seat*> displaced;
+  std::vector<Binding*> displaced;
   for (const auto& [nearest, group] : by_nearest) {
     for (std::size_t i = 0; i < group.size(); ++i) {
       const int device = nearest.empty() ? -1 : nearest[i * nearest.size() / group.size()];
@@ -251,30 +251,31 @@ void spread_over_devices(const Machine& machine, const NumberSet& devices,
       }
     }
   }
-  for (Seat* seat : displaced) {
-    seat->device = *std::ranges::min_element(devices, {}, [&](int device) { return load[device]; });
-    ++load[seat->device];
+  for (Binding* binding : displaced) {
+    binding->device =
+        *std::ranges::min_element(devices, {}, [&](int device) { return load[device]; });
+    ++load[binding->device];
   }
 }
 
 /// Processes that see the same devices share them, and those with the least choice go first.
 void choose_devices(const Machine& machine, std::span<const NodeProcess> node,
-                    std::vector<std::vector<Seat>>& seats) {
-  std::map<std::pair<std::size_t, NumberSet>, std::vector<Seat*>> by_choice;
+                    std::vector<std::vector<Binding>>& bindings) {
+  std::map<std::pair<std::size_t, NumberSet>, std::vector<Binding*>> by_choice;
   for (std::size_t p = 0; p < node.size(); ++p) {
     NumberSet devices = node[p].devices;
     if (devices.empty()) continue;
     std::ranges::sort(devices);
-    std::vector<Seat*>& group = by_choice[{devices.size(), devices}];
-    for (Seat& seat : seats[p]) group.push_back(&seat);
+    std::vector<Binding*>& group = by_choice[{devices.size(), devices}];
+    for (Binding& binding : bindings[p]) group.push_back(&binding);
   }
   std::vector<std::size_t> load(machine.devices.size());
   for (const auto& [choice, group] : by_choice)
     spread_over_devices(machine, choice.second, group, load);
   for (std::size_t p = 0; p < node.size(); ++p) {
     const std::vector<int>& own = node[p].devices;
-    for (Seat& seat : seats[p])
-      seat.device = static_cast<int>(std::ranges::find(own, seat.device) - own.begin());
+    for (Binding& binding : bindings[p])
+      binding.device = static_cast<int>(std::ranges::find(own, binding.device) - own.begin());
   }
 }
 
@@ -285,7 +286,7 @@ Placement place(const Machine& machine, std::span<const NodeProcess> node, int m
   const auto mine = static_cast<std::size_t>(me);
 
   std::vector<NodeProcess> settled(node.begin(), node.end());
-  std::vector<std::vector<Seat>> seats(node.size());
+  std::vector<std::vector<Binding>> bindings(node.size());
   for (std::size_t p = 0; p < node.size(); ++p) {
     const NodeProcess& process = node[p];
     const int allowance = core_allowance(machine, node, process, size_of_set(division.usable(p)));
@@ -296,20 +297,21 @@ Placement place(const Machine& machine, std::span<const NodeProcess> node, int m
     for (int thread = 0; thread < threads; ++thread) {
       std::vector<NumberSet> slice =
           cores_of_slice(machine, process, division.share(p), thread, threads);
-      Seat& seat = seats[p].emplace_back(Seat{pinned ? all_cpus_of(slice) : process.cpus});
+      Binding& binding =
+          bindings[p].emplace_back(Binding{pinned ? all_cpus_of(slice) : process.cpus});
       const int affordable = (thread + 1) * allowance / threads - thread * allowance / threads;
-      seat.team_size =
+      binding.team_size =
           std::max(process.cores_per_rank, std::min(static_cast<int>(slice.size()), affordable));
-      if (pinned) seat.cores = std::move(slice);
+      if (pinned) binding.cores = std::move(slice);
     }
   }
-  choose_devices(machine, node, seats);
+  choose_devices(machine, node, bindings);
 
   Placement placement;
-  placement.seats = std::move(seats[mine]);
+  placement.bindings = std::move(bindings[mine]);
   const std::string exceeded_quota = describe_exceeded_quota(settled, node[mine]);
   // Ranks that share a core but not a hardware thread may still spin.
-  placement.crowded =
+  placement.oversubscribed =
       !exceeded_quota.empty() || (!division.has_own_cores(mine) &&
                                   !CoreDivision(single_cpus(machine), settled).has_own_cores(mine));
   placement.warning = describe_narrow_binding(machine, division, settled, mine);

@@ -24,12 +24,12 @@ struct NodeProcess {
 };
 
 struct Placement {
-  std::vector<Seat> seats;  ///< One for each thread.
-  bool crowded = false;     ///< Some rank has to share a CPU, or its time, with another.
-  std::string warning;      ///< Empty unless a wider binding, cpuset or quota would help.
+  std::vector<Binding> bindings;  ///< One for each thread.
+  bool oversubscribed = false;    ///< Some rank has to share a CPU, or its time, with another.
+  std::string warning;            ///< Empty unless a wider binding, cpuset or quota would help.
 };
 
-/// Seats the ranks of process `me` of `node`. Every process works out the same division of the
+/// Places the ranks of process `me` of `node`. Every process works out the same division of the
 /// node's cores, inside the bindings. A rank gets an equal slice of its process's share, so a job
 /// that leaves cores idle is not pinned to the same first few as every other such job.
 Placement place(const Machine& machine, std::span<const NodeProcess> node, int me, bool bind);

@@ -34,8 +34,8 @@ struct Settings {
   std::int64_t local_eager_limit_bytes = 4096;
   /// What one rank may have sent eagerly to another that has not received it yet. Each message
   /// counts as its payload plus `message_overhead_bytes`.
-  std::int64_t local_budget_bytes = std::int64_t{256} << 10;
-  std::int64_t remote_budget_bytes = std::int64_t{1} << 20;
+  std::int64_t local_credit_bytes = std::int64_t{256} << 10;
+  std::int64_t remote_credit_bytes = std::int64_t{1} << 20;
   /// How often a rank that waits looks for rings to shrink.
   std::chrono::milliseconds ring_trim_interval{250};
   /// The pieces in which device memory is staged on its way between processes.

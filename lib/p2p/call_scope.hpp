@@ -4,23 +4,23 @@
 
 namespace weft::detail {
 
-/// Spans a call of the public API, for whatever observes the rank. The shortcuts have none, and are
-/// not taken while anything does.
+/// Spans a call of the public API, for whatever observes the rank. The fast paths have none, and
+/// are not taken while anything does.
 class CallScope {
  public:
   /// `rank` may be null.
-  CallScope(Rank* rank, const Call& call)
-      : rank_(rank != nullptr && rank->observed() ? rank : nullptr) {
-    if (rank_ != nullptr) rank_->begin_call(call);
+  CallScope(Endpoint* endpoint, const Call& call)
+      : endpoint_(rank != nullptr && endpoint->observed() ? rank : nullptr) {
+    if (endpoint_ != nullptr) endpoint_->begin_call(call);
   }
   CallScope(const CallScope&) = delete;
   CallScope& operator=(const CallScope&) = delete;
   ~CallScope() {
-    if (rank_ != nullptr) rank_->end_call();
+    if (endpoint_ != nullptr) endpoint_->end_call();
   }
 
  private:
-  Rank* rank_;
+  Endpoint* endpoint_;
 };
 
 }  // namespace weft::detail

@@ -9,18 +9,18 @@
 
 namespace weft::detail {
 
-Devices::Devices(Rank& rank, Scheduler& scheduler, int device)
-    : rank_(rank),
+Devices::Devices(Endpoint& endpoint, Scheduler& scheduler, int device)
+    : endpoint_(endpoint),
       scheduler_(scheduler),
-      runner_(RunnerOptions{rank.settings().backend, device,
-                            rank.process().seat(rank.thread()).team_size}),
+      runner_(RunnerOptions{endpoint.settings().backend, device,
+                            endpoint.process().binding(endpoint.thread()).team_size}),
       asynchronous_(is_asynchronous(runner_)) {
   set_progress_hook(
       runner_,
       [](void* context, bool (*done)(void*), void* argument) {
-        static_cast<Rank*>(context)->wait_for_device(done, argument);
+        static_cast<Endpoint*>(context)->wait_for_device(done, argument);
       },
-      &rank);
+      &endpoint);
 }
 
 Devices::~Devices() { set_progress_hook(runner_, nullptr, nullptr); }
@@ -31,7 +31,7 @@ bool Devices::in_device_memory(const void* data) const {
 }
 
 void Devices::begin_transport_calls() noexcept {
-  const Process& process = rank_.process();
+  const Process& process = endpoint_.process();
   if (!asynchronous_ || process.shape().processes() == 1) return;
   if (!process.transport().limits().accepts_device_memory) return;
   try {
@@ -56,7 +56,7 @@ DeviceSide* Devices::describe(bool in_device_memory, Ordering ordering) {
     side.ready = end_of_all_queues();
   }
   if (!in_device_memory && side.ready.test()) return nullptr;
-  return rank_.pool().make<DeviceSide>(std::move(side));
+  return endpoint_.pool().make<DeviceSide>(std::move(side));
 }
 
 Event Devices::end_of_all_queues() {
@@ -68,7 +68,7 @@ Event Devices::end_of_all_queues() {
 
 bool Devices::has_passed(const Event& event) {
   if (event.test()) return true;
-  rank_.watchdog().note_event();
+  endpoint_.watchdog().note_event();
   return false;
 }
 

@@ -25,12 +25,12 @@ struct Ordering {
 /// finishes without the help of any rank.
 class Devices {
  public:
-  Devices(Rank& rank, Scheduler& scheduler, int device);
+  Devices(Endpoint& endpoint, Scheduler& scheduler, int device);
   Devices(const Devices&) = delete;
   Devices& operator=(const Devices&) = delete;
   ~Devices();
 
-  [[nodiscard]] Rank& rank() const { return rank_; }
+  [[nodiscard]] Endpoint& endpoint() const { return endpoint_; }
   [[nodiscard]] Runner& runner() { return runner_; }
   /// If not, all memory is host memory and no queue ever holds work.
   [[nodiscard]] bool asynchronous() const { return asynchronous_; }
@@ -80,7 +80,7 @@ class Devices {
  private:
   RunQueue& made(RunQueue& queue);
 
-  Rank& rank_;
+  Endpoint& endpoint_;
   Scheduler& scheduler_;
   Runner runner_;
   bool asynchronous_;

@@ -17,17 +17,17 @@ bool fits_exactly(const Header& header, const Envelope& wanted, Bytes room) {
 
 }  // namespace
 
-bool ProcessLinks::poll_inbox() { return drain(rank_, inbox_); }
+bool ProcessLinks::poll_inbox() { return drain(endpoint_, inbox_); }
 
 bool ProcessLinks::poll_lanes() {
   bool arrived = false;
-  for (int lane = 0; lane < std::min(lanes_, rank_.process().threads()); ++lane)
+  for (int lane = 0; lane < std::min(lanes_, endpoint_.process().threads()); ++lane)
     arrived = poll_lane(lane) || arrived;
   return arrived;
 }
 
 [[gnu::flatten, gnu::noinline]] bool ProcessLinks::poll_lane(int lane) {
-  const std::unique_lock held(rank_.process().lane_lock(lane), std::try_to_lock);
+  const std::unique_lock held(endpoint_.process().lane_lock(lane), std::try_to_lock);
   if (!held) return false;
 
   // Looking for one more packet costs as much as receiving one, so stop as soon as this rank has
@@ -38,9 +38,10 @@ bool ProcessLinks::poll_lanes() {
     if (!packet) break;
     ++packets;
     ++counts_.packets_received;
-    const std::size_t posted = rank_.matcher().posted_receives();
-    if (!take_bare_in_turn(*packet)) hand_out(*packet);
-    if (rank_.matcher().posted_receives() < posted && rank_.remote_expectations() == 0) break;
+    const std::size_t posted = endpoint_.matcher().posted_receives();
+    if (!fast_take_bare(*packet)) hand_out(*packet);
+    if (endpoint_.matcher().posted_receives() < posted && endpoint_.remote_expectations() == 0)
+      break;
   }
   return packets > 0;
 }
@@ -58,7 +59,7 @@ std::optional<Arrived> ProcessLinks::receive_next(const Envelope& wanted, Bytes 
   // While a sibling polls the lane, the message comes by way of the inbox. To take the lane from it
   // between two of its calls would move all of MPI's state to this core, and back.
   const auto has_come = [this] { return !inbox_.empty(); };
-  std::unique_lock held(rank_.process().lane_lock(lane_), std::defer_lock);
+  std::unique_lock held(endpoint_.process().lane_lock(lane_), std::defer_lock);
   if (!(sibling_polls_ && spin_briefly(has_come)) &&
       !spin_briefly([&] { return has_come() || held.try_lock(); })) {
     return std::nullopt;
@@ -93,7 +94,7 @@ std::optional<Arrived> ProcessLinks::receive_next(const Envelope& wanted, Bytes 
   if (arrived) release(wanted.source, arrived->bytes);
   return arrived;
 } catch (...) {
-  rank_.fail_with_current_exception();
+  endpoint_.fail_with_current_exception();
 }
 
 Header ProcessLinks::header_of_bare(const Packet& packet) const {
@@ -108,27 +109,27 @@ Header ProcessLinks::header_of_bare(const Packet& packet) const {
   return header;
 }
 
-bool ProcessLinks::take_bare_in_turn(const Packet& packet) {
+bool ProcessLinks::fast_take_bare(const Packet& packet) {
   if (packet.label.framed || packet.label.destination != thread_ || !inbox_.empty()) return false;
   const Header header = header_of_bare(packet);
-  if (!deliver_in_turn(rank_.matcher(), header, packet.bytes.data())) return false;
-  rank_.expect_remote(-1);
-  rank_.count_completion();
+  if (!fast_deliver(endpoint_.matcher(), header, packet.bytes.data())) return false;
+  endpoint_.expect_remote(-1);
+  endpoint_.count_completion();
   release(header.envelope.source, header.payload_bytes);
   return true;
 }
 
 // A batch is mostly one sender's messages for one rank, in the order of their receives. A frame
 // that matches a receive needs no other check than that it is whole.
-void ProcessLinks::take_in_turn(std::span<const std::byte>& frames) {
-  Matcher& matcher = rank_.matcher();
-  const Operation* first = matcher.next_in_turn();
-  if (first == nullptr || rank_.thread_of(first->envelope.source) || !inbox_.empty()) return;
+void ProcessLinks::fast_take_frames(std::span<const std::byte>& frames) {
+  Matcher& matcher = endpoint_.matcher();
+  const Operation* first = matcher.oldest_posted();
+  if (first == nullptr || endpoint_.thread_of(first->envelope.source) || !inbox_.empty()) return;
   const WorldRank source = first->envelope.source;
   const int me = number(thread_);
   const std::byte* next = frames.data();
   const std::byte* const end = next + frames.size();
-  const int taken = matcher.withdraw_in_turn_while(max_messages_per_poll, [&](Operation& receive) {
+  const int taken = matcher.withdraw_oldest_while(max_messages_per_poll, [&](Operation& receive) {
     if (end - next < std::int64_t{sizeof(Header)}) return false;
     const auto header = read_unaligned<Header>(next);
     if (frame_bytes(header) > end - next || header.kind != Kind::eager ||
@@ -140,8 +141,8 @@ void ProcessLinks::take_in_turn(std::span<const std::byte>& frames) {
     return true;
   });
   if (taken == 0) return;
-  rank_.expect_remote(-taken);
-  rank_.count_completion();
+  endpoint_.expect_remote(-taken);
+  endpoint_.count_completion();
   return_credit(source, next - frames.data() +
                             taken * (message_overhead_bytes - std::int64_t{sizeof(Header)}));
   frames = {next, end};
@@ -153,9 +154,9 @@ void ProcessLinks::take_in_turn(std::span<const std::byte>& frames) {
     return;
   }
   std::span<const std::byte> rest = packet.bytes;
-  take_in_turn(rest);
+  fast_take_frames(rest);
   const FrameBounds bounds{shape_.rank_at(packet.source, ThreadIndex{0}),
-                           shape_.threads(packet.source), rank_.process().threads()};
+                           shape_.threads(packet.source), endpoint_.process().threads()};
   while (!rest.empty()) {
     const Frame frame = take_frame(rest, bounds);
     hand_to(frame.header, frame.payload);
@@ -167,10 +168,10 @@ void ProcessLinks::hand_to(const Header& header, const std::byte* payload) {
   // with a recall, and its sender waits until one has.
   const ThreadIndex thread{header.destination_thread};
   if ((thread == thread_ && inbox_.empty()) || header.kind == Kind::recall) {
-    arrive(rank_, header, payload);
+    arrive(endpoint_, header, payload);
     return;
   }
-  Mailbox& mailbox = rank_.process().mailbox(thread);
+  Mailbox& mailbox = endpoint_.process().mailbox(thread);
   mailbox.inbox.push(header, payload);
   mailbox.doorbell.ring();
 }

@@ -22,8 +22,8 @@ struct Handoff {
   Label label;
   std::span<const std::byte> bytes;
   bool attended;
-  Ticket ticket{};
-  std::atomic<bool> sent{false};  ///< The holder's last access. It publishes `ticket`.
+  TransportRequest request{};
+  std::atomic<bool> sent{false};  ///< The holder's last access. It publishes `request`.
 };
 
 /// Field by field, for the reason given at `write_header`.
@@ -37,22 +37,22 @@ Header addressed(const Header& header, WorldRank source, ThreadIndex destination
 
 }  // namespace
 
-ProcessLinks::ProcessLinks(Rank& rank)
-    : rank_(rank),
-      scheduler_(rank),
-      shape_(rank.process().shape()),
-      transport_(rank.process().transport()),
-      combiners_(&rank.process().combiner(0)),
-      inbox_(rank.process().mailbox(rank.thread()).inbox),
-      thread_(rank.thread()),
+ProcessLinks::ProcessLinks(Endpoint& endpoint)
+    : endpoint_(endpoint),
+      scheduler_(endpoint),
+      shape_(endpoint.process().shape()),
+      transport_(endpoint.process().transport()),
+      combiners_(&endpoint.process().combiner(0)),
+      inbox_(endpoint.process().mailbox(endpoint.thread()).inbox),
+      thread_(endpoint.thread()),
       lanes_(transport_.limits().lanes),
-      lane_(number(rank.thread()) % lanes_),
+      lane_(number(endpoint.thread()) % lanes_),
       // A bare message does not say its element type.
-      max_bare_tag_(rank.settings().check ? -1 : transport_.limits().max_bare_tag),
-      budget_bytes_(rank.settings().remote_budget_bytes),
+      max_bare_tag_(endpoint.settings().check ? -1 : transport_.limits().max_bare_tag),
+      credit_bytes_(endpoint.settings().remote_credit_bytes),
       accounts_(shape_.processes()),
-      batch_(rank.pool()),
-      combined_(rank.pool()),
+      batch_(endpoint.pool()),
+      combined_(endpoint.pool()),
       outboxes_(lanes_) {}
 
 void ProcessLinks::select(WorldRank peer) {
@@ -73,7 +73,7 @@ bool ProcessLinks::reserve_from_new_credit(WorldRank to, std::int64_t payload_by
     poll_inbox();
     poll_own_lane();
   } catch (...) {
-    rank_.fail_with_current_exception();
+    endpoint_.fail_with_current_exception();
   }
   if (spend(credit, payload_bytes)) return true;
   credit.has_run_out = true;
@@ -83,11 +83,12 @@ bool ProcessLinks::reserve_from_new_credit(WorldRank to, std::int64_t payload_by
 void ProcessLinks::return_credit(WorldRank to, std::int64_t bytes) {
   std::int32_t& owed = account(to).owed_bytes;
   owed += static_cast<std::int32_t>(bytes);
-  if (owed >= budget_bytes_ / 2) send_credit(to, std::exchange(owed, 0));
+  if (owed >= credit_bytes_ / 2) send_credit(to, std::exchange(owed, 0));
 }
 
 void ProcessLinks::send_credit(WorldRank to, std::int64_t bytes) {
-  send_control(to, make_header({{}, rank_.world_rank(), 0}, Kind::credit, sizeof(bytes)), &bytes);
+  send_control(to, make_header({{}, endpoint_.world_rank(), 0}, Kind::credit, sizeof(bytes)),
+               &bytes);
 }
 
 Label ProcessLinks::label_of(const Header& header) const {
@@ -133,47 +134,49 @@ Operation* ProcessLinks::send_eager(WorldRank to, const Header& header, const st
     copy_host(packet_.data(), payload, size);
   }
   const std::span<const std::byte> bytes(copied ? packet_.data() : payload, size);
-  Ticket ticket{};
+  TransportRequest request{};
   if (holds) {
     try {
-      ticket = transport_.send(place.process, place.lane, label, bytes, awaited == Awaited::now);
+      request = transport_.send(place.process, place.lane, label, bytes, awaited == Awaited::now);
     } catch (...) {
       leave(place.lane);
       throw;
     }
     leave(place.lane);
   } else {
-    ticket = hand_off(place, label, bytes, awaited == Awaited::now);
+    request = hand_off(place, label, bytes, awaited == Awaited::now);
   }
   ++counts_.packets_sent;
-  if (ticket == Ticket::none) return nullptr;
-  return await_sending(ticket, copied, {full.envelope.context, to, full.envelope.tag});
+  if (request == TransportRequest::none) return nullptr;
+  return await_sending(request, copied, {full.envelope.context, to, full.envelope.tag});
 }
 
-// MPI may need more calls to deliver a long packet, so its sender must get the ticket.
-Ticket ProcessLinks::hand_off(const RemoteLane& to, Label label, std::span<const std::byte> bytes,
-                              bool attended) {
+// MPI may need more calls to deliver a long packet, so its sender must get the transport request.
+TransportRequest ProcessLinks::hand_off(const RemoteLane& to, Label label,
+                                        std::span<const std::byte> bytes, bool attended) {
   Handoff handoff{label, bytes, attended};
   const void* const address = &handoff;
   deposit(to, make_header({}, Kind::handoff, sizeof(address)), static_cast<const void*>(&address));
   back_off_until([&] { return handoff.sent.load(std::memory_order_acquire); });
-  return handoff.ticket;
+  return handoff.request;
 }
 
-void ProcessLinks::renew_packet(std::int64_t bytes) { packet_ = PooledBytes(rank_.pool(), bytes); }
+void ProcessLinks::renew_packet(std::int64_t bytes) {
+  packet_ = PooledBytes(endpoint_.pool(), bytes);
+}
 
 // A send is not complete while the transport still needs calls to take its data.
-Operation* ProcessLinks::await_sending(Ticket ticket, bool uses_packet, Envelope to) {
-  if (transport_.test(ticket)) return nullptr;
-  Operation& send = new_operation(rank_, Operation::Type::send);
+Operation* ProcessLinks::await_sending(TransportRequest request, bool uses_packet, Envelope to) {
+  if (transport_.test(request)) return nullptr;
+  Operation& send = new_operation(endpoint_, Operation::Type::send);
   send.envelope = to;
-  finish_sending(hold(ticket), uses_packet ? std::move(packet_) : PooledBytes(), &send).detach();
+  finish_sending(hold(request), uses_packet ? std::move(packet_) : PooledBytes(), &send).detach();
   return &send;
 }
 
-Task ProcessLinks::finish_sending(Ticket ticket, [[maybe_unused]] PooledBytes packet,
+Task ProcessLinks::finish_sending(TransportRequest request, [[maybe_unused]] PooledBytes packet,
                                   Operation* send) {
-  std::optional<Ticket> pending = ticket;
+  std::optional<TransportRequest> pending = request;
   co_await finished(pending);
   if (send != nullptr) complete(*send);
 }
@@ -186,17 +189,18 @@ void ProcessLinks::send_control(WorldRank to, const Header& header, const void* 
     flush_batch(peer.place);
     return;
   }
-  OpenPacket packet{peer.place, PooledBytes(rank_.pool(), frame_bytes(full)), frame_bytes(full)};
+  OpenPacket packet{peer.place, PooledBytes(endpoint_.pool(), frame_bytes(full)),
+                    frame_bytes(full)};
   write_frame(packet.memory.data(), full, payload);
   submit(packet);
 }
 
-std::optional<Ticket> ProcessLinks::try_send_uncounted(ProcessId to,
-                                                       std::span<const std::byte> frame) {
+std::optional<TransportRequest> ProcessLinks::try_send_uncounted(ProcessId to,
+                                                                 std::span<const std::byte> frame) {
   if (!combiners_[0].try_enter()) return std::nullopt;
-  const Ticket ticket = transport_.send(to, 0, {}, frame, false);
+  const TransportRequest request = transport_.send(to, 0, {}, frame, false);
   leave(0);
-  return ticket;
+  return request;
 }
 
 void ProcessLinks::add_to_batch(const Peer& peer, const Header& header, const void* payload) {
@@ -223,15 +227,15 @@ void ProcessLinks::submit(OpenPacket& packet) noexcept try {
     deposit(packet.to, make_header({}, Kind::frames, packet.bytes), packet.memory.data());
   }
 } catch (...) {
-  rank_.fail_with_current_exception();
+  endpoint_.fail_with_current_exception();
 }
 
 // The outbox says who sent a message, so its header has room for the process that it goes to.
 void ProcessLinks::deposit(const RemoteLane& to, const Header& header, const void* payload) {
   std::unique_ptr<Outbox>& outbox = outboxes_[to.lane];
   if (!outbox) {
-    outbox = std::make_unique<Outbox>(rank_.world_rank(),
-                                      static_cast<std::uint32_t>(rank_.settings().counter_start));
+    outbox = std::make_unique<Outbox>(
+        endpoint_.world_rank(), static_cast<std::uint32_t>(endpoint_.settings().counter_start));
   }
   const Header redirected =
       addressed(header, WorldRank{number(to.process)}, ThreadIndex{header.destination_thread});
@@ -245,7 +249,7 @@ void ProcessLinks::deposit(const RemoteLane& to, const Header& header, const voi
     if (header.kind == Kind::handoff) {
       Handoff& handoff = *static_cast<Handoff*>(read_unaligned<void*>(payload));
       combined_.flush(to, send);
-      handoff.ticket =
+      handoff.request =
           transport_.send(to.process, lane, handoff.label, handoff.bytes, handoff.attended);
       handoff.sent.store(true, std::memory_order_release);
     } else if (header.kind == Kind::frames) {
@@ -258,24 +262,25 @@ void ProcessLinks::deposit(const RemoteLane& to, const Header& header, const voi
   combiners_[lane].serve(most_rounds_of_service, pack, [&] { combined_.flush(send); }, linger);
   follow_unfinished();
 } catch (...) {
-  rank_.fail_with_current_exception();
+  endpoint_.fail_with_current_exception();
 }
 
 void ProcessLinks::send_packet(OpenPacket& packet) {
-  const Ticket ticket = transport_.send(packet.to.process, packet.to.lane, {},
-                                        bytes_at(packet.memory.data(), packet.bytes), false);
+  const TransportRequest request = transport_.send(
+      packet.to.process, packet.to.lane, {}, bytes_at(packet.memory.data(), packet.bytes), false);
   ++counts_.packets_sent;
-  if (ticket != Ticket::none) unfinished_.emplace_back(ticket, std::move(packet.memory));
+  if (request != TransportRequest::none)
+    unfinished_.emplace_back(request, std::move(packet.memory));
 }
 
 void ProcessLinks::follow_unfinished() {
-  for (auto& [ticket, memory] : unfinished_)
-    finish_sending(hold(ticket), std::move(memory), nullptr).detach();
+  for (auto& [request, memory] : unfinished_)
+    finish_sending(hold(request), std::move(memory), nullptr).detach();
   unfinished_.clear();
 }
 
 void ProcessLinks::trim_rings() {
-  if (LaneLock& lock = rank_.process().lane_lock(lane_); lock.try_lock()) {
+  if (LaneLock& lock = endpoint_.process().lane_lock(lane_); lock.try_lock()) {
     inbox_.trim();
     lock.unlock();
   }

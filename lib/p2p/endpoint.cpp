@@ -22,7 +22,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-thread_local Rank* current_rank = nullptr;
+thread_local Endpoint* current_rank = nullptr;
 
 // About 50 microseconds.
 constexpr std::uint64_t polls_before_yielding = 1024;
@@ -32,15 +32,15 @@ constexpr std::size_t tasks_per_pass = 16;
 
 }  // namespace
 
-Rank::Rank(Process& process, ThreadIndex thread, int device)
+Endpoint::Endpoint(Process& process, ThreadIndex thread, int device)
     : process_(process),
       thread_(thread),
       world_rank_(process.shape().rank_at(process.id(), thread)),
       siblings_(process.siblings()),
       observed_(settings().check || settings().has_observers()),
-      crowded_(process.crowded()),
+      oversubscribed_(process.oversubscribed()),
       has_remote_peers_(process.shape().processes() > 1),
-      spin_polls_(crowded_ ? 0 : polls_before_yielding),
+      spin_polls_(oversubscribed_ ? 0 : polls_before_yielding),
       completions_(settings().counter_start),
       context_counter_(settings().counter_start),
       matcher_(settings().counter_start, pool()),
@@ -51,20 +51,20 @@ Rank::Rank(Process& process, ThreadIndex thread, int device)
       private_world_(MessageAccess::make_comm(*this, process.private_group())),
       observer_(settings().has_observers() ? std::make_unique<Observer>(*this) : nullptr) {}
 
-Rank::~Rank() {
+Endpoint::~Endpoint() {
   // What is left was sent and never received.
   while (!matcher_.arrivals().empty()) {
-    Unmatched& message = matcher_.arrivals().front();
+    UnexpectedMessage& message = matcher_.arrivals().front();
     matcher_.remove(message);
     destroy(*this, message);
   }
 }
 
-void Rank::end() {
+void Endpoint::end() {
   observed_ = true;
   // These were never received. A send that a request still holds goes with that.
-  while (!announced_sends_.empty()) {
-    Operation& send = announced_sends_.pop_front();
+  while (!unmatched_sends_.empty()) {
+    Operation& send = unmatched_sends_.pop_front();
     send.is_buffered = false;
     if (send.detached) destroy(send);
   }
@@ -73,17 +73,17 @@ void Rank::end() {
   private_world_ = Comm();
 }
 
-void Rank::refuse_if_ended(const Call& call) const {
+void Endpoint::refuse_if_ended(const Call& call) const {
   if (!process_.has_ended()) return;
   throw UsageError(fmt::format("{} on world rank {}{}: its team has ended", call.name,
                                number(world_rank_), place_of(call)));
 }
 
-Rank* Rank::current() { return current_rank; }
+Endpoint* Endpoint::current() { return current_rank; }
 
-void Rank::forget_current() noexcept { current_rank = nullptr; }
+void Endpoint::forget_current() noexcept { current_rank = nullptr; }
 
-void Rank::enter(const char* call) {
+void Endpoint::enter(const char* call) {
   if (current_rank != nullptr) {
     throw UsageError(fmt::format("{}: this thread is already rank {}", call,
                                  number(current_rank->world_rank())));
@@ -98,7 +98,7 @@ void Rank::enter(const char* call) {
   devices_.begin_transport_calls();
 }
 
-void Rank::leave() noexcept {
+void Endpoint::leave() noexcept {
   devices_.end_transport_calls();
   if (observer_) observer_->pause();
   flush_write_combining();  // The next thread to be this rank may call MPI with no lock.
@@ -106,18 +106,18 @@ void Rank::leave() noexcept {
   entered_.store(false, std::memory_order_release);
 }
 
-void Rank::begin_call(const Call& call) {
+void Endpoint::begin_call(const Call& call) {
   refuse_if_ended(call);
   if (settings().check) checker_.enter(call);
   if (observer_) observer_->begin_call(call.name);
 }
 
-void Rank::end_call() {
+void Endpoint::end_call() {
   if (observer_) observer_->end_call();
   if (settings().check) checker_.leave();
 }
 
-std::uint64_t Rank::next_context_counter() {
+std::uint64_t Endpoint::next_context_counter() {
   // The two worlds have 0 and 1. At a million communicators a second, the rest last for six days.
   constexpr std::uint64_t values = std::uint64_t{1} << context_counter_bits;
   while (context_counter_ % values < 2) ++context_counter_;
@@ -126,7 +126,7 @@ std::uint64_t Rank::next_context_counter() {
   return context_counter_++ % values;
 }
 
-[[gnu::flatten]] bool Rank::progress(Scan scan) noexcept {
+[[gnu::flatten]] bool Endpoint::progress(Scan scan) noexcept {
   try {
     progressing_ = true;
     bool moved = threads_.poll(scan);
@@ -136,7 +136,7 @@ std::uint64_t Rank::next_context_counter() {
       moved |= processes_.poll_inbox();
       if (scan == Scan::all || ++passes_ % passes_per_idle_lane_poll == 0) {
         moved |= processes_.poll_lanes();
-      } else if (remote_expectations_ > 0 || processes_.tickets() > 0) {
+      } else if (remote_expectations_ > 0 || processes_.transport_requests() > 0) {
         moved |= processes_.poll_own_lane();
       }
     }
@@ -153,18 +153,18 @@ std::uint64_t Rank::next_context_counter() {
   }
 }
 
-void Rank::poll(Scan scan) {
-  if (!progress(crowded_ ? Scan::all : scan) && crowded_) std::this_thread::yield();
+void Endpoint::poll(Scan scan) {
+  if (!progress(oversubscribed_ ? Scan::all : scan) && oversubscribed_) std::this_thread::yield();
 }
 
-bool Rank::rest(Idleness& idleness, FunctionRef<bool()> holds, const Call& call,
-                const Watchdog::ListNeeds* list_needs) noexcept try {
+bool Endpoint::rest(Idleness& idleness, FunctionRef<bool()> holds, const Call& call,
+                    const Watchdog::ListEdges* list_edges) noexcept try {
   const auto now = std::chrono::steady_clock::now();
   if (idleness.polls == spin_polls_ + 1) {
     idleness.since = now;
-    if (!process_.crowded() && settings().adapts_to_contention) {
-      crowded_ = contention_.note_yield(now, 2 * (now - idleness.half_spun));
-      spin_polls_ = crowded_ ? 0 : polls_before_yielding;
+    if (!process_.oversubscribed() && settings().adapts_to_contention) {
+      oversubscribed_ = contention_.note_yield(now, 2 * (now - idleness.half_spun));
+      spin_polls_ = oversubscribed_ ? 0 : polls_before_yielding;
       idleness.polls = spin_polls_ + 1;
     }
   }
@@ -173,7 +173,7 @@ bool Rank::rest(Idleness& idleness, FunctionRef<bool()> holds, const Call& call,
 
   // Nothing wakes a sleeper for MPI or a device. So it yields for a good while, longer while the
   // transport may need its calls, and then sleeps for a small part of what it has already waited.
-  const bool transferring = processes_.tickets() > 0;
+  const bool transferring = processes_.transport_requests() > 0;
   const bool sleeps = idle > (transferring ? 50ms : 2ms) && idleness.polls > spin_polls_ + 16;
   Doorbell& doorbell = process_.mailbox(thread_).doorbell;
   if (sleeps) {
@@ -184,7 +184,7 @@ bool Rank::rest(Idleness& idleness, FunctionRef<bool()> holds, const Call& call,
   threads_.trim_rings(now);
   const bool moved = progress(Scan::all);
   const bool held = holds();
-  if (!moved && !held) watchdog_.watch(call, list_needs, idleness.first_rest, now);
+  if (!moved && !held) watchdog_.watch(call, list_edges, idleness.first_rest, now);
   if (moved) {
     idleness.polls = 0;
   } else if (!held && sleeps) {
@@ -202,7 +202,7 @@ bool Rank::rest(Idleness& idleness, FunctionRef<bool()> holds, const Call& call,
   fail_with_current_exception();
 }
 
-void Rank::wait_for_device(bool (*done)(void*), void* argument) {
+void Endpoint::wait_for_device(bool (*done)(void*), void* argument) {
   if (current_rank == this && !progressing_) {
     progress();
     const Call call{device_wait_name};
@@ -216,13 +216,13 @@ void Rank::wait_for_device(bool (*done)(void*), void* argument) {
 }
 
 // NOLINTNEXTLINE(bugprone-exception-escape): if formatting throws, the job ends all the same.
-void Rank::fail(std::string_view cause) const noexcept {
+void Endpoint::fail(std::string_view cause) const noexcept {
   fmt::memory_buffer text;  // A short cause needs no allocation, which may be what has failed.
   fmt::format_to(std::back_inserter(text), "rank {}: {}", number(world_rank_), cause);
   process_.fail({text.data(), text.size()});
 }
 
-void Rank::fail_with_current_exception() noexcept {
+void Endpoint::fail_with_current_exception() noexcept {
   try {
     throw;
   } catch (const std::bad_alloc&) {

@@ -29,13 +29,13 @@ inline constexpr const char* device_wait_name = "a wait for the device";
 
 /// Everything that one rank has pending, and the loop that progresses it. One thread uses it at a
 /// time; the others reach it only through its `Mailbox`.
-class alignas(separation_bytes) Rank final : public Scheduler {
+class alignas(separation_bytes) Endpoint final : public Scheduler {
  public:
-  Rank(Process& process, ThreadIndex thread, int device);
-  ~Rank();
+  Endpoint(Process& process, ThreadIndex thread, int device);
+  ~Endpoint();
 
   /// The rank that the calling thread runs or is attached to, or null.
-  [[nodiscard]] static Rank* current();
+  [[nodiscard]] static Endpoint* current();
   /// Makes the calling thread this rank. Throws, naming the call, if either is taken.
   void enter(const char* call);
   void leave() noexcept;
@@ -52,7 +52,7 @@ class alignas(separation_bytes) Rank final : public Scheduler {
   [[nodiscard]] ThreadIndex thread() const { return thread_; }
   [[nodiscard]] WorldRank world_rank() const { return world_rank_; }
   /// Whether waits must not spin. It may change in any wait.
-  [[nodiscard]] bool crowded() const { return crowded_; }
+  [[nodiscard]] bool oversubscribed() const { return oversubscribed_; }
 
   /// Nothing for a rank of another process, or a wildcard.
   [[nodiscard]] std::optional<ThreadIndex> thread_of(WorldRank rank) const {
@@ -73,7 +73,7 @@ class alignas(separation_bytes) Rank final : public Scheduler {
   [[nodiscard]] ProcessLinks& processes() { return processes_; }
   [[nodiscard]] Devices& devices() { return devices_; }
   [[nodiscard]] Rendezvous& rendezvous() { return rendezvous_; }
-  [[nodiscard]] List<Operation>& announced_sends() { return announced_sends_; }
+  [[nodiscard]] List<Operation>& unmatched_sends() { return unmatched_sends_; }
   /// The request of each operation that is `watched`.
   [[nodiscard]] std::pmr::unordered_map<const Operation*, Request*>& watched_requests() {
     return watched_requests_;
@@ -103,16 +103,16 @@ class alignas(separation_bytes) Rank final : public Scheduler {
     if (is_busy()) progress();
   }
   [[nodiscard]] bool is_busy() const {
-    return waiting_tasks() > 0 || matcher_.posted_receives() > 0 || !announced_sends_.empty();
+    return waiting_tasks() > 0 || matcher_.posted_receives() > 0 || !unmatched_sends_.empty();
   }
 
   /// Progresses until the condition holds: spinning, then yielding, then sleeping. Only ranks and
-  /// their devices can make it hold, and `list_needs(Needs&)` says which, for a hang report.
-  template <class Condition, class ListNeeds>
-  void wait_until(const Call& call, Condition holds, ListNeeds list_needs) {
+  /// their devices can make it hold, and `list_edges(WaitForEdges&)` says which, for a hang report.
+  template <class Condition, class ListEdges>
+  void wait_until(const Call& call, Condition holds, ListEdges list_edges) {
     wait(holds, [&](Idleness& idleness, FunctionRef<bool()> erased) {
-      const Watchdog::ListNeeds needs(&list_needs);
-      return rest(idleness, erased, call, &needs);
+      const Watchdog::ListEdges edges(&list_edges);
+      return rest(idleness, erased, call, &edges);
     });
   }
   /// The same, for a condition that comes true without the help of any rank.
@@ -161,14 +161,14 @@ class alignas(separation_bytes) Rank final : public Scheduler {
   }
   /// Gives up the core once. Returns true if it has seen the condition hold.
   [[gnu::noinline]] bool rest(Idleness& idleness, FunctionRef<bool()> holds, const Call& call,
-                              const Watchdog::ListNeeds* list_needs) noexcept;
+                              const Watchdog::ListEdges* list_edges) noexcept;
 
   Process& process_;
   ThreadIndex thread_;
   WorldRank world_rank_;
   Siblings siblings_;
   bool observed_;
-  bool crowded_;
+  bool oversubscribed_;
   bool has_remote_peers_;
   bool progressing_ = false;
   std::uint8_t passes_ = 0;
@@ -183,7 +183,7 @@ class alignas(separation_bytes) Rank final : public Scheduler {
   ProcessLinks processes_;
   Devices devices_;
   Rendezvous rendezvous_{*this};
-  List<Operation> announced_sends_;
+  List<Operation> unmatched_sends_;
   std::pmr::unordered_map<const Operation*, Request*> watched_requests_{&pool()};
   Watchdog watchdog_{*this};
   Checker checker_{*this};

@@ -11,47 +11,47 @@ bool comes_before(std::uint64_t first, std::uint64_t second) {
   return static_cast<std::int64_t>(first - second) < 0;
 }
 
-/// Stands for an unmatched message, under the envelope of the wildcard receive that accepts it.
+/// Stands for an unexpected message, under the envelope of the wildcard receive that accepts it.
 struct Alias : Link<> {
   Envelope envelope{};
-  Unmatched* message = nullptr;
+  UnexpectedMessage* message = nullptr;
 };
 
 const Envelope& envelope_of(const Alias& alias) { return alias.envelope; }
 
 }  // namespace
 
-/// Finds unmatched messages for the receives of one pattern. Its links are kept apart from the
+/// Finds unexpected messages for the receives of one pattern. Its links are kept apart from the
 /// messages, which most programs never index.
 class Matcher::WildcardIndex {
  public:
   WildcardIndex(unsigned pattern, std::pmr::memory_resource& memory)
       : pattern_(pattern), aliases_(&memory) {}
 
-  [[nodiscard]] Unmatched* oldest(const Envelope& wanted) {
+  [[nodiscard]] UnexpectedMessage* oldest(const Envelope& wanted) {
     const Alias* alias = table_.oldest(wanted);
     return alias != nullptr ? alias->message : nullptr;
   }
-  void add(Unmatched& message) { table_.add(new_alias(message)); }
-  void restore(Unmatched& message) {
+  void add(UnexpectedMessage& message) { table_.add(new_alias(message)); }
+  void restore(UnexpectedMessage& message) {
     table_.insert(new_alias(message), [&](const Alias& other) {
       return comes_before(message.order, other.message->order);
     });
   }
-  void remove(const Unmatched& message) {
+  void remove(const UnexpectedMessage& message) {
     const auto found = aliases_.find(&message);
     table_.remove(found->second);
     aliases_.erase(found);
   }
 
  private:
-  Alias& new_alias(Unmatched& message) {
+  Alias& new_alias(UnexpectedMessage& message) {
     return aliases_[&message] = {{}, with_wildcards(message.header.envelope, pattern_), &message};
   }
 
   unsigned pattern_;
   EnvelopeTable<Alias> table_;
-  std::pmr::unordered_map<const Unmatched*, Alias> aliases_;
+  std::pmr::unordered_map<const UnexpectedMessage*, Alias> aliases_;
 };
 
 Matcher::Matcher(std::uint64_t first_count, std::pmr::memory_resource& memory)
@@ -112,38 +112,38 @@ void Matcher::for_each_wildcard_index(Visit visit) {
   }
 }
 
-Unmatched* Matcher::search_arrivals(const Envelope& wanted) {
+UnexpectedMessage* Matcher::search_arrivals(const Envelope& wanted) {
   const unsigned pattern = pattern_of(wanted);
   std::unique_ptr<WildcardIndex>& index = wildcard_indexes_[pattern];
   if ((aliased_patterns_ >> pattern & 1U) != 0) return index->oldest(wanted);
 
   int searched = 0;
-  Unmatched* found = arrivals_.find([&](const Unmatched& message) {
+  UnexpectedMessage* found = arrivals_.find([&](const UnexpectedMessage& message) {
     return ++searched > longest_search ||
            with_wildcards(message.header.envelope, pattern) == wanted;
   });
   if (searched <= longest_search) return found;
 
   if (!index) index = std::make_unique<WildcardIndex>(pattern, memory_);
-  arrivals_.for_each([&](Unmatched& message) { index->add(message); });
+  arrivals_.for_each([&](UnexpectedMessage& message) { index->add(message); });
   aliased_patterns_ |= 1U << pattern;
   return index->oldest(wanted);
 }
 
-void Matcher::add_aliases(Unmatched& message) {
+void Matcher::add_aliases(UnexpectedMessage& message) {
   for_each_wildcard_index([&](WildcardIndex& index) { index.add(message); });
 }
 
-void Matcher::remove_aliases(const Unmatched& message) {
+void Matcher::remove_aliases(const UnexpectedMessage& message) {
   for_each_wildcard_index([&](WildcardIndex& index) { index.remove(message); });
-  if (unmatched_.size() == 0) aliased_patterns_ = 0;
+  if (unexpected_.size() == 0) aliased_patterns_ = 0;
 }
 
-void Matcher::restore(Unmatched& message) {
-  const auto is_later = [&](const Unmatched& other) {
+void Matcher::restore(UnexpectedMessage& message) {
+  const auto is_later = [&](const UnexpectedMessage& other) {
     return comes_before(message.order, other.order);
   };
-  unmatched_.insert(message, is_later);
+  unexpected_.insert(message, is_later);
   arrivals_.insert(message, is_later);
   for_each_wildcard_index([&](WildcardIndex& index) { index.restore(message); });
 }

@@ -16,7 +16,7 @@ namespace weft::detail {
 struct ByArrival;
 
 /// A message that no receive has matched. Its payload follows it in memory.
-struct Unmatched : Link<>, Link<ByArrival> {
+struct UnexpectedMessage : Link<>, Link<ByArrival> {
   Header header{};
   std::uint64_t order = 0;
 
@@ -27,7 +27,9 @@ struct Unmatched : Link<>, Link<ByArrival> {
 };
 
 inline const Envelope& envelope_of(const Operation& receive) { return receive.envelope; }
-inline const Envelope& envelope_of(const Unmatched& message) { return message.header.envelope; }
+inline const Envelope& envelope_of(const UnexpectedMessage& message) {
+  return message.header.envelope;
+}
 
 /// A hash table in which items with the same envelope stay in order.
 template <class T>
@@ -97,7 +99,7 @@ class Matcher {
   ~Matcher();
 
   [[nodiscard]] std::size_t posted_receives() const { return posted_; }
-  [[nodiscard]] std::size_t unmatched_messages() const { return unmatched_.size(); }
+  [[nodiscard]] std::size_t unexpected_messages() const { return unexpected_.size(); }
 
   void post(Operation& receive) {
     recent_.push_back(receive);
@@ -115,56 +117,56 @@ class Matcher {
     return all;
   }
   /// The oldest posted receive, if finding it takes no search.
-  [[nodiscard]] Operation* next_in_turn() const {
+  [[nodiscard]] Operation* oldest_posted() const {
     return indexed_.size() == 0 && !recent_.empty() ? &recent_.front() : nullptr;
   }
-  void withdraw_in_turn(Operation& receive) {
+  void withdraw_oldest(Operation& receive) {
     receive.unlink();
     --posted_;
   }
   /// Withdraws up to `limit` receives in turn, while `take(receive)` is true. Returns how many.
   template <class Take>
-  int withdraw_in_turn_while(int limit, Take take) {
+  int withdraw_oldest_while(int limit, Take take) {
     const int taken = indexed_.size() == 0 ? recent_.pop_while(limit, take) : 0;
     posted_ -= taken;
     return taken;
   }
   /// No receive that is posted now will be withdrawn in turn.
-  void take_out_of_turn() { index_recent(); }
+  void index_all_posted() { index_recent(); }
   /// The earliest posted receive that accepts this message.
   [[nodiscard]] Operation* find_receive(const Envelope& message) {
     if (posted_ == 0) return nullptr;
-    Operation* next = next_in_turn();
+    Operation* next = oldest_posted();
     return next != nullptr && next->envelope == message ? next : search_receives(message);
   }
 
-  void keep(Unmatched& message) {
+  void keep(UnexpectedMessage& message) {
     message.order = next_order_++;
-    unmatched_.add(message);
+    unexpected_.add(message);
     arrivals_.push_back(message);
     if (aliased_patterns_ != 0) add_aliases(message);
   }
-  void remove(Unmatched& message) {
-    unmatched_.remove(message);
+  void remove(UnexpectedMessage& message) {
+    unexpected_.remove(message);
     message.Link<ByArrival>::unlink();
     if (aliased_patterns_ != 0) remove_aliases(message);
   }
   /// Removes a message for a matched probe, until `let_go`.
-  void hold(Unmatched& message) {
+  void hold(UnexpectedMessage& message) {
     remove(message);
     held_.push_back(message);
   }
-  static void let_go(Unmatched& message) { message.Link<ByArrival>::unlink(); }
+  static void let_go(UnexpectedMessage& message) { message.Link<ByArrival>::unlink(); }
   /// Undoes `remove`.
-  void restore(Unmatched& message);
-  /// The earliest unmatched message that a receive with this envelope accepts.
-  [[nodiscard]] Unmatched* find_message(const Envelope& wanted) {
-    if (unmatched_.size() == 0) return nullptr;
-    return pattern_of(wanted) == 0 ? unmatched_.oldest(wanted) : search_arrivals(wanted);
+  void restore(UnexpectedMessage& message);
+  /// The earliest unexpected message that a receive with this envelope accepts.
+  [[nodiscard]] UnexpectedMessage* find_message(const Envelope& wanted) {
+    if (unexpected_.size() == 0) return nullptr;
+    return pattern_of(wanted) == 0 ? unexpected_.oldest(wanted) : search_arrivals(wanted);
   }
 
-  [[nodiscard]] const List<Unmatched, ByArrival>& arrivals() const { return arrivals_; }
-  [[nodiscard]] const List<Unmatched, ByArrival>& held() const { return held_; }
+  [[nodiscard]] const List<UnexpectedMessage, ByArrival>& arrivals() const { return arrivals_; }
+  [[nodiscard]] const List<UnexpectedMessage, ByArrival>& held() const { return held_; }
 
  private:
   class WildcardIndex;
@@ -181,9 +183,9 @@ class Matcher {
   Operation* search_index(const Envelope& message);
   void index_recent();
   [[gnu::noinline]] void unindex(Operation& receive);
-  [[nodiscard, gnu::noinline]] Unmatched* search_arrivals(const Envelope& wanted);
-  [[gnu::noinline]] void add_aliases(Unmatched& message);
-  [[gnu::noinline]] void remove_aliases(const Unmatched& message);
+  [[nodiscard, gnu::noinline]] UnexpectedMessage* search_arrivals(const Envelope& wanted);
+  [[gnu::noinline]] void add_aliases(UnexpectedMessage& message);
+  [[gnu::noinline]] void remove_aliases(const UnexpectedMessage& message);
   template <class Visit>
   void for_each_wildcard_index(Visit visit);
 
@@ -193,10 +195,10 @@ class Matcher {
   std::size_t posted_ = 0;
   EnvelopeTable<Operation> indexed_;
   std::array<std::size_t, 4> indexed_by_pattern_{};
-  EnvelopeTable<Unmatched> unmatched_;
-  List<Unmatched, ByArrival> arrivals_;
-  List<Unmatched, ByArrival> held_;
-  /// A bit for each pattern of wildcards whose index holds all the unmatched messages. The other
+  EnvelopeTable<UnexpectedMessage> unexpected_;
+  List<UnexpectedMessage, ByArrival> arrivals_;
+  List<UnexpectedMessage, ByArrival> held_;
+  /// A bit for each pattern of wildcards whose index holds all the unexpected messages. The other
   /// indexes are empty, or not made yet. It is cleared when no message is left.
   unsigned aliased_patterns_ = 0;
   std::uint64_t next_order_;

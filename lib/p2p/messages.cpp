@@ -11,8 +11,9 @@
 namespace weft::detail {
 namespace {
 
-Operation& new_transfer(Rank& rank, Operation::Type type, const Buffer& data, DeviceSide* device) {
-  Operation& operation = new_operation(rank, type);
+Operation& new_operation_on(Endpoint& endpoint, Operation::Type type, const Buffer& data,
+                            DeviceSide* device) {
+  Operation& operation = new_operation(endpoint, type);
   operation.data = data.data;
   operation.bytes = data.bytes;
   operation.element_type = data.type;
@@ -21,234 +22,243 @@ Operation& new_transfer(Rank& rank, Operation::Type type, const Buffer& data, De
 }
 
 /// The payload lasts only until the first suspension.
-[[gnu::noinline]] Task deliver_on_device(Rank& rank, Operation& receive, const std::byte* payload,
-                                         std::int64_t bytes) {
-  Devices& devices = rank.devices();
+[[gnu::noinline]] Task deliver_on_device(Endpoint& endpoint, Operation& receive,
+                                         const std::byte* payload, std::int64_t bytes) {
+  Devices& devices = endpoint.devices();
   Array<std::byte> staging = devices.staging(bytes);
   copy_host(staging.data(), payload, bytes);
   // A queue can read pinned memory as it does its own, so a device buffer need not wait here.
   const DeviceSide pinned{receive.device->in_device_memory, {}, {}, {}};
   Event copied;
   co_await devices.copy(receive.data, receive.device, staging.data(), &pinned, bytes, copied);
-  co_await complete_after(rank, receive, copied);
+  co_await complete_after(endpoint, receive, copied);
   co_await devices.passed(copied);
 }
 
-[[gnu::noinline]] void deliver_notice(Rank& rank, Operation& receive, const std::byte* payload) {
-  const auto notice = read_unaligned<Notice>(payload);
-  receive.message_bytes = notice.bytes;
-  const std::optional<ThreadIndex> thread = rank.thread_of(receive.envelope.source);
-  thread ? rank.threads().fetch(*thread, notice, receive)
-         : rank.rendezvous().receive(notice, receive);
+[[gnu::noinline]] void deliver_rts(Endpoint& endpoint, Operation& receive,
+                                   const std::byte* payload) {
+  const auto rts = read_unaligned<Rts>(payload);
+  receive.message_bytes = rts.bytes;
+  const std::optional<ThreadIndex> thread = endpoint.thread_of(receive.envelope.source);
+  thread ? endpoint.threads().receive_data(*thread, rts, receive)
+         : endpoint.rendezvous().receive(rts, receive);
 }
 
-void deliver(Rank& rank, Operation& receive, const Header& header, const std::byte* payload) {
+void deliver(Endpoint& endpoint, Operation& receive, const Header& header,
+             const std::byte* payload) {
   const WorldRank source = header.envelope.source;
   receive.envelope.context = header.envelope.context;
   receive.envelope.source = source;
   receive.envelope.tag = header.envelope.tag;
   receive.message_type = header.type;
-  if (header.kind == Kind::notice) {
-    deliver_notice(rank, receive, payload);
+  if (header.kind == Kind::rts) {
+    deliver_rts(endpoint, receive, payload);
     return;
   }
 
   const std::int64_t bytes = header.payload_bytes;
   receive.message_bytes = bytes;
-  deliver_payload(rank, receive, payload, std::min(bytes, receive.bytes));
-  const std::optional<ThreadIndex> thread = rank.thread_of(source);
-  thread ? rank.threads().release(*thread, bytes) : rank.processes().release(source, bytes);
+  deliver_payload(endpoint, receive, payload, std::min(bytes, receive.bytes));
+  const std::optional<ThreadIndex> thread = endpoint.thread_of(source);
+  thread ? endpoint.threads().release(*thread, bytes) : endpoint.processes().release(source, bytes);
 }
 
-[[gnu::noinline]] void deliver_unmatched(Rank& rank, Operation& receive, Unmatched& message) {
-  deliver(rank, receive, message.header, message.payload());
-  destroy(rank, message);
+[[gnu::noinline]] void deliver_unexpected(Endpoint& endpoint, Operation& receive,
+                                          UnexpectedMessage& message) {
+  deliver(endpoint, receive, message.header, message.payload());
+  destroy(endpoint, message);
 }
 
-[[gnu::noinline]] void keep_unmatched(Rank& rank, const Header& header, const std::byte* payload) {
-  auto* message = new (rank.pool().take(sizeof(Unmatched) + header.payload_bytes)) Unmatched;
+[[gnu::noinline]] void keep_unexpected(Endpoint& endpoint, const Header& header,
+                                       const std::byte* payload) {
+  auto* message = new (endpoint.pool().allocate(sizeof(UnexpectedMessage) + header.payload_bytes))
+      UnexpectedMessage;
   message->header = header;
   copy_host(message->payload(), payload, header.payload_bytes);
-  rank.matcher().keep(*message);
-  if (header.kind == Kind::notice) rank.rendezvous().note_unmatched(*message);
+  endpoint.matcher().keep(*message);
+  if (header.kind == Kind::rts) endpoint.rendezvous().note_unexpected(*message);
 }
 
-[[gnu::noinline]] void handle_control(Rank& rank, const Header& header, const std::byte* payload) {
-  if (header.kind == Kind::accept || header.kind == Kind::credit || header.kind == Kind::data ||
+[[gnu::noinline]] void handle_control(Endpoint& endpoint, const Header& header,
+                                      const std::byte* payload) {
+  if (header.kind == Kind::cts || header.kind == Kind::credit || header.kind == Kind::deferred ||
       header.kind == Kind::recall) {
-    rank.rendezvous().handle_control(header, payload);
+    endpoint.rendezvous().handle_control(header, payload);
   } else if (header.kind == Kind::inquiry || header.kind == Kind::answer) {
-    rank.watchdog().handle(header, payload);
+    endpoint.watchdog().handle(header, payload);
   } else {
-    rank.threads().handle_control(header, payload);
+    endpoint.threads().handle_control(header, payload);
   }
 }
 
-[[gnu::noinline]] Operation& announce(Rank& rank, Envelope to, const Buffer& data,
+[[gnu::noinline]] Operation& send_rts(Endpoint& endpoint, Envelope to, const Buffer& data,
                                       DeviceSide* device, bool lacks_credit) {
-  const Envelope envelope{to.context, rank.world_rank(), to.tag};
-  Operation& send = new_transfer(rank, Operation::Type::send, data, device);
+  const Envelope envelope{to.context, endpoint.world_rank(), to.tag};
+  Operation& send = new_operation_on(endpoint, Operation::Type::send, data, device);
   send.envelope = to;
-  rank.announced_sends().push_back(send);
-  if (const std::optional<ThreadIndex> thread = rank.thread_of(to.source)) {
-    rank.threads().announce(*thread, envelope, send);
-    rank.threads().watch(*thread);
+  endpoint.unmatched_sends().push_back(send);
+  if (const std::optional<ThreadIndex> thread = endpoint.thread_of(to.source)) {
+    endpoint.threads().send_rts(*thread, envelope, send);
+    endpoint.threads().watch(*thread);
   } else {
     send.lacks_credit = lacks_credit;
-    rank.rendezvous().send(envelope, send);
+    endpoint.rendezvous().send(envelope, send);
   }
   return send;
 }
 
 [[gnu::noinline]] void destroy_parts(Operation& operation) noexcept {
-  Pool& pool = operation.rank->pool();
-  if (operation.checked) operation.rank->checker().remove_pending(operation);
+  Pool& pool = operation.endpoint->pool();
+  if (operation.checked) operation.endpoint->checker().remove_pending(operation);
   if (operation.checked) observe_end_of_receive(operation);
-  if (operation.owns_data) pool.give_back(operation.data, operation.bytes);
-  if (operation.offer != nullptr) pool.destroy(operation.offer);
+  if (operation.owns_data) pool.free(operation.data, operation.bytes);
+  if (operation.descriptor != nullptr) pool.destroy(operation.descriptor);
   if (operation.device != nullptr) pool.destroy(operation.device);
 }
 
-void withdraw(Rank& rank, Operation& receive) {
-  rank.matcher().withdraw(receive);
-  if (!rank.thread_of(receive.envelope.source)) rank.expect_remote(-1);
+void withdraw(Endpoint& endpoint, Operation& receive) {
+  endpoint.matcher().withdraw(receive);
+  if (!endpoint.thread_of(receive.envelope.source)) endpoint.expect_remote(-1);
 }
 
 /// Gives an announced send a copy of its data. False if the send has to be waited for instead.
-bool give_own_copy(Rank& rank, Operation& send) {
+bool give_own_copy(Endpoint& endpoint, Operation& send) {
   if (send.bytes == 0) return true;
   if (send.is_ahead) {
-    rank.rendezvous().recall(send);
+    endpoint.rendezvous().recall(send);
     return false;
   }
   if (send.device != nullptr)
-    rank.wait_for_outside({"~Request"}, [&] { return send.device->ready.test(); });
-  if (!send.linked() || (send.offer != nullptr && send.offer->copy.claimed())) return false;
+    endpoint.wait_for_outside({"~Request"}, [&] { return send.device->ready.test(); });
+  if (!send.linked() || (send.descriptor != nullptr && send.descriptor->copy.claimed()))
+    return false;
 
-  auto* copy = static_cast<std::byte*>(rank.pool().take(send.bytes));
-  rank.devices().read_back(copy, send);
-  if (send.offer != nullptr && !send.offer->copy.replace_source(send.data, copy)) {
-    rank.pool().give_back(copy, send.bytes);
+  auto* copy = static_cast<std::byte*>(endpoint.pool().allocate(send.bytes));
+  endpoint.devices().read_back(copy, send);
+  if (send.descriptor != nullptr && !send.descriptor->copy.replace_source(send.data, copy)) {
+    endpoint.pool().free(copy, send.bytes);
     return false;
   }
   send.data = copy;
   send.owns_data = true;
-  if (send.device != nullptr) rank.pool().destroy(std::exchange(send.device, nullptr));
+  if (send.device != nullptr) endpoint.pool().destroy(std::exchange(send.device, nullptr));
   return true;
 }
 
 }  // namespace
 
-[[gnu::flatten]] Operation* start_send(Rank& rank, const Outgoing& message) {
+[[gnu::flatten]] Operation* start_send(Endpoint& endpoint, const Outgoing& message) {
   // Data that is not ready yet is announced, so that it keeps its place among the other messages.
-  DeviceSide* device = rank.devices().describe(message.data, message.ordering);
+  DeviceSide* device = endpoint.devices().describe(message.data, message.ordering);
   bool lacks_credit = false;
   if (device == nullptr && message.mode == SendMode::standard) {
-    const Envelope envelope{message.context, rank.world_rank(), message.tag};
+    const Envelope envelope{message.context, endpoint.world_rank(), message.tag};
     const Buffer& data = message.data;
-    if (const std::optional<ThreadIndex> thread = rank.thread_of(message.to)) {
-      if (rank.threads().send_eager(*thread, envelope, data)) return nullptr;
+    if (const std::optional<ThreadIndex> thread = endpoint.thread_of(message.to)) {
+      if (endpoint.threads().send_eager(*thread, envelope, data)) return nullptr;
     } else if (data.bytes <= remote_eager_limit_bytes) {
-      if (rank.processes().reserve(message.to, data.bytes)) {
-        return rank.processes().send_eager(
+      if (endpoint.processes().reserve(message.to, data.bytes)) {
+        return endpoint.processes().send_eager(
             message.to, make_header(envelope, Kind::eager, data.bytes, data.type), data.data,
             message.awaited);
       }
       lacks_credit = true;
     }
   }
-  return &announce(rank, {message.context, message.to, message.tag}, message.data, device,
+  return &send_rts(endpoint, {message.context, message.to, message.tag}, message.data, device,
                    lacks_credit);
 }
 
-Operation& start_receive(Rank& rank, const Envelope& wanted, const Buffer& data,
+Operation& start_receive(Endpoint& endpoint, const Envelope& wanted, const Buffer& data,
                          Ordering ordering) {
-  Operation& receive =
-      new_transfer(rank, Operation::Type::receive, data, rank.devices().describe(data, ordering));
-  if (Unmatched* message = rank.matcher().find_message(wanted)) {
-    rank.matcher().remove(*message);
-    deliver_unmatched(rank, receive, *message);
+  Operation& receive = new_operation_on(endpoint, Operation::Type::receive, data,
+                                        endpoint.devices().describe(data, ordering));
+  if (UnexpectedMessage* message = endpoint.matcher().find_message(wanted)) {
+    endpoint.matcher().remove(*message);
+    deliver_unexpected(endpoint, receive, *message);
     return receive;
   }
   receive.envelope = wanted;
-  rank.matcher().post(receive);
-  const std::optional<ThreadIndex> thread = rank.thread_of(wanted.source);
-  thread ? rank.threads().watch(*thread) : rank.expect_remote(1);
+  endpoint.matcher().post(receive);
+  const std::optional<ThreadIndex> thread = endpoint.thread_of(wanted.source);
+  thread ? endpoint.threads().watch(*thread) : endpoint.expect_remote(1);
   return receive;
 }
 
-Operation& start_receive(Rank& rank, Unmatched& message, const Buffer& data, Ordering ordering) {
-  Operation& receive =
-      new_transfer(rank, Operation::Type::receive, data, rank.devices().describe(data, ordering));
+Operation& start_receive(Endpoint& endpoint, UnexpectedMessage& message, const Buffer& data,
+                         Ordering ordering) {
+  Operation& receive = new_operation_on(endpoint, Operation::Type::receive, data,
+                                        endpoint.devices().describe(data, ordering));
   Matcher::let_go(message);
-  deliver_unmatched(rank, receive, message);
+  deliver_unexpected(endpoint, receive, message);
   return receive;
 }
 
-void deliver_payload(Rank& rank, Operation& receive, const std::byte* payload, std::int64_t bytes) {
+void deliver_payload(Endpoint& endpoint, Operation& receive, const std::byte* payload,
+                     std::int64_t bytes) {
   if (receive.device == nullptr || bytes == 0) {
     copy_host(receive.data, payload, bytes);
     receive.done = true;  // No receive is ever detached.
-    rank.count_completion();
+    endpoint.count_completion();
     if (receive.watched) note_done(receive);
   } else {
-    deliver_on_device(rank, receive, payload, bytes).detach();
+    deliver_on_device(endpoint, receive, payload, bytes).detach();
   }
 }
 
-void put_back(Rank& rank, Unmatched& message) {
+void put_back(Endpoint& endpoint, UnexpectedMessage& message) {
   Matcher::let_go(message);
-  if (Operation* receive = rank.matcher().find_receive(message.header.envelope)) {
-    withdraw(rank, *receive);
-    deliver_unmatched(rank, *receive, message);
+  if (Operation* receive = endpoint.matcher().find_receive(message.header.envelope)) {
+    withdraw(endpoint, *receive);
+    deliver_unexpected(endpoint, *receive, message);
   } else {
-    rank.matcher().restore(message);
+    endpoint.matcher().restore(message);
   }
 }
 
-void arrive(Rank& rank, const Header& header, const std::byte* payload) {
-  if (header.kind != Kind::eager && header.kind != Kind::notice) {
-    handle_control(rank, header, payload);
-  } else if (Operation* receive = rank.matcher().find_receive(header.envelope)) {
-    withdraw(rank, *receive);
-    deliver(rank, *receive, header, payload);
+void arrive(Endpoint& endpoint, const Header& header, const std::byte* payload) {
+  if (header.kind != Kind::eager && header.kind != Kind::rts) {
+    handle_control(endpoint, header, payload);
+  } else if (Operation* receive = endpoint.matcher().find_receive(header.envelope)) {
+    withdraw(endpoint, *receive);
+    deliver(endpoint, *receive, header, payload);
   } else {
-    keep_unmatched(rank, header, payload);
+    keep_unexpected(endpoint, header, payload);
   }
 }
 
-[[gnu::flatten, gnu::noinline]] bool drain_messages(Rank& rank, Ring& ring) {
+[[gnu::flatten, gnu::noinline]] bool drain_messages(Endpoint& endpoint, Ring& ring) {
   // Once the last receive is matched, the next message is better left where its own receive will
   // find it, than copied aside.
-  const bool receiving = rank.matcher().posted_receives() > 0;
+  const bool receiving = endpoint.matcher().posted_receives() > 0;
   int messages = 0;
   while (messages < max_messages_per_poll &&
          ring.pop([&](const Header& header, const std::byte* payload) {
-           arrive(rank, header, payload);
+           arrive(endpoint, header, payload);
          })) {
     ++messages;
-    if (receiving && rank.matcher().posted_receives() == 0) break;
+    if (receiving && endpoint.matcher().posted_receives() == 0) break;
   }
   return messages > 0;
 }
 
 std::int64_t message_bytes(const Header& header, const std::byte* payload) {
-  return header.kind == Kind::notice ? read_unaligned<Notice>(payload).bytes
-                                     : std::int64_t{header.payload_bytes};
+  return header.kind == Kind::rts ? read_unaligned<Rts>(payload).bytes
+                                  : std::int64_t{header.payload_bytes};
 }
 
 bool cancel(Operation& operation) {
   if (operation.type != Operation::Type::receive || !operation.linked()) return false;
-  withdraw(*operation.rank, operation);
+  withdraw(*operation.endpoint, operation);
   operation.envelope.source = any_world_rank;
   complete(operation);
   return true;
 }
 
 [[gnu::noinline]] void abandon(Operation& operation) {
-  Rank& rank = *operation.rank;
+  Endpoint& endpoint = *operation.endpoint;
   if (operation.type == Operation::Type::send && !operation.done &&
-      give_own_copy(rank, operation)) {
+      give_own_copy(endpoint, operation)) {
     operation.detached = true;
     return;
   }
@@ -256,34 +266,34 @@ bool cancel(Operation& operation) {
   const Call call{"~Request",
                   operation.communicator != nullptr ? operation.call.site : CallSite{"", 0}};
   if (operation.communicator != nullptr) wait_for(operation, *operation.communicator, call);
-  rank.wait_for_outside(call, [&] {
+  endpoint.wait_for_outside(call, [&] {
     return operation.done && (operation.device == nullptr || operation.device->finished.test());
   });
   destroy(operation);
 }
 
 void wait_for(const Operation& operation, Communicator& communicator, const Call& call) {
-  communicator.rank().wait_until(
+  communicator.endpoint().wait_until(
       call, [&] { return operation.done; },
-      [&](Needs& needs) { needs.add(operation, communicator); });
+      [&](WaitForEdges& edges) { edges.add(operation, communicator); });
 }
 
-Operation& new_operation(Rank& rank, Operation::Type type) {
-  return *rank.pool().make<Operation>(rank, type);
+Operation& new_operation(Endpoint& endpoint, Operation::Type type) {
+  return *endpoint.pool().make<Operation>(endpoint, type);
 }
 
 void complete(Operation& operation) {
   operation.done = true;
-  operation.rank->count_completion();
+  operation.endpoint->count_completion();
   if (operation.watched) note_done(operation);
   if (operation.detached) destroy(operation);
 }
 
-Task complete_after(Rank& rank, Operation& operation, Event finished) {
+Task complete_after(Endpoint& endpoint, Operation& operation, Event finished) {
   if (operation.device != nullptr && operation.device->queue) {
     operation.device->finished = std::move(finished);
   } else {
-    co_await rank.devices().passed(finished);
+    co_await endpoint.devices().passed(finished);
   }
   complete(operation);
 }
@@ -302,11 +312,11 @@ void destroy(Operation& operation) noexcept {
 void destroy_plain(Operation& operation) noexcept {
   if (operation.communicator != nullptr) [[likely]]
     operation.communicator->release();
-  operation.rank->pool().destroy(&operation);
+  operation.endpoint->pool().destroy(&operation);
 }
 
-void destroy(Rank& rank, Unmatched& message) noexcept {
-  rank.pool().give_back(&message, sizeof(Unmatched) + message.header.payload_bytes);
+void destroy(Endpoint& endpoint, UnexpectedMessage& message) noexcept {
+  endpoint.pool().free(&message, sizeof(UnexpectedMessage) + message.header.payload_bytes);
 }
 
 }  // namespace weft::detail

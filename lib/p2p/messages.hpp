@@ -29,14 +29,14 @@ struct Outgoing {
 };
 
 /// Returns null if the send is complete already.
-[[nodiscard]] Operation* start_send(Rank& rank, const Outgoing& message);
-[[nodiscard]] Operation& start_receive(Rank& rank, const Envelope& wanted, const Buffer& data,
-                                       Ordering ordering);
+[[nodiscard]] Operation* start_send(Endpoint& endpoint, const Outgoing& message);
+[[nodiscard]] Operation& start_receive(Endpoint& endpoint, const Envelope& wanted,
+                                       const Buffer& data, Ordering ordering);
 /// Receives a message that the matcher holds.
-[[nodiscard]] Operation& start_receive(Rank& rank, Unmatched& message, const Buffer& data,
-                                       Ordering ordering);
+[[nodiscard]] Operation& start_receive(Endpoint& endpoint, UnexpectedMessage& message,
+                                       const Buffer& data, Ordering ordering);
 /// Returns a message that the matcher holds.
-void put_back(Rank& rank, Unmatched& message);
+void put_back(Endpoint& endpoint, UnexpectedMessage& message);
 /// Withdraws and completes a receive, unless it is matched.
 bool cancel(Operation& operation);
 /// Leaves nothing using the operation's buffer, and gives the operation up.
@@ -46,9 +46,10 @@ void abandon(Operation& operation);
 void wait_for(const Operation& operation, Communicator& communicator, const Call& call);
 
 /// Takes any message from a ring or a lane.
-void arrive(Rank& rank, const Header& header, const std::byte* payload);
+void arrive(Endpoint& endpoint, const Header& header, const std::byte* payload);
 /// Ends a matched receive with bytes that fit it. They need not outlast the call.
-void deliver_payload(Rank& rank, Operation& receive, const std::byte* payload, std::int64_t bytes);
+void deliver_payload(Endpoint& endpoint, Operation& receive, const std::byte* payload,
+                     std::int64_t bytes);
 /// Completes a receive in host memory with an eager message, if it wants just that one and has
 /// room.
 inline bool fill_if_exact(Operation& receive, const Header& header, const std::byte* payload) {
@@ -63,30 +64,32 @@ inline bool fill_if_exact(Operation& receive, const Header& header, const std::b
   return true;
 }
 /// The commonest arrival: an eager message for the oldest posted receive. Returns false for any
-/// other. The caller gives the budget back, and counts the completion.
-inline bool deliver_in_turn(Matcher& matcher, const Header& header, const std::byte* payload) {
-  Operation* receive = matcher.next_in_turn();
+/// other. The caller gives the credits back, and counts the completion.
+inline bool fast_deliver(Matcher& matcher, const Header& header, const std::byte* payload) {
+  Operation* receive = matcher.oldest_posted();
   if (receive == nullptr || header.kind != Kind::eager || !fill_if_exact(*receive, header, payload))
     return false;
-  matcher.withdraw_in_turn(*receive);
+  matcher.withdraw_oldest(*receive);
   return true;
 }
-bool drain_messages(Rank& rank, Ring& ring);
+bool drain_messages(Endpoint& endpoint, Ring& ring);
 /// Takes what has arrived in a ring. Returns whether there was anything.
-inline bool drain(Rank& rank, Ring& ring) { return !ring.empty() && drain_messages(rank, ring); }
+inline bool drain(Endpoint& endpoint, Ring& ring) {
+  return !ring.empty() && drain_messages(endpoint, ring);
+}
 
 [[nodiscard]] std::int64_t message_bytes(const Header& header, const std::byte* payload);
 
-[[nodiscard]] Operation& new_operation(Rank& rank, Operation::Type type);
+[[nodiscard]] Operation& new_operation(Endpoint& endpoint, Operation::Type type);
 void complete(Operation& operation);
 /// Tells the operation's `RequestWatch`. A receive that is delivered in turn never has one.
 [[gnu::noinline]] void note_done(const Operation& watched);
 /// Completes an operation whose last copy ends at `finished`: at once if its queue can wait
 /// instead.
-Task complete_after(Rank& rank, Operation& operation, Event finished);
+Task complete_after(Endpoint& endpoint, Operation& operation, Event finished);
 void destroy(Operation& operation) noexcept;
 /// The same for a receive in host memory that nothing observes.
 void destroy_plain(Operation& operation) noexcept;
-void destroy(Rank& rank, Unmatched& message) noexcept;
+void destroy(Endpoint& endpoint, UnexpectedMessage& message) noexcept;
 
 }  // namespace weft::detail

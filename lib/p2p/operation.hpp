@@ -12,8 +12,8 @@
 namespace weft::detail {
 
 class Communicator;
-class Rank;
-struct Offer;
+class Endpoint;
+struct SendDescriptor;
 
 /// A call of the public API, for errors and reports.
 struct Call {
@@ -60,9 +60,9 @@ struct Operation : Link<> {
   enum class Type : std::uint8_t { send, receive, collective };
 
   /// The second group of fields is left to those who use it.
-  Operation(Rank& owner, Type what) : rank(&owner), type(what) {}
+  Operation(Endpoint& owner, Type what) : rank(&owner), type(what) {}
 
-  Rank* rank;
+  Endpoint* endpoint;
   Type type;
   bool done = false;
   bool detached : 1 = false;      ///< No request refers to it, so completing it frees it.
@@ -70,14 +70,14 @@ struct Operation : Link<> {
   bool checked : 1 = false;       ///< A receive that the checker or the observer knows of.
   bool is_ahead : 1 = false;      ///< A send whose data the transport has, matched or not.
   bool lacks_credit : 1 = false;  ///< A send that would have been eager, given the credit.
-  bool is_buffered : 1 = false;   ///< Such a send whose data has left, and whose accept is to come.
+  bool is_buffered : 1 = false;   ///< Such a send whose data has left, and whose CTS is to come.
   bool watched : 1 = false;       ///< A `RequestWatch` must hear when it is done.
   std::uint8_t spare : 1 = 0;     ///< With the whole byte set, it need not be read first.
   bool indexed = false;           ///< The matcher's.
   TypeCode element_type = TypeCode::bytes;
   TypeCode message_type = TypeCode::bytes;
   DeviceSide* device = nullptr;          ///< Owned.
-  Offer* offer = nullptr;                ///< Owned. Only an announced send to a thread has one.
+  SendDescriptor* descriptor = nullptr;  ///< Owned. Only an announced send to a thread has one.
   Communicator* communicator = nullptr;  ///< Counted. Null for the library's own messages.
   std::int64_t bytes = 0;
   std::int64_t message_bytes = 0;
@@ -88,7 +88,7 @@ struct Operation : Link<> {
 
   union {
     std::uint64_t order;  ///< A receive's, for the matcher.
-    int ahead_tag;        ///< The bulk tag that a send which is ahead must give back, if any.
+    int ahead_tag;        ///< The data tag that a send which is ahead must give back, if any.
   };
   Call call;  ///< Set with `communicator`.
 };

@@ -28,8 +28,8 @@ struct Account {
 struct TrafficCounts {
   std::int64_t packets_sent = 0;
   std::int64_t packets_received = 0;
-  std::int64_t tickets_issued = 0;
-  std::int64_t tickets_spent = 0;
+  std::int64_t requests_started = 0;
+  std::int64_t requests_finished = 0;
   /// Messages that it has sent ahead, less those of others that it has matched or thrown away.
   std::int64_t unmatched_ahead = 0;
 };
@@ -44,9 +44,9 @@ struct Arrived {
 /// messages of the rendezvous.
 class ProcessLinks {
  public:
-  explicit ProcessLinks(Rank& rank);
+  explicit ProcessLinks(Endpoint& endpoint);
 
-  [[nodiscard]] Rank& rank() const { return rank_; }
+  [[nodiscard]] Endpoint& endpoint() const { return endpoint_; }
   [[nodiscard]] Transport& transport() const { return transport_; }
   [[nodiscard]] TrafficCounts& counts() { return counts_; }
   [[nodiscard]] Account& account(WorldRank peer) { return *selected(peer).account; }
@@ -54,7 +54,7 @@ class ProcessLinks {
   /// Spends the credit for an eager message, if there is enough.
   [[nodiscard]] bool spend(Account& account, std::int64_t payload_bytes) const {
     const std::int64_t spent = account.spent_bytes + payload_bytes + message_overhead_bytes;
-    if (spent > budget_bytes_) return false;
+    if (spent > credit_bytes_) return false;
     account.spent_bytes = static_cast<std::int32_t>(spent);
     return true;
   }
@@ -74,8 +74,8 @@ class ProcessLinks {
   void send_control(WorldRank to, const Header& header, const void* payload);
   /// Sends one of the watchdog's packets on the first lane, alone and uncounted, unless a sibling
   /// is sending there.
-  [[nodiscard]] std::optional<Ticket> try_send_uncounted(ProcessId to,
-                                                         std::span<const std::byte> frame);
+  [[nodiscard]] std::optional<TransportRequest> try_send_uncounted(
+      ProcessId to, std::span<const std::byte> frame);
 
   void begin_batch() { ++batch_depth_; }
   void end_batch() {
@@ -98,24 +98,24 @@ class ProcessLinks {
   /// The same for every lane, since the ranks that the others serve may be computing.
   bool poll_lanes();
 
-  /// `co_await finished(ticket)` continues when the transport has finished with the buffer.
-  [[nodiscard]] auto finished(std::optional<Ticket>& ticket);
-  /// The same without waiting. It clears a ticket that is finished.
-  bool test(std::optional<Ticket>& ticket) {
-    if (ticket && transport_.test(*ticket)) {
-      ticket.reset();
-      ++counts_.tickets_spent;
+  /// `co_await finished(request)` continues when the transport has finished with the buffer.
+  [[nodiscard]] auto finished(std::optional<TransportRequest>& request);
+  /// The same without waiting. It clears a transport request that is finished.
+  bool test(std::optional<TransportRequest>& request) {
+    if (request && transport_.test(*request)) {
+      request.reset();
+      ++counts_.requests_finished;
     }
-    return !ticket;
+    return !request;
   }
-  /// Counts a ticket that will be given to `finished` or `test`.
-  Ticket hold(Ticket ticket) {
-    ++counts_.tickets_issued;
-    return ticket;
+  /// Counts a transport request that will be given to `finished` or `test`.
+  TransportRequest hold(TransportRequest request) {
+    ++counts_.requests_started;
+    return request;
   }
   /// The transport may need this rank's calls to move these along.
-  [[nodiscard]] std::int64_t tickets() const {
-    return counts_.tickets_issued - counts_.tickets_spent;
+  [[nodiscard]] std::int64_t transport_requests() const {
+    return counts_.requests_started - counts_.requests_finished;
   }
 
  private:
@@ -137,11 +137,12 @@ class ProcessLinks {
   [[gnu::noinline]] void send_credit(WorldRank to, std::int64_t bytes);
 
   [[nodiscard]] Label label_of(const Header& header) const;
-  [[gnu::noinline]] Ticket hand_off(const RemoteLane& to, Label label,
-                                    std::span<const std::byte> bytes, bool attended);
+  [[gnu::noinline]] TransportRequest hand_off(const RemoteLane& to, Label label,
+                                              std::span<const std::byte> bytes, bool attended);
   [[gnu::noinline]] void renew_packet(std::int64_t bytes);
-  [[gnu::noinline]] Operation* await_sending(Ticket ticket, bool uses_packet, Envelope to);
-  Task finish_sending(Ticket ticket, PooledBytes packet, Operation* send);
+  [[gnu::noinline]] Operation* await_sending(TransportRequest request, bool uses_packet,
+                                             Envelope to);
+  Task finish_sending(TransportRequest request, PooledBytes packet, Operation* send);
   void add_to_batch(const Peer& peer, const Header& header, const void* payload);
   [[gnu::noinline]] void flush_batch();
   [[gnu::noinline]] void flush_batch(const RemoteLane& to);
@@ -156,12 +157,12 @@ class ProcessLinks {
 
   bool poll_lane(int lane);
   [[nodiscard]] Header header_of_bare(const Packet& packet) const;
-  bool take_bare_in_turn(const Packet& packet);
-  void take_in_turn(std::span<const std::byte>& frames);
+  bool fast_take_bare(const Packet& packet);
+  void fast_take_frames(std::span<const std::byte>& frames);
   [[gnu::noinline]] void hand_out(const Packet& packet);
   void hand_to(const Header& header, const std::byte* payload);
 
-  Rank& rank_;
+  Endpoint& endpoint_;
   Scheduler& scheduler_;
   const Shape& shape_;
   Transport& transport_;
@@ -173,7 +174,7 @@ class ProcessLinks {
   int max_bare_tag_;
   int batch_depth_ = 0;
   bool sibling_polls_ = false;  ///< The last message that was waited for came through the inbox.
-  std::int64_t budget_bytes_;
+  std::int64_t credit_bytes_;
   /// By process and thread, filled at first use. Every rank has one entry for every process.
   std::vector<std::unique_ptr<std::vector<Account>>> accounts_;
   TrafficCounts counts_;
@@ -183,12 +184,12 @@ class ProcessLinks {
   Packer combined_;  ///< Empty unless this rank holds a combiner.
   /// Packets that the transport has not finished with. They are tested once the combiner is left,
   /// since MPI may give up the core in a test.
-  std::vector<std::pair<Ticket, PooledBytes>> unfinished_;
+  std::vector<std::pair<TransportRequest, PooledBytes>> unfinished_;
   std::vector<std::unique_ptr<Outbox>> outboxes_;  ///< By lane, made at first use.
 };
 
-inline auto ProcessLinks::finished(std::optional<Ticket>& ticket) {
-  return scheduler_.until([this, &ticket] { return test(ticket); });
+inline auto ProcessLinks::finished(std::optional<TransportRequest>& request) {
+  return scheduler_.until([this, &request] { return test(request); });
 }
 
 }  // namespace weft::detail

@@ -11,14 +11,14 @@
 
 namespace weft::detail {
 
-struct Unmatched;
+struct UnexpectedMessage;
 
-/// Bulk tags that one rank hands out. They are `first`, and then every `stride`th.
-class BulkTags {
+/// Data tags that one rank hands out. They are `first`, and then every `stride`th.
+class DataTags {
  public:
-  BulkTags(int first, int stride, int max_tag) : next_(first), stride_(stride), max_(max_tag) {}
+  DataTags(int first, int stride, int max_tag) : next_(first), stride_(stride), max_(max_tag) {}
 
-  [[nodiscard]] std::optional<int> take() {
+  [[nodiscard]] std::optional<int> allocate() {
     if (free_.empty()) {
       if (next_ > max_) return std::nullopt;
       return static_cast<int>(std::exchange(next_, next_ + stride_));
@@ -27,7 +27,7 @@ class BulkTags {
     free_.pop_back();
     return tag;
   }
-  void give_back(int tag) { free_.push_back(tag); }
+  void free(int tag) { free_.push_back(tag); }
 
  private:
   std::int64_t next_;
@@ -36,11 +36,11 @@ class BulkTags {
   std::vector<int> free_;
 };
 
-/// One rank's side of the messages between processes that are not eager. The sender sends a notice,
-/// which is matched like any message. The data moves on a bulk tag, between the users' buffers, and
+/// One rank's side of the messages between processes that are not eager. The sender sends an RTS,
+/// which is matched like any message. The data moves on a data tag, between the users' buffers, and
 /// the transport is never asked to truncate it.
 ///
-/// Long host data is *sent ahead*: it follows its notice at once, on a tag of the sender's, so the
+/// Long host data is *sent ahead*: it follows its RTS at once, on a tag of the sender's, so the
 /// transport can move it while the sender computes. That send is synchronous, so the tag is free
 /// when it completes. Other data waits for the receiver to accept it, on a tag of the receiver's,
 /// and so uses up nothing in the transport while it is unmatched.
@@ -53,15 +53,15 @@ class Rendezvous {
   /// For each pair of ranks. It bounds what the receiver's transport holds unmatched.
   static constexpr int most_sent_ahead = 32;
 
-  explicit Rendezvous(Rank& rank);
+  explicit Rendezvous(Endpoint& endpoint);
 
-  [[nodiscard]] Rank& rank() const { return rank_; }
+  [[nodiscard]] Endpoint& endpoint() const { return endpoint_; }
 
   /// `envelope` is the message's own.
   void send(const Envelope& envelope, Operation& send);
-  /// Moves the data of a notice that has been matched.
-  void receive(const Notice& notice, Operation& receive);
-  /// Takes an accept, a recall, data or credit.
+  /// Moves the data of an RTS that has been matched.
+  void receive(const Rts& rts, Operation& receive);
+  /// Takes a CTS, a recall, data or credit.
   void handle_control(const Header& header, const std::byte* payload);
 
   /// Makes a send that has gone ahead complete without its receive, once the receiving process is
@@ -71,10 +71,10 @@ class Rendezvous {
   /// that went ahead are waiting, so from this call on, their data is thrown away.
   void begin_refusing();
   /// Whether some message has been accepted, and its sender has yet to deliver it.
-  [[nodiscard]] bool awaits_senders() const { return accepted_ > 0; }
-  /// Takes each notice that has found no receive.
-  void note_unmatched(Unmatched& notice) {
-    if (refuses_) refuse(notice);
+  [[nodiscard]] bool awaits_senders() const { return cleared_ > 0; }
+  /// Takes each RTS that has found no receive.
+  void note_unexpected(UnexpectedMessage& rts) {
+    if (refuses_) refuse(rts);
   }
 
  private:
@@ -89,27 +89,27 @@ class Rendezvous {
 
   [[nodiscard]] ProcessId process_of(WorldRank peer) const;
   [[nodiscard]] std::optional<int> tag_to_go_ahead(const Operation& send);
-  void refuse(Unmatched& message);
+  void refuse(UnexpectedMessage& message);
   Task send_ahead(Operation& send);
   void add_credit(WorldRank from, std::int64_t bytes);
-  void take_accept(const Accept& accept);
+  void take_cts(const Cts& cts);
   Task send_in_frame(Operation& send, bool on_credit);
-  void receive_in_frame(const Notice& notice, Operation& receive);
+  void receive_in_frame(const Rts& rts, Operation& receive);
   void take_data(const Header& header, const std::byte* payload);
   void deliver_data(Operation& receive, const Header& header, const std::byte* payload);
-  Task send_accepted(Operation& send, Accept accept);
-  Task send_staged(Operation& send, const Accept& accept);
-  void accept(const Operation& receive, const Accept& accept);
-  void end_accepted(int tag);
-  Task receive_whole(Notice notice, Operation& receive);
-  Task receive_pieces(Notice notice, Operation& receive);
-  Task receive_aside(WorldRank from, Notice notice, Operation* receive);
+  Task send_after_cts(Operation& send, Cts cts);
+  Task send_staged(Operation& send, const Cts& cts);
+  void cts(const Operation& receive, const Cts& cts);
+  void end_cleared(int tag);
+  Task receive_whole(Rts rts, Operation& receive);
+  Task receive_pieces(Rts rts, Operation& receive);
+  Task receive_aside(WorldRank from, Rts rts, Operation* receive);
 
-  Rank& rank_;
-  BulkTags sending_tags_;
-  BulkTags receiving_tags_;
+  Endpoint& endpoint_;
+  DataTags sending_tags_;
+  DataTags receiving_tags_;
   std::pmr::map<DataKey, Early> early_;
-  std::int64_t accepted_ = 0;
+  std::int64_t cleared_ = 0;
   bool refuses_ = false;
 };
 

@@ -58,7 +58,7 @@ void RequestWatch::remove(Request& request) {
 void RequestWatch::note_change(Request& request) {
   if (Operation* operation = request.operation_; operation != nullptr && operation->watched) {
     operation->watched = false;
-    operation->rank->watched_requests().erase(operation);
+    operation->endpoint->watched_requests().erase(operation);
   }
   request.watch_->enqueue(&request - request.watch_->base_);
 }
@@ -77,10 +77,10 @@ bool RequestWatch::examine(std::size_t slot) {
     adopt(request);
     Operation* operation = request.operation_;
     if (operation != nullptr && !operation->done) {
-      rank_ = operation->rank;
-      rank_->watched_requests()[operation] = &request;
+      endpoint_ = operation->endpoint;
+      endpoint_->watched_requests()[operation] = &request;
       operation->watched = true;
-      rank_->matcher().take_out_of_turn();
+      endpoint_->matcher().index_all_posted();
       slots_[slot].pending = true;
       ++pending_;
     } else if (request.unreported_) {
@@ -113,7 +113,7 @@ std::vector<std::size_t> RequestWatch::all_reportable() {
 }
 
 void note_done(const Operation& watched) {
-  RequestWatch::note_change(*watched.rank->watched_requests().at(&watched));
+  RequestWatch::note_change(*watched.endpoint->watched_requests().at(&watched));
 }
 
 }  // namespace weft::detail

@@ -9,7 +9,7 @@
 
 namespace weft::detail {
 
-class Rank;
+class Endpoint;
 
 /// What the *any* and *some* forms remember of a long array of requests, so that a loop of them
 /// need not look through it each time.
@@ -31,7 +31,7 @@ class RequestWatch {
   /// All such indices, ascending.
   [[nodiscard]] std::vector<std::size_t> all_reportable();
   /// The rank of the unfinished requests. Exact once `first_reportable` has found nothing.
-  [[nodiscard]] Rank* pending_rank() const { return pending_ > 0 ? rank_ : nullptr; }
+  [[nodiscard]] Endpoint* pending_rank() const { return pending_ > 0 ? endpoint_ : nullptr; }
 
   /// These take a request that has a watch. The first comes before it changes, or when its
   /// operation is done.
@@ -61,7 +61,7 @@ class RequestWatch {
   std::size_t head_ = 0;
   std::size_t pending_ = 0;
   std::size_t members_ = 0;
-  Rank* rank_ = nullptr;
+  Endpoint* endpoint_ = nullptr;
 };
 
 }  // namespace weft::detail

@@ -11,36 +11,36 @@ namespace weft::detail {
 
 namespace {
 
-void give_back(Channel& channel, std::int64_t budget_bytes) {
+void return_credit(Channel& channel, std::int64_t credit_bytes) {
   channel.released_bytes.store(
-      channel.released_bytes.load(std::memory_order_relaxed) + budget_bytes,
+      channel.released_bytes.load(std::memory_order_relaxed) + credit_bytes,
       std::memory_order_relaxed);
 }
 
 }  // namespace
 
-ThreadLinks::ThreadLinks(Rank& rank)
-    : rank_(rank),
-      mailbox_(rank.process().mailbox(rank.thread())),
-      eager_limit_bytes_(rank.settings().local_eager_limit_bytes),
-      budget_bytes_(rank.settings().local_budget_bytes),
-      outbound_(rank.process().threads()),
-      inbound_(rank.process().threads()) {}
+ThreadLinks::ThreadLinks(Endpoint& endpoint)
+    : endpoint_(endpoint),
+      mailbox_(endpoint.process().mailbox(endpoint.thread())),
+      eager_limit_bytes_(endpoint.settings().local_eager_limit_bytes),
+      credit_bytes_(endpoint.settings().local_credit_bytes),
+      outbound_(endpoint.process().threads()),
+      inbound_(endpoint.process().threads()) {}
 
 void ThreadLinks::open(ThreadIndex to) {
-  Mailbox& theirs = rank_.process().mailbox(to);
-  const std::uint64_t first_count = rank_.settings().counter_start;
-  outbound_[number(to)] = {&theirs.open(rank_.thread(), first_count), &theirs.doorbell, first_count,
-                           first_count};
+  Mailbox& theirs = endpoint_.process().mailbox(to);
+  const std::uint64_t first_count = endpoint_.settings().counter_start;
+  outbound_[number(to)] = {&theirs.open(endpoint_.thread(), first_count), &theirs.doorbell,
+                           first_count, first_count};
 }
 
 bool ThreadLinks::send_eager(ThreadIndex to, const Envelope& envelope, const Buffer& data) {
   if (data.bytes > eager_limit_bytes_) return false;
   Outbound& link = outbound(to);
   const std::uint64_t charged = link.charged_bytes + data.bytes + message_overhead_bytes;
-  if (charged - link.released_bytes > budget_bytes_) {
+  if (charged - link.released_bytes > credit_bytes_) {
     link.released_bytes = link.channel->released_bytes.load(std::memory_order_relaxed);
-    if (charged - link.released_bytes > budget_bytes_) return false;
+    if (charged - link.released_bytes > credit_bytes_) return false;
   }
   link.channel->ring.push(make_header(envelope, Kind::eager, data.bytes, data.type), data.data);
   link.charged_bytes = charged;
@@ -49,13 +49,13 @@ bool ThreadLinks::send_eager(ThreadIndex to, const Envelope& envelope, const Buf
 }
 
 void ThreadLinks::release(ThreadIndex from, std::int64_t bytes) {
-  give_back(*inbound_[number(from)].channel, bytes + message_overhead_bytes);
+  return_credit(*inbound_[number(from)].channel, bytes + message_overhead_bytes);
 }
 
-void ThreadLinks::announce(ThreadIndex to, const Envelope& envelope, Operation& send) {
-  send.offer = rank_.pool().make<Offer>(send);
-  const Notice notice{send.offer, send.bytes, send.bytes};
-  send_control(to, make_header(envelope, Kind::notice, sizeof(notice), send.element_type), &notice);
+void ThreadLinks::send_rts(ThreadIndex to, const Envelope& envelope, Operation& send) {
+  send.descriptor = endpoint_.pool().make<SendDescriptor>(send);
+  const Rts rts{send.descriptor, send.bytes, send.bytes};
+  send_control(to, make_header(envelope, Kind::rts, sizeof(rts), send.element_type), &rts);
 }
 
 void ThreadLinks::send_control(ThreadIndex to, const Header& header, const void* payload) {
@@ -65,7 +65,7 @@ void ThreadLinks::send_control(ThreadIndex to, const Header& header, const void*
 }
 
 void ThreadLinks::signal(ThreadIndex to, Kind kind, void* token) {
-  send_control(to, make_header({{}, rank_.world_rank(), 0}, kind, sizeof(token)),
+  send_control(to, make_header({{}, endpoint_.world_rank(), 0}, kind, sizeof(token)),
                static_cast<const void*>(&token));
 }
 
@@ -83,63 +83,64 @@ std::optional<std::int64_t> ThreadLinks::receive_next(ThreadIndex from, const En
     return true;
   });
   if (!taken) return std::nullopt;
-  give_back(*channel, bytes + message_overhead_bytes);
+  return_credit(*channel, bytes + message_overhead_bytes);
   return bytes;
 }
 
-void ThreadLinks::fetch(ThreadIndex from, const Notice& notice, Operation& receive) {
-  Offer& offer = *static_cast<Offer*>(notice.token);
-  const std::byte* source = offer.copy.claim();
-  if (receive.device != nullptr || (source != nullptr && source == offer.device_source)) {
-    fetch_on_device(from, offer, source, receive).detach();
+void ThreadLinks::receive_data(ThreadIndex from, const Rts& rts, Operation& receive) {
+  SendDescriptor& descriptor = *static_cast<SendDescriptor*>(rts.token);
+  const std::byte* source = descriptor.copy.claim();
+  if (receive.device != nullptr || (source != nullptr && source == descriptor.device_source)) {
+    receive_on_device(from, descriptor, source, receive).detach();
     return;
   }
-  const std::int64_t bytes = std::min(notice.bytes, receive.bytes);
-  if (bytes < SharedCopy::least_shared_bytes || from == rank_.thread() || rank_.crowded()) {
+  const std::int64_t bytes = std::min(rts.bytes, receive.bytes);
+  if (bytes < SharedCopy::least_shared_bytes || from == endpoint_.thread() ||
+      endpoint_.oversubscribed()) {
     copy_host(receive.data, source, bytes);
   } else {
-    offer.copy.plan(receive.data, source, bytes);
-    copy_with_help(from, offer);
+    descriptor.copy.plan(receive.data, source, bytes);
+    copy_with_help(from, descriptor);
   }
-  signal(from, Kind::done, &offer);
+  signal(from, Kind::fin, &descriptor);
   complete(receive);
 }
 
-void ThreadLinks::copy_with_help(ThreadIndex from, Offer& offer) {
-  signal(from, Kind::help, &offer);
-  const std::int64_t mine = offer.copy.copy_chunks(rank_.thread() < from);
+void ThreadLinks::copy_with_help(ThreadIndex from, SendDescriptor& descriptor) {
+  signal(from, Kind::help, &descriptor);
+  const std::int64_t mine = descriptor.copy.copy_chunks(endpoint_.thread() < from);
   // The sender is inside its last chunk, so this is brief unless it has lost its core.
-  for (unsigned spins = 0; !offer.copy.complete(mine); ++spins) {
+  for (unsigned spins = 0; !descriptor.copy.complete(mine); ++spins) {
     spins < 4096 ? relax() : std::this_thread::yield();
   }
 }
 
-Task ThreadLinks::fetch_on_device(ThreadIndex from, Offer& offer, const std::byte* source,
-                                  Operation& receive) {
-  DeviceSide* sender = source == offer.device_source ? offer.device : nullptr;
+Task ThreadLinks::receive_on_device(ThreadIndex from, SendDescriptor& descriptor,
+                                    const std::byte* source, Operation& receive) {
+  DeviceSide* sender = source == descriptor.device_source ? descriptor.device : nullptr;
   Event copied;
-  co_await rank_.devices().copy(receive.data, receive.device, source, sender,
-                                std::min(receive.message_bytes, receive.bytes), copied);
+  co_await endpoint_.devices().copy(receive.data, receive.device, source, sender,
+                                    std::min(receive.message_bytes, receive.bytes), copied);
   // A host buffer is free when its call completes, so a sender that has one must not hear earlier.
   if (sender != nullptr && sender->in_device_memory) {
     sender->finished = copied;
   } else {
-    co_await rank_.devices().passed(copied);
+    co_await endpoint_.devices().passed(copied);
   }
-  signal(from, Kind::done, &offer);
-  co_await complete_after(rank_, receive, copied);
+  signal(from, Kind::fin, &descriptor);
+  co_await complete_after(endpoint_, receive, copied);
 }
 
 void ThreadLinks::handle_control(const Header& header, const std::byte* payload) {
-  Offer& offer = *static_cast<Offer*>(read_unaligned<void*>(payload));
+  SendDescriptor& descriptor = *static_cast<SendDescriptor*>(read_unaligned<void*>(payload));
   if (header.kind == Kind::help) {
-    offer.copy.help(rank_.world_rank() < header.envelope.source);
+    descriptor.copy.help(endpoint_.world_rank() < header.envelope.source);
     return;
   }
-  Operation& send = *offer.send;
+  Operation& send = *descriptor.send;
   send.unlink();
   if (send.device != nullptr) {
-    complete_after(rank_, send, std::move(send.device->finished)).detach();
+    complete_after(endpoint_, send, std::move(send.device->finished)).detach();
   } else {
     complete(send);
   }
@@ -164,18 +165,18 @@ void ThreadLinks::promote(ThreadIndex sender) {
 }
 
 [[gnu::flatten]] bool ThreadLinks::drain(Channel& channel) {
-  Matcher& matcher = rank_.matcher();
-  std::int64_t budget_bytes = 0;
+  Matcher& matcher = endpoint_.matcher();
+  std::int64_t credit_bytes = 0;
   while (channel.ring.pop_if([&](const Header& header, const std::byte* payload) {
-    if (!deliver_in_turn(matcher, header, payload)) return false;
-    budget_bytes += header.payload_bytes + message_overhead_bytes;
+    if (!fast_deliver(matcher, header, payload)) return false;
+    credit_bytes += header.payload_bytes + message_overhead_bytes;
     return true;
   }) && matcher.posted_receives() > 0) {
   }
-  if (budget_bytes == 0) return drain_messages(rank_, channel.ring);
-  give_back(channel, budget_bytes);
-  rank_.count_completion();
-  if (matcher.posted_receives() > 0) detail::drain(rank_, channel.ring);
+  if (credit_bytes == 0) return drain_messages(endpoint_, channel.ring);
+  return_credit(channel, credit_bytes);
+  endpoint_.count_completion();
+  if (matcher.posted_receives() > 0) detail::drain(endpoint_, channel.ring);
   return true;
 }
 
@@ -198,12 +199,12 @@ bool ThreadLinks::poll(Scan scan) {
 }
 
 void ThreadLinks::trim_rings(std::chrono::steady_clock::time_point now) {
-  if (now - last_trim_ < rank_.settings().ring_trim_interval) return;
+  if (now - last_trim_ < endpoint_.settings().ring_trim_interval) return;
   last_trim_ = now;
   for (const Outbound& link : outbound_) {
     if (link.channel != nullptr) link.channel->ring.trim();
   }
-  rank_.processes().trim_rings();
+  endpoint_.processes().trim_rings();
 }
 
 }  // namespace weft::detail

@@ -20,9 +20,9 @@ enum class Scan : std::uint8_t {
   all,
 };
 
-/// What the notice of a send to another thread points to. The sender frees it on `Kind::done`.
-struct alignas(cache_line_bytes) Offer {
-  explicit Offer(Operation& sending)
+/// What the RTS of a send to another thread points to. The sender frees it on `Kind::fin`.
+struct alignas(cache_line_bytes) SendDescriptor {
+  explicit SendDescriptor(Operation& sending)
       : copy(sending.data),
         device_source(sending.device != nullptr ? sending.data : nullptr),
         device(sending.device),
@@ -39,18 +39,18 @@ struct alignas(cache_line_bytes) Offer {
 /// One rank's end of its channels to and from the threads of its process.
 class ThreadLinks {
  public:
-  explicit ThreadLinks(Rank& rank);
+  explicit ThreadLinks(Endpoint& endpoint);
 
-  [[nodiscard]] Rank& rank() const { return rank_; }
+  [[nodiscard]] Endpoint& endpoint() const { return endpoint_; }
 
-  /// Returns false, and sends nothing, if the message is too long or the budget is spent.
+  /// Returns false, and sends nothing, if the message is too long or the credits are spent.
   bool send_eager(ThreadIndex to, const Envelope& envelope, const Buffer& data);
   /// The same for at most `max_short_bytes`, if the channel is open and known to have room.
   bool send_short(ThreadIndex to, const Header& header, const std::byte* payload) {
     Outbound& link = outbound_[number(to)];
     const std::uint64_t charged =
         link.charged_bytes + header.payload_bytes + message_overhead_bytes;
-    if (link.channel == nullptr || charged - link.released_bytes > budget_bytes_ ||
+    if (link.channel == nullptr || charged - link.released_bytes > credit_bytes_ ||
         header.payload_bytes > eager_limit_bytes_ ||
         !link.channel->ring.push_short(header, payload)) {
       return false;
@@ -59,16 +59,16 @@ class ThreadLinks {
     link.doorbell->ring();
     return true;
   }
-  /// Sends a message that needs no budget.
+  /// Sends a message that needs no credits.
   void send_control(ThreadIndex to, const Header& header, const void* payload);
   /// Waits briefly for the sender's next message, and takes it if it is eager, is `wanted` and
   /// fits.
   std::optional<std::int64_t> receive_next(ThreadIndex from, const Envelope& wanted, Bytes room);
-  void announce(ThreadIndex to, const Envelope& envelope, Operation& send);
-  /// Gives the budget of a matched eager message back.
+  void send_rts(ThreadIndex to, const Envelope& envelope, Operation& send);
+  /// Gives the credits of a matched eager message back.
   void release(ThreadIndex from, std::int64_t bytes);
   /// Moves the data of a matched notice.
-  void fetch(ThreadIndex from, const Notice& notice, Operation& receive);
+  void receive_data(ThreadIndex from, const Rts& rts, Operation& receive);
   void handle_control(const Header& header, const std::byte* payload);
 
   /// Has the next polls look at this sender first.
@@ -108,13 +108,14 @@ class ThreadLinks {
   [[gnu::noinline]] void promote(ThreadIndex sender);
   [[gnu::noinline]] bool drain(Channel& channel);
   void signal(ThreadIndex to, Kind kind, void* token);
-  void copy_with_help(ThreadIndex from, Offer& offer);
-  Task fetch_on_device(ThreadIndex from, Offer& offer, const std::byte* source, Operation& receive);
+  void copy_with_help(ThreadIndex from, SendDescriptor& descriptor);
+  Task receive_on_device(ThreadIndex from, SendDescriptor& descriptor, const std::byte* source,
+                         Operation& receive);
 
-  Rank& rank_;
+  Endpoint& endpoint_;
   Mailbox& mailbox_;
   std::int64_t eager_limit_bytes_;
-  std::uint64_t budget_bytes_;
+  std::uint64_t credit_bytes_;
   std::vector<Outbound> outbound_;
   std::vector<Inbound> inbound_;
   std::vector<Channel*> polled_;  ///< The hot ones come first.

@@ -4,19 +4,20 @@
 
 namespace weft::detail {
 
-void Needs::add_partner(const Communicator& communicator, int rank) {
-  add(Need::What::partner, {communicator.context(), communicator.world_rank(rank), 0},
+void WaitForEdges::add_partner(const Communicator& communicator, int endpoint) {
+  add(WaitForEdge::What::partner, {communicator.context(), communicator.world_rank(endpoint), 0},
       communicator);
 }
 
-void Needs::add(const Operation& operation, Communicator& communicator) {
+void WaitForEdges::add(const Operation& operation, Communicator& communicator) {
   if (operation.type == Operation::Type::collective) {
-    add_needs_of_queued(communicator, *this);
+    list_edges_of_queued(communicator, *this);
   } else if (!operation.linked() ||
-             (operation.offer != nullptr && operation.offer->copy.claimed())) {
-    add(Need::What::transfer, operation.envelope, communicator);
+             (operation.descriptor != nullptr && operation.descriptor->copy.claimed())) {
+    add(WaitForEdge::What::transfer, operation.envelope, communicator);
   } else {
-    add(operation.type == Operation::Type::send ? Need::What::receive : Need::What::message,
+    add(operation.type == Operation::Type::send ? WaitForEdge::What::receive
+                                                : WaitForEdge::What::message,
         operation.envelope, communicator);
   }
 }

@@ -9,7 +9,7 @@
 namespace weft::detail {
 
 /// One thing that a waiting rank lacks.
-struct Need {
+struct WaitForEdge {
   enum class What : std::uint8_t {
     message,   ///< A message with this envelope.
     receive,   ///< A receive for its own message. The envelope's source is the destination.
@@ -23,15 +23,15 @@ struct Need {
 };
 
 /// What a wait is for. It is listed only once the wait has gone on for long.
-struct Needs {
-  void add(Need::What what, const Envelope& envelope, const Communicator& communicator) {
+struct WaitForEdges {
+  void add(WaitForEdge::What what, const Envelope& envelope, const Communicator& communicator) {
     items.push_back({what, envelope, &communicator});
   }
-  void add_partner(const Communicator& communicator, int rank);
+  void add_partner(const Communicator& communicator, int endpoint);
   /// What an unfinished operation lacks.
   void add(const Operation& operation, Communicator& communicator);
 
-  std::vector<Need> items;
+  std::vector<WaitForEdge> items;
   bool any_will_do = false;
   std::optional<Call> started_by;  ///< If that is not the call that waits.
 };

@@ -8,49 +8,50 @@
 
 namespace weft::detail::halo {
 
-/// Passes one `Post` each round from one thread to another.
+/// Passes one `Content` each round from one thread to another.
 ///
 /// The sender fills slot `n % 2` and publishes it by storing n there. The receiver has it until it
 /// answers by storing n in `answer_`. A sender that has lent its own memory waits for that answer
 /// before its round ends. Any other waits only for the answer before, which frees the other slot.
-template <class Post>
-class PostChannel {
+template <class Content>
+class HaloChannel {
  public:
   /// For the sender, in this order.
-  [[nodiscard]] Post& next_post() { return slots_[(posted_ + 1) % 2].post; }
+  [[nodiscard]] Content& next_offer() { return slots_[(published_ + 1) % 2].content; }
   void publish(bool lends) {
-    const std::uint64_t number = ++posted_;
+    const std::uint64_t number = ++published_;
     slots_[number % 2].number.store(number, std::memory_order_release);
     awaited_ = lends ? number : number - 1;
   }
-  /// Whether the round may end. If it has lent, `take_back(post)` is called once before that.
+  /// Whether the round may end. If it has lent, `take_back(content)` is called once before that.
   template <class TakeBack>
   [[nodiscard]] bool is_answered(TakeBack take_back) {
     if (answered_ >= awaited_) return true;
     answered_ = answer_.load(std::memory_order_acquire);
-    if (answered_ == posted_ && awaited_ == posted_) take_back(slots_[posted_ % 2].post);
+    if (answered_ == published_ && awaited_ == published_)
+      take_back(slots_[published_ % 2].content);
     return answered_ >= awaited_;
   }
 
   /// For the receiver. The oldest post that it has not answered, or null.
-  [[nodiscard]] Post* peek() {
+  [[nodiscard]] Content* peek() {
     Slot& slot = slots_[(taken_ + 1) % 2];
-    return slot.number.load(std::memory_order_acquire) == taken_ + 1 ? &slot.post : nullptr;
+    return slot.number.load(std::memory_order_acquire) == taken_ + 1 ? &slot.content : nullptr;
   }
   void answer() { answer_.store(++taken_, std::memory_order_release); }
 
  private:
   struct alignas(separation_bytes) Slot {
     std::atomic<std::uint64_t> number{0};
-    Post post;
+    Content content;
   };
 
   std::array<Slot, 2> slots_;
   alignas(separation_bytes) std::atomic<std::uint64_t> answer_{0};
-  alignas(separation_bytes) std::uint64_t taken_ = 0;   ///< The receiver's own.
-  alignas(separation_bytes) std::uint64_t posted_ = 0;  ///< The sender's own, from here on.
-  std::uint64_t answered_ = 0;                          ///< The last value seen in `answer_`.
-  std::uint64_t awaited_ = 0;                           ///< The value that this round waits for.
+  alignas(separation_bytes) std::uint64_t taken_ = 0;      ///< The receiver's own.
+  alignas(separation_bytes) std::uint64_t published_ = 0;  ///< The sender's own, from here on.
+  std::uint64_t answered_ = 0;                             ///< The last value seen in `answer_`.
+  std::uint64_t awaited_ = 0;                              ///< The value that this round waits for.
 };
 
 }  // namespace weft::detail::halo

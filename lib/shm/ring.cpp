@@ -57,19 +57,18 @@ void Ring::push_long(const Header& header, const void* payload) {
   // The next message is probably as long. Taking its lines now, while this one travels, takes that
   // wait out of its latency.
   if (!area_has_room(bytes)) refresh_limits();
-  if (area_has_room(bytes)) claim_lines(next_place(), std::min(bytes, 4096U));
+  if (area_has_room(bytes)) own_lines(next_place(), std::min(bytes, 4096U));
 }
 
 // A stream then waits once for all these lines, and not for each. The very next cell is left alone,
 // as the consumer may be polling it.
-void Ring::claim_cells() {
-  if (free_cells() < cells_per_claim) refresh_limits();
-  const std::uint32_t count = std::min(free_cells(), cells_per_claim);
+void Ring::own_next_cells() {
+  if (free_cells() < cells_owned_ahead) refresh_limits();
+  const std::uint32_t count = std::min(free_cells(), cells_owned_ahead);
   const std::uint32_t next = producer_.cells_written;
   const std::uint32_t mask = producer_.cell_mask;
   Cell* cells = producer_.cells;
-  for (std::uint32_t i = 1; i <= count; ++i)
-    claim_lines(cells[(next + i) & mask].payload.data(), 1);
+  for (std::uint32_t i = 1; i <= count; ++i) own_lines(cells[(next + i) & mask].payload.data(), 1);
 }
 
 std::uint32_t Ring::padding_for(std::uint32_t bytes) const {

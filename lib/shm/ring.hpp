@@ -27,7 +27,7 @@ namespace weft::detail {
 class Ring {
  public:
   static constexpr std::uint32_t inline_bytes = 36;
-  static constexpr std::uint32_t cells_per_claim = 8;
+  static constexpr std::uint32_t cells_owned_ahead = 8;
 
   /// The counters start at `first_count`.
   explicit Ring(std::uint32_t first_count);
@@ -162,9 +162,9 @@ class Ring {
   void stamp(Cell& cell) { cell.stamp.store(++producer_.cells_written, std::memory_order_release); }
   /// Follows each message. It must not follow a jump, which lets the consumer free the segment.
   void prepare_cells() {
-    if (producer_.cells_written % cells_per_claim == 0) claim_cells();
+    if (producer_.cells_written % cells_owned_ahead == 0) own_next_cells();
   }
-  [[gnu::noinline]] void claim_cells();
+  [[gnu::noinline]] void own_next_cells();
 
   [[gnu::noinline]] void push_long(const Header& header, const void* payload);
   /// The bytes to skip so that a payload does not straddle the end of the area.

@@ -6,16 +6,16 @@
 
 namespace weft::detail {
 
-Crew::Crew(const Process& process, const Membership& membership, const Partition& partition,
-           int rank)
+LocalGroup::LocalGroup(const Process& process, const Membership& membership,
+                       const Partition& partition, int rank)
     : process_(process),
       membership_(membership),
       partition_(partition),
-      index_(partition.crew_of(rank)),
+      index_(partition.group_of(rank)),
       me_(partition.member_of(rank)),
       size_(static_cast<int>(partition.members(index_).size())),
-      desks_(membership.board(partition, index_).data()),
-      mine_(desks_[me_]),
+      rings_(membership.segment(partition, index_).data()),
+      mine_(rings_[me_]),
       step_(process.settings().counter_start),
       all_finished_(step_) {
   peers.resize(size_);
@@ -23,10 +23,10 @@ Crew::Crew(const Process& process, const Membership& membership, const Partition
   outputs.resize(size_ + 1);
 }
 
-bool Crew::find_room() {
+bool LocalGroup::find_room() {
   std::int64_t longest_lag = 1;
   for (int member = 0; member < size_; ++member) {
-    const std::uint64_t finished = desks_[member].finished.load(std::memory_order_acquire);
+    const std::uint64_t finished = rings_[member].finished.load(std::memory_order_acquire);
     if (const auto lag = static_cast<std::int64_t>(step_ - finished); lag > longest_lag) {
       longest_lag = lag;
       laggard_ = member;
@@ -37,15 +37,15 @@ bool Crew::find_room() {
 }
 
 // To ask for a line that is not yet written would only take it from its writer, so each look goes
-// a little further than the last note known to be there.
-void Crew::read_ahead(int member) const {
-  const auto later = [&](std::uint64_t steps) -> const Note& {
-    return desks_[member].notes[(step_ + steps) % Desk::depth];
+// a little further than the last slot known to be there.
+void LocalGroup::read_ahead(int member) const {
+  const auto later = [&](std::uint64_t steps) -> const Slot& {
+    return rings_[member].slots[(step_ + steps) % SlotRing::depth];
   };
-  if (!has_posted(member)) return;
+  if (!has_published(member)) return;
   for (std::uint64_t steps = 1; steps <= 4; ++steps) __builtin_prefetch(&later(steps));
-  const Note& next = later(1);
-  if (note(member).bytes <= Note::inline_bytes ||
+  const Slot& next = later(1);
+  if (slot(member).bytes <= Slot::inline_bytes ||
       next.step.load(std::memory_order_acquire) != step_ + 1) {
     return;
   }
@@ -53,12 +53,12 @@ void Crew::read_ahead(int member) const {
     __builtin_prefetch(next.data() + offset);
 }
 
-std::byte* Crew::page() {
-  if (!mine_.pages) mine_.pages = std::make_unique_for_overwrite<Desk::Pages>();
-  return (*mine_.pages)[slot()].bytes.data();
+std::byte* LocalGroup::page() {
+  if (!mine_.pages) mine_.pages = std::make_unique_for_overwrite<SlotRing::Pages>();
+  return (*mine_.pages)[slot_index()].bytes.data();
 }
 
-void Crew::ring_doorbells(int first, int last) const {
+void LocalGroup::ring_doorbells(int first, int last) const {
   for (int member = first; member < last; ++member) {
     const ThreadIndex thread =
         process_.shape().thread_of(membership_.world_rank(rank_of(member)), process_.id());

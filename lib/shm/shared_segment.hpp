@@ -14,7 +14,7 @@
 namespace weft::detail {
 
 /// What one member says in one step of a collective. A small value shares the line of its flag.
-struct alignas(separation_bytes) Note {
+struct alignas(separation_bytes) Slot {
   static constexpr std::int64_t inline_bytes = 48;
   static constexpr std::int64_t max_bytes = 4096;
 
@@ -35,7 +35,7 @@ struct alignas(separation_bytes) Note {
   Form form;
   alignas(16) std::array<std::byte, inline_bytes> payload;
 };
-static_assert(offsetof(Note, payload) + Note::inline_bytes == cache_line_bytes);
+static_assert(offsetof(Slot, payload) + Slot::inline_bytes == cache_line_bytes);
 
 /// What memory a member has in a collective, as bits.
 enum MemoryUse : std::uint8_t {
@@ -45,20 +45,20 @@ enum MemoryUse : std::uint8_t {
   some_device = 4,
 };
 
-/// One member's part of a board. Only that member writes here.
+/// One member's part of a shared segment. Only that member writes here.
 ///
 /// The notes are a ring, so the root of a broadcast can run ahead of its readers. A member reuses a
 /// note once every member's `finished` has passed the step that last used it: they store that with
 /// release after their last read, and it loads them with acquire.
-struct alignas(separation_bytes) Desk {
+struct alignas(separation_bytes) SlotRing {
   static constexpr std::uint64_t depth = 16;
 
   struct alignas(separation_bytes) Page {
-    std::array<std::byte, Note::max_bytes> bytes;
+    std::array<std::byte, Slot::max_bytes> bytes;
   };
   using Pages = std::array<Page, depth>;
 
-  std::array<Note, depth> notes{};
+  std::array<Slot, depth> slots{};
   alignas(separation_bytes) std::atomic<std::uint64_t> finished{0};
   /// The number of collectives that the member has begun, above the `MemoryUse` of the last. It
   /// publishes nothing else, so it is relaxed.
@@ -68,7 +68,7 @@ struct alignas(separation_bytes) Desk {
   std::unique_ptr<Pages> pages;  ///< For notes that pass one line. Made at first use.
 };
 
-/// Where the members of one crew meet.
-using Board = std::vector<Desk>;
+/// Where the members of one local group meet.
+using SharedSegment = std::vector<SlotRing>;
 
 }  // namespace weft::detail

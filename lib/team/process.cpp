@@ -51,7 +51,7 @@ Process::Process(TeamSetup setup)
   }
   for (int thread = 0; thread < threads(); ++thread) {
     ranks_.push_back(
-        std::make_unique<Rank>(*this, ThreadIndex{thread}, setup_.seats[thread].device));
+        std::make_unique<Rank>(*this, ThreadIndex{thread}, setup_.bindings[thread].device));
   }
 }
 

@@ -52,8 +52,10 @@ class Process : public std::enable_shared_from_this<Process> {
   [[nodiscard]] const Shape& shape() const { return setup_.shape; }
   [[nodiscard]] ProcessId id() const { return setup_.process; }
   [[nodiscard]] int threads() const { return siblings_.count; }
-  [[nodiscard]] bool crowded() const { return setup_.crowded; }
-  [[nodiscard]] const Seat& seat(ThreadIndex thread) const { return setup_.seats[number(thread)]; }
+  [[nodiscard]] bool oversubscribed() const { return setup_.oversubscribed; }
+  [[nodiscard]] const Binding& binding(ThreadIndex thread) const {
+    return setup_.bindings[number(thread)];
+  }
   [[nodiscard]] Transport& transport() const { return *setup_.transport; }
 
   /// Nothing for a rank of another process, or a wildcard.

@@ -13,7 +13,7 @@
 namespace weft::detail {
 
 /// Where one rank runs.
-struct Seat {
+struct Binding {
   std::vector<int> cpus;  ///< The system's numbers. Empty leaves the thread unbound.
   int device = 0;
   int team_size = 1;  ///< The threads in the rank's OpenMP team.
@@ -27,8 +27,8 @@ struct TeamSetup {
   Settings settings;
   Shape shape;
   ProcessId process{};
-  std::vector<Seat> seats;  ///< One for each thread of this process.
-  bool crowded = false;     ///< There are more ranks than cores, so waits must not spin.
+  std::vector<Binding> bindings;  ///< One for each thread of this process.
+  bool oversubscribed = false;    ///< There are more ranks than cores, so waits must not spin.
   std::unique_ptr<Transport> transport;
 };
 

@@ -18,9 +18,9 @@ namespace {
 
 /// Spins first, as the next time step is usually near.
 template <class T>
-T wait_for_change(const std::atomic<T>& value, T old, bool crowded) {
-  for (int spins = crowded ? 0 : 2048; spins > 0 && value.load(std::memory_order_relaxed) == old;
-       --spins) {
+T wait_for_change(const std::atomic<T>& value, T old, bool oversubscribed) {
+  for (int spins = oversubscribed ? 0 : 2048;
+       spins > 0 && value.load(std::memory_order_relaxed) == old; --spins) {
     relax();
   }
   value.wait(old, std::memory_order_acquire);
@@ -73,14 +73,14 @@ void Workers::start_round() {
 
 int Workers::run(Body body) {
   catch_uncaught_exceptions();
-  const RankBinding binding(process_.seat(ThreadIndex{0}));
+  const BindingScope binding(process_.binding(ThreadIndex{0}));
   body_ = &body;
   callers_mode_ = FloatingPointMode();
   running_.store(static_cast<int>(threads_.size()), std::memory_order_relaxed);
   start_round();
   run_first_rank();
   for (int running = running_.load(std::memory_order_acquire); running != 0;) {
-    running = wait_for_change(running_, running, process_.crowded());
+    running = wait_for_change(running_, running, process_.oversubscribed());
   }
   return first_failure_.exchange(0, std::memory_order_relaxed);
 }
@@ -99,12 +99,12 @@ void Workers::run_first_rank() {
 }
 
 void Workers::serve(ThreadIndex thread) {
-  const RankBinding binding(process_.seat(thread));
+  const BindingScope binding(process_.binding(thread));
   Rank& rank = process_.rank(thread);
   // Thread 0 keeps its name, which `ps` and `pkill` take for the program's.
   pthread_setname_np(pthread_self(), fmt::format("rank {}", number(rank.world_rank())).c_str());
   for (auto round = static_cast<std::uint32_t>(process_.settings().counter_start);;) {
-    round = wait_for_change(round_, round, process_.crowded());
+    round = wait_for_change(round_, round, process_.oversubscribed());
     if (body_ == nullptr) return;
     try {
       rank.enter("run");

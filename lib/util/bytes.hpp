@@ -69,7 +69,7 @@ T read_unaligned(const std::byte* from) {
 ///
 /// A prefetch would not do: on Zen 4, `prefetchw` does not take a line that this core still shares.
 /// Stores in a row wait for their lines together, and stores far apart wait in turn.
-inline void claim_lines(std::byte* data, std::int64_t bytes) {
+inline void own_lines(std::byte* data, std::int64_t bytes) {
   volatile std::byte* const target = data;
   for (std::int64_t offset = 0; offset < bytes; offset += cache_line_bytes) target[offset] = {};
 }

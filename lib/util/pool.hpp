@@ -33,62 +33,63 @@ class Pool final : public std::pmr::memory_resource {
   Pool& operator=(const Pool&) = delete;
   ~Pool() override;
 
-  [[nodiscard]] void* take(std::size_t bytes) {
-    void* block = take_shelved(bytes);
-    return block != nullptr ? block : take_fresh(bytes);
+  [[nodiscard]] void* allocate(std::size_t bytes) {
+    void* block = allocate_recycled(bytes);
+    return block != nullptr ? block : allocate_fresh(bytes);
   }
   /// Null if it would have to allocate.
-  [[nodiscard]] void* take_shelved(std::size_t bytes) {
+  [[nodiscard]] void* allocate_recycled(std::size_t bytes) {
     const unsigned size_class = class_of(bytes);
-    if (size_class >= classes || shelves_[size_class].first == nullptr) return nullptr;
-    Shelf& shelf = shelves_[size_class];
-    Free* block = shelf.first;
+    if (size_class >= classes || free_lists_[size_class].first == nullptr) return nullptr;
+    FreeList& free_list = free_lists_[size_class];
+    FreeBlock* block = free_list.first;
     set_poisoned(block, bytes_in(size_class), false);
-    shelf.first = block->next;
-    shelf.bytes -= bytes_in(size_class);
+    free_list.first = block->next;
+    free_list.bytes -= bytes_in(size_class);
     return block;
   }
 
-  void give_back(void* block, std::size_t bytes) noexcept {
+  void free(void* block, std::size_t bytes) noexcept {
     const unsigned size_class = class_of(bytes);
-    if (size_class >= classes || shelves_[size_class].bytes >= shelf_limit_bytes) [[unlikely]] {
+    if (size_class >= classes || free_lists_[size_class].bytes >= free_list_limit_bytes)
+        [[unlikely]] {
       ::operator delete(block, std::align_val_t{cache_line_bytes});
       return;
     }
-    Shelf& shelf = shelves_[size_class];
-    shelf.first = new (block) Free{shelf.first};
-    shelf.bytes += bytes_in(size_class);
+    FreeList& free_list = free_lists_[size_class];
+    free_list.first = new (block) FreeBlock{free_list.first};
+    free_list.bytes += bytes_in(size_class);
     set_poisoned(block, bytes_in(size_class), true);
   }
 
   template <class T, class... Arguments>
   [[nodiscard]] T* make(Arguments&&... arguments) {
     static_assert(alignof(T) <= cache_line_bytes);
-    void* block = take(sizeof(T));
+    void* block = allocate(sizeof(T));
     try {
       return new (block) T(std::forward<Arguments>(arguments)...);
     } catch (...) {
-      give_back(block, sizeof(T));
+      free(block, sizeof(T));
       throw;
     }
   }
   template <class T>
   void destroy(T* object) noexcept {
     object->~T();
-    give_back(object, sizeof(T));
+    free(object, sizeof(T));
   }
 
  private:
-  struct Free {
-    Free* next;
+  struct FreeBlock {
+    FreeBlock* next;
   };
-  struct Shelf {
-    Free* first = nullptr;
+  struct FreeList {
+    FreeBlock* first = nullptr;
     std::size_t bytes = 0;
   };
 
   static constexpr unsigned classes = 17;  // From one line to 4 MiB.
-  static constexpr std::size_t shelf_limit_bytes = std::size_t{8} << 20;
+  static constexpr std::size_t free_list_limit_bytes = std::size_t{8} << 20;
 
   static constexpr unsigned class_of(std::size_t bytes) {
     return std::bit_width((bytes - (bytes != 0 ? 1 : 0)) / cache_line_bytes);
@@ -102,17 +103,19 @@ class Pool final : public std::pmr::memory_resource {
     (poisoned ? __asan_poison_memory_region : __asan_unpoison_memory_region)(block, bytes);
 #endif
   }
-  [[gnu::noinline]] static void* take_fresh(std::size_t bytes);
+  [[gnu::noinline]] static void* allocate_fresh(std::size_t bytes);
 
-  void* do_allocate(std::size_t bytes, std::size_t /*alignment*/) override { return take(bytes); }
+  void* do_allocate(std::size_t bytes, std::size_t /*alignment*/) override {
+    return allocate(bytes);
+  }
   void do_deallocate(void* block, std::size_t bytes, std::size_t /*alignment*/) override {
-    give_back(block, bytes);
+    free(block, bytes);
   }
   [[nodiscard]] bool do_is_equal(const memory_resource& other) const noexcept override {
     return this == &other;
   }
 
-  std::array<Shelf, classes> shelves_{};
+  std::array<FreeList, classes> free_lists_{};
 };
 
 /// Owns uninitialised bytes from a pool.
@@ -120,7 +123,7 @@ class PooledBytes {
  public:
   PooledBytes() = default;
   PooledBytes(Pool& pool, std::int64_t bytes)
-      : pool_(&pool), data_(static_cast<std::byte*>(pool.take(bytes))), bytes_(bytes) {}
+      : pool_(&pool), data_(static_cast<std::byte*>(pool.allocate(bytes))), bytes_(bytes) {}
   PooledBytes(PooledBytes&& other) noexcept
       : pool_(other.pool_), data_(std::exchange(other.data_, nullptr)), bytes_(other.bytes_) {}
   PooledBytes& operator=(PooledBytes&& other) noexcept {
@@ -130,7 +133,7 @@ class PooledBytes {
     return *this;
   }
   ~PooledBytes() {
-    if (data_ != nullptr) pool_->give_back(data_, bytes_);
+    if (data_ != nullptr) pool_->free(data_, bytes_);
   }
 
   [[nodiscard]] std::byte* data() const { return data_; }

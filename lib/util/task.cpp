@@ -37,7 +37,7 @@ bool Scheduler::resume_ready(std::size_t limit) {
 bool Scheduler::resume_groups() {
   constexpr std::size_t groups_per_pass = 8;
   bool resumed = attended_ != nullptr && resume_group(*attended_);
-  if (next_in_turn_ != nullptr) resumed |= resume_group(*next_in_turn_);
+  if (after_last_ended_ != nullptr) resumed |= resume_group(*after_last_ended_);
   const bool all = std::exchange(checks_every_group_, false);
   for (std::size_t left = all ? group_count_ : std::min(group_count_, groups_per_pass); left > 0;
        --left) {
@@ -57,7 +57,7 @@ bool Scheduler::resume_group(TaskGroup& group) {
 }
 
 void Scheduler::end_group(TaskGroup& group) {
-  next_in_turn_ = --group_count_ > 0 ? &groups_.after(group) : nullptr;
+  after_last_ended_ = --group_count_ > 0 ? &groups_.after(group) : nullptr;
   if (attended_ == &group) attended_ = nullptr;
   group.unlink();
   pool_.destroy(&group);

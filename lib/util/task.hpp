@@ -99,7 +99,7 @@ class Scheduler {
   TaskGroup* joined_ = &ungrouped_;  ///< Where a task that suspends now waits.
   List<TaskGroup> groups_;
   TaskGroup* attended_ = nullptr;
-  TaskGroup* next_in_turn_ = nullptr;
+  TaskGroup* after_last_ended_ = nullptr;
   bool checks_every_group_ = false;
 };
 
@@ -149,7 +149,7 @@ struct Task::promise_type {
       if constexpr (std::is_base_of_v<Scheduler, T>) {
         scheduler = &first;
       } else {
-        scheduler = &first.rank();
+        scheduler = &first.endpoint();
       }
     }
     Scheduler* scheduler;
@@ -169,14 +169,14 @@ struct Task::promise_type {
   static void* operator new(std::size_t bytes, Owner owner, Any = {}, Any = {}, Any = {}, Any = {},
                             Any = {}, Any = {}, Any = {}) {
     Pool* pool = &owner.scheduler->pool();
-    void* frame = pool->take(bytes + sizeof(void*));
+    void* frame = pool->allocate(bytes + sizeof(void*));
     std::memcpy(static_cast<std::byte*>(frame) + bytes, static_cast<void*>(&pool), sizeof(void*));
     return frame;
   }
   // NOLINTNEXTLINE(misc-new-delete-overloads): a frame from any `operator new` comes back here.
   static void operator delete(void* frame, std::size_t bytes) {
     static_cast<Pool*>(read_unaligned<void*>(static_cast<std::byte*>(frame) + bytes))
-        ->give_back(frame, bytes + sizeof(void*));
+        ->free(frame, bytes + sizeof(void*));
   }
 
   struct Finish {

@@ -16,19 +16,19 @@ bool valid_tag(std::int64_t tag) { return tag >= 0 && std::in_range<int>(tag); }
 [[gnu::noinline]] bool valid_control(Header header, const std::byte* payload) {
   const std::size_t bytes = header.payload_bytes;
   switch (header.kind) {
-    case Kind::notice:
+    case Kind::rts:
     case Kind::recall: {
-      if (bytes != sizeof(Notice)) return false;
-      const auto notice = read_unaligned<Notice>(payload);
-      return notice.bytes >= 0 && valid_piece(notice.piece_bytes) &&
-             ((header.kind == Kind::notice &&
-               (notice.ahead_tag == not_sent_ahead || notice.ahead_tag == follows_in_frame)) ||
-              (valid_tag(notice.ahead_tag) && notice.bytes == notice.piece_bytes));
+      if (bytes != sizeof(Rts)) return false;
+      const auto rts = read_unaligned<Rts>(payload);
+      return rts.bytes >= 0 && valid_piece(rts.piece_bytes) &&
+             ((header.kind == Kind::rts &&
+               (rts.ahead_tag == not_sent_ahead || rts.ahead_tag == follows_in_frame)) ||
+              (valid_tag(rts.ahead_tag) && rts.bytes == rts.piece_bytes));
     }
-    case Kind::accept: {
-      if (bytes != sizeof(Accept)) return false;
-      const auto accept = read_unaligned<Accept>(payload);
-      return accept.bytes >= 0 && valid_piece(accept.piece_bytes) && valid_tag(accept.bulk_tag);
+    case Kind::cts: {
+      if (bytes != sizeof(Cts)) return false;
+      const auto cts = read_unaligned<Cts>(payload);
+      return cts.bytes >= 0 && valid_piece(cts.piece_bytes) && valid_tag(cts.data_tag);
     }
     case Kind::credit:
       return bytes == sizeof(std::int64_t) && read_unaligned<std::int64_t>(payload) > 0;
@@ -50,7 +50,7 @@ Frame take_frame(std::span<const std::byte>& packet, const FrameBounds& bounds) 
         std::int64_t{number(header.envelope.source)} - number(bounds.first_source);
     if (frame_bytes(header) <= length(packet) && source >= 0 && source < bounds.sources &&
         header.destination_thread < bounds.destinations && header.envelope.tag >= 0 &&
-        (header.kind == Kind::eager || header.kind == Kind::data
+        (header.kind == Kind::eager || header.kind == Kind::deferred
              ? header.payload_bytes <= remote_eager_limit_bytes
              : valid_control(frame.header, frame.payload))) {
       packet = packet.subspan(frame_bytes(header));

@@ -38,19 +38,19 @@ struct Envelope {
 };
 
 enum class Kind : std::uint8_t {
-  eager,    ///< The payload is the message.
-  notice,   ///< A `Notice` of a message whose bytes travel apart.
-  accept,   ///< Between processes: an `Accept` of a notice.
-  credit,   ///< Between processes: an `int64_t` of budget given back.
-  recall,   ///< Between processes: the `Notice` of data that is to be thrown away.
-  data,     ///< Between processes: the data of a notice, whose token is in place of the context.
-  frames,   ///< Inside an outbox: the payload is a packet of frames.
-  handoff,  ///< Inside an outbox: the address of a long packet that its sender waits beside.
-  help,     ///< Between threads: the token of a copy that the sender may join.
-  done,     ///< Between threads: the token of a copy that has ended.
-  inquiry,  ///< Between processes: a `WaveMessage`.
-  answer,   ///< Between processes: a `WaveMessage` that answers one.
-  jump,     ///< Inside a ring: the address of its next segment.
+  eager,     ///< The payload is the message.
+  rts,       ///< A `Rts` of a message whose bytes travel apart.
+  cts,       ///< Between processes: an `Cts` of an RTS.
+  credit,    ///< Between processes: an `int64_t` of credits given back.
+  recall,    ///< Between processes: the `Rts` of data that is to be thrown away.
+  deferred,  ///< Between processes: the data of an RTS, whose token is in place of the context.
+  frames,    ///< Inside an outbox: the payload is a packet of frames.
+  handoff,   ///< Inside an outbox: the address of a long packet that its sender waits beside.
+  help,      ///< Between threads: the token of a copy that the sender may join.
+  fin,       ///< Between threads: the token of a copy that has ended.
+  inquiry,   ///< Between processes: a `WaveMessage`.
+  answer,    ///< Between processes: a `WaveMessage` that answers one.
+  jump,      ///< Inside a ring: the address of its next segment.
 };
 
 /// Leads every message, in a ring's cell and in a frame alike.
@@ -65,24 +65,24 @@ struct Header {
 static_assert(sizeof(Header) == 24);
 
 inline constexpr std::int64_t not_sent_ahead = -1;
-/// Marks a notice whose data its receiver has refused, since the team is ending.
+/// Marks an RTS whose data its receiver has refused, since the team is ending.
 inline constexpr std::int64_t thrown_away = -2;
-/// Marks the notice of a message that lacked only credit. Its data will come as `Kind::data`.
+/// Marks the RTS of a message that lacked only credit. Its data will come as `Kind::deferred`.
 inline constexpr std::int64_t follows_in_frame = -3;
 
-struct Notice {
+struct Rts {
   void* token;  ///< Means something only in the sender's process.
   std::int64_t bytes;
   std::int64_t piece_bytes;  ///< The most that the sender moves at once.
-  /// The bulk tag on which the whole message has been sent already, as one piece.
+  /// The data tag on which the whole message has been sent already, as one piece.
   std::int64_t ahead_tag = not_sent_ahead;
 };
 
-struct Accept {
+struct Cts {
   void* token;
-  std::int64_t bytes;  ///< Less than the notice's if the receive buffer is too short.
+  std::int64_t bytes;  ///< Less than the RTS's if the receive buffer is too short.
   std::int64_t piece_bytes;
-  std::int64_t bulk_tag;
+  std::int64_t data_tag;
 };
 
 constexpr Header make_header(const Envelope& envelope, Kind kind, std::int64_t payload_bytes,

@@ -17,7 +17,7 @@ static_assert(remote_eager_limit_bytes <= UINT16_MAX,
 /// Past about this, Open MPI's shared memory starts a handshake of its own. So a longer packet may
 /// need more calls from its sender before it arrives.
 inline constexpr std::int64_t short_message_bytes = 4000;
-/// The longest single bulk send. It keeps counts within an `int`.
+/// The longest single rendezvous send. It keeps counts within an `int`.
 inline constexpr std::int64_t max_piece_bytes = std::int64_t{1} << 30;
 
 /// What travels beside a packet's bytes. A bare packet is one message on the world communicator,
@@ -39,8 +39,9 @@ struct Packet {
   std::span<const std::byte> bytes;
 };
 
-/// An unfinished send or bulk receive. Its buffer is in use until `Transport::test` says otherwise.
-enum class Ticket : std::uintptr_t { none = 0 };
+/// An unfinished send or rendezvous receive. Its buffer is in use until `Transport::test` says
+/// otherwise.
+enum class TransportRequest : std::uintptr_t { none = 0 };
 
 struct TransportLimits {
   /// The same in every process.
@@ -48,8 +49,8 @@ struct TransportLimits {
   /// The same in every process; negative if no message can be bare.
   int max_bare_tag = -1;
   /// The same in every process, and at least twice the threads of any.
-  int max_bulk_tag = 32767;
-  /// Whether bulk calls may be given device memory. Processes may differ.
+  int max_data_tag = 32767;
+  /// Whether rendezvous calls may be given device memory. Processes may differ.
   bool accepts_device_memory = false;
 };
 
@@ -65,24 +66,24 @@ class Transport {
   [[nodiscard]] virtual TransportLimits limits() const = 0;
 
   /// Sends at most `max_packet_bytes` of host memory. Packets for one process on one lane arrive in
-  /// order. Returns `Ticket::none` if the send is already complete; otherwise it completes at the
-  /// latest when the peer receives from that lane. Unless it is `attended`, the caller may stay
-  /// away for long, and that must not hold up the packets of other processes.
-  virtual Ticket send(ProcessId to, int lane, Label label, std::span<const std::byte> bytes,
-                      bool attended) = 0;
+  /// order. Returns `TransportRequest::none` if the send is already complete; otherwise it
+  /// completes at the latest when the peer receives from that lane. Unless it is `attended`, the
+  /// caller may stay away for long, and that must not hold up the packets of other processes.
+  virtual TransportRequest send(ProcessId to, int lane, Label label,
+                                std::span<const std::byte> bytes, bool attended) = 0;
   /// The lane's next packet, if there is one. Its bytes last until the next call for that lane.
   virtual std::optional<Packet> receive(int lane) = 0;
 
-  /// Bulk pieces match by process and tag, in order. A send is no longer than its receive, which
-  /// has at most `max_piece_bytes`. Either may come first.
-  virtual Ticket send_bulk(ProcessId to, int tag, std::span<const std::byte> bytes) = 0;
-  virtual Ticket receive_bulk(ProcessId from, int tag, std::span<std::byte> bytes) = 0;
-  /// A `send_bulk` that does not complete before its receive is posted.
-  virtual Ticket send_bulk_synchronously(ProcessId to, int tag,
-                                         std::span<const std::byte> bytes) = 0;
+  /// Rendezvous pieces match by process and tag, in order. A send is no longer than its receive,
+  /// which has at most `max_piece_bytes`. Either may come first.
+  virtual TransportRequest send_data(ProcessId to, int tag, std::span<const std::byte> bytes) = 0;
+  virtual TransportRequest receive_data(ProcessId from, int tag, std::span<std::byte> bytes) = 0;
+  /// A `send_data` that does not complete before its receive is posted.
+  virtual TransportRequest send_data_synchronously(ProcessId to, int tag,
+                                                   std::span<const std::byte> bytes) = 0;
 
-  /// Returns true once, which spends the ticket.
-  virtual bool test(Ticket ticket) = 0;
+  /// Returns true once, which spends the transport request.
+  virtual bool test(TransportRequest request) = 0;
 
   /// True while another thread has the transport to itself, so that polls and tests see nothing.
   [[nodiscard]] virtual bool is_taken() { return false; }

@@ -13,8 +13,8 @@ struct WaveCounts {
   }
 
   std::int64_t events = 0;  ///< It rises with all that ranks do.
-  /// Over the whole job: the packets that are sent and not received, and the tickets that will
-  /// complete without a further call of the program's.
+  /// Over the whole job: the packets that are sent and not received, and the transport requests
+  /// that will complete without a further call of the program's.
   std::int64_t in_flight = 0;
 };
 

@@ -31,12 +31,13 @@ bool mpi_accepts_device_memory([[maybe_unused]] const std::string& backend) {
   return false;
 }
 
-bool gives_mpi_device_memory(const Settings& settings, std::span<const Seat> seats,
+bool gives_mpi_device_memory(const Settings& settings, std::span<const Binding> bindings,
                              bool (*mpi_accepts)(const std::string&)) {
   if (settings.gpu_aware_mpi) return *settings.gpu_aware_mpi;
   // Many versions of UCX serve only one GPU in a process, and no query tells which.
   return std::ranges::all_of(
-             seats, [&](const Seat& seat) { return seat.device == seats.front().device; }) &&
+             bindings,
+             [&](const Binding& binding) { return binding.device == bindings.front().device; }) &&
          mpi_accepts(settings.backend);
 }
 

@@ -49,35 +49,35 @@ bool is_child_of_mpi_job(const char* variable) {
 
 }  // namespace
 
-std::optional<LauncherClaim> read_launcher_claim() {
+std::optional<LauncherReport> read_launcher_report() {
   // A Slurm step with a terminal is somebody's shell, so its size says nothing of this program.
   const bool in_slurm_shell = number_in("SLURM_PTY_PORT") != 0;
   const bool under_hydra = number_in("MPI_LOCALNRANKS") != 0;
   // Open MPI's launcher sets the first. Hydra, that of MPICH, Intel MPI and MVAPICH, sets the
   // second, as does `srun --mpi=pmi2`.
-  std::optional<LauncherClaim> claim;
+  std::optional<LauncherReport> report;
   for (const char* variable : {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE"}) {
     if (std::string_view(variable) == "PMI_SIZE" && in_slurm_shell && !under_hydra) continue;
     const int processes = number_in(variable);
     // Launchers nest, and then the one that started a single process is the innermost.
     if (processes == 1) return std::nullopt;
-    if (processes > 1) claim = {variable, processes};
+    if (processes > 1) report = {variable, processes};
   }
   // A batch script has no step of its own.
   const char* const step_tasks = "SLURM_STEP_NUM_TASKS";
-  if (!claim && number_in(step_tasks) > 1 && !in_slurm_shell)
-    claim = {step_tasks, number_in(step_tasks)};
-  return claim;
+  if (!report && number_in(step_tasks) > 1 && !in_slurm_shell)
+    report = {step_tasks, number_in(step_tasks)};
+  return report;
 }
 
-void refuse_foreign_launcher(const LauncherClaim& claim) {
-  if (is_child_of_mpi_job(claim.variable)) return;
+void refuse_foreign_launcher(const LauncherReport& report) {
+  if (is_child_of_mpi_job(report.variable)) return;
   const std::string library = library_version();
   throw UsageError(fmt::format(
       "the launcher has started {} processes ({}), but MPI sees each as a job of its own. Use the "
       "launcher of the MPI library that Weft runs on ({}), or give srun the right --mpi option. If "
       "separate jobs are meant, unset that variable",
-      claim.processes, claim.variable, library.substr(0, library.find_first_of(",\n"))));
+      report.processes, report.variable, library.substr(0, library.find_first_of(",\n"))));
 }
 
 }  // namespace weft::detail

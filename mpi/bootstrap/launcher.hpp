@@ -5,16 +5,16 @@
 namespace weft::detail {
 
 /// A launcher's word, in this process's environment, on how many processes it has started.
-struct LauncherClaim {
+struct LauncherReport {
   const char* variable;
   int processes;
 };
 
 /// Nothing if no launcher says that there are several.
-[[nodiscard]] std::optional<LauncherClaim> read_launcher_claim();
+[[nodiscard]] std::optional<LauncherReport> read_launcher_report();
 
 /// For a process whose `MPI_COMM_WORLD` has only itself. Throws `UsageError`, unless the claim is
 /// about another job, from which this process has inherited it.
-void refuse_foreign_launcher(const LauncherClaim& claim);
+void refuse_foreign_launcher(const LauncherReport& report);
 
 }  // namespace weft::detail

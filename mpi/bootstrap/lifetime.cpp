@@ -39,7 +39,7 @@ struct JobState {
   int level = MPI_THREAD_SINGLE;
   int process = 0;
   int processes = 1;
-  std::optional<LauncherClaim> launcher_claim;
+  std::optional<LauncherReport> launcher_report;
   /// From the first team on the world. It is not destroyed unless MPI is finalised.
   RollCall* roll_call = nullptr;
 
@@ -157,7 +157,7 @@ void at_exit(int status, void* /*unused*/) try {
 void enter_job(int wanted_level) {
   JobState state;
   state.process_id = getpid();
-  state.launcher_claim = read_launcher_claim();  // MPI may add variables of its own.
+  state.launcher_report = read_launcher_report();  // MPI may add variables of its own.
   int initialised = 0;
   check_mpi(MPI_Initialized(&initialised), "MPI_Initialized");
   state.owns_mpi = initialised == 0;
@@ -201,8 +201,8 @@ void begin_team_start(MPI_Comm processes) {
         "another");
   }
   if (processes == MPI_COMM_WORLD && job_state.processes == 1) {
-    if (job_state.launcher_claim) refuse_foreign_launcher(*job_state.launcher_claim);
-    job_state.launcher_claim.reset();
+    if (job_state.launcher_report) refuse_foreign_launcher(*job_state.launcher_report);
+    job_state.launcher_report.reset();
   } else if (processes == MPI_COMM_WORLD) {
     if (job_state.roll_call == nullptr) job_state.roll_call = new RollCall;
     if (const RollCall::Result result = job_state.roll_call->start(); result.exiting) {

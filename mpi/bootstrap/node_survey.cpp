@@ -45,7 +45,7 @@ int processes_launched_here() {
 }
 
 /// The settings that go to the node's other processes.
-struct Wish {
+struct CpuRequest {
   int threads;  ///< 0 for the default.
   int cores_per_rank;
   int device;  ///< -1 for any.
@@ -67,9 +67,9 @@ Resources find_resources(const Settings& settings) {
 NodeSurvey survey_node(const MpiComm& node, const Settings& settings, const Resources& resources) {
   std::string id_lines;
   for (const std::string& id : resources.pci_ids) id_lines += id + '\n';
-  const Wish mine{settings.threads.value_or(0), settings.cores_per_rank,
-                  settings.device.value_or(-1),
-                  std::max(0, processes_launched_here() - node.size())};
+  const CpuRequest mine{settings.threads.value_or(0), settings.cores_per_rank,
+                        settings.device.value_or(-1),
+                        std::max(0, processes_launched_here() - node.size())};
   const auto wishes = gather_lists(node, std::vector{mine});
   const auto cpus = gather_lists(node, resources.openmp.cpus);
   const auto quotas = gather_lists(node, resources.quotas);
@@ -80,7 +80,7 @@ NodeSurvey survey_node(const MpiComm& node, const Settings& settings, const Reso
     std::vector<std::string> seen;
     std::istringstream lines(ids[p]);
     for (std::string id; std::getline(lines, id);) seen.push_back(id);
-    const Wish& wish = wishes[p].front();
+    const CpuRequest& wish = wishes[p].front();
     std::vector<int> devices = enlist_devices(seen, survey.pci_ids);
     if (wish.device >= 0) devices = {devices[wish.device]};
     survey.processes.push_back({cpus[p],
@@ -104,11 +104,11 @@ Placement place_ranks(const Settings& settings, const Resources& resources,
   const int largest_team = std::max(resources.openmp.max_threads,
                                     settings.backend == "threads" ? settings.cores_per_rank : 1);
   const std::vector<int> inherited = allowed_cpus();
-  for (Seat& seat : placement.seats) {
-    seat.device = settings.device.value_or(seat.device);
-    seat.team_size = std::min(seat.team_size, largest_team);
-    seat.openmp = resources.openmp.runtimes;
-    if (seat.cpus == inherited) seat.cpus.clear();
+  for (Binding& binding : placement.bindings) {
+    binding.device = settings.device.value_or(binding.device);
+    binding.team_size = std::min(binding.team_size, largest_team);
+    binding.openmp = resources.openmp.runtimes;
+    if (binding.cpus == inherited) binding.cpus.clear();
   }
   return placement;
 }

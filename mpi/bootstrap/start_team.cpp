@@ -118,17 +118,17 @@ Team make_team(MPI_Comm given, const Options& options) {
   bool accepts_device_memory = false;
   together(processes, [&] {
     placement = place_ranks(settings, resources, survey, node.rank());
-    accepts_device_memory = gives_mpi_device_memory(settings, placement.seats);
-    if (placement.seats.size() > 1 && processes.size() > 1 && level < MPI_THREAD_SERIALIZED) {
+    accepts_device_memory = gives_mpi_device_memory(settings, placement.bindings);
+    if (placement.bindings.size() > 1 && processes.size() > 1 && level < MPI_THREAD_SERIALIZED) {
       throw UsageError(
           fmt::format("{} threads in each of several processes need MPI_THREAD_SERIALIZED, but MPI "
                       "has {}: ask for it in MPI_Init_thread",
-                      placement.seats.size(), thread_level_name(level)));
+                      placement.bindings.size(), thread_level_name(level)));
     }
   });
   warn_once(processes, placement.warning);
 
-  Introduction me{static_cast<int>(placement.seats.size()),
+  Introduction me{static_cast<int>(placement.bindings.size()),
                   processes.rank(),
                   settings.lanes,
                   std::min(largest_tag(), settings.tag_ub.value_or(largest_tag())),
@@ -170,7 +170,7 @@ Team make_team(MPI_Comm given, const Options& options) {
 
   if (!settings.trace.empty()) {
     together(processes, [&] {
-      if (processes.rank() == 0) settings.trace = claim_trace_file(settings.trace);
+      if (processes.rank() == 0) settings.trace = reserve_trace_file(settings.trace);
     });
   }
 
@@ -186,8 +186,8 @@ Team make_team(MPI_Comm given, const Options& options) {
           ? std::make_unique<SerializedTransport>(std::move(processes), config)
           : std::make_unique<MpiTransport>(std::move(processes), config);
   finish_team_start();
-  return launch_team({std::move(settings), std::move(shape), process, std::move(placement.seats),
-                      placement.crowded, std::move(transport)});
+  return launch_team({std::move(settings), std::move(shape), process, std::move(placement.bindings),
+                      placement.oversubscribed, std::move(transport)});
 }
 
 Team::Team(const Options& options) : Team(make_team(MPI_COMM_WORLD, options)) {}

@@ -20,7 +20,7 @@ std::atomic<bool> process_reserved{false};
 
 /// Reserves all of the communicator's processes or none. Two communicators that took them one by
 /// one, in different orders, would each hold MPI while waiting for the other.
-void reserve_processes(const Comm& comm, Rank& rank, bool calls, CallSite site) {
+void reserve_processes(const Comm& comm, Endpoint& endpoint, bool calls, CallSite site) {
   // A member that is still in another communicator's call may need the reservation to leave it.
   comm.barrier(site);
   for (std::uint64_t attempt = 1;; ++attempt) {
@@ -28,26 +28,26 @@ void reserve_processes(const Comm& comm, Rank& rank, bool calls, CallSite site) 
     if (comm.allreduce(taken || !calls, logical_and, site)) return;
     if (taken) process_reserved.store(false, std::memory_order_release);
     // Rivals pause for different times, so that one of them gets through.
-    const std::uint64_t scatter = (attempt + number(rank.world_rank())) * 0x9e3779b97f4a7c15U;
+    const std::uint64_t scatter = (attempt + number(endpoint.world_rank())) * 0x9e3779b97f4a7c15U;
     const auto resume = std::chrono::steady_clock::now() + std::chrono::microseconds(scatter >> 54);
-    rank.wait_for_outside({"with_mpi", site},
-                          [&] { return std::chrono::steady_clock::now() >= resume; });
+    endpoint.wait_for_outside({"with_mpi", site},
+                              [&] { return std::chrono::steady_clock::now() >= resume; });
   }
 }
 
 MpiComm processes_of(Communicator& communicator, MPI_Comm team) {
   const Partition& partition = communicator.by_process().partition();
-  const Shape& shape = communicator.rank().process().shape();
-  std::vector<int> processes(partition.crews());
-  for (int crew = 0; crew < partition.crews(); ++crew) {
-    processes[crew] = number(
-        shape.process_of(communicator.membership().world_rank(partition.members(crew).front())));
+  const Shape& shape = communicator.endpoint().process().shape();
+  std::vector<int> processes(partition.groups());
+  for (int group = 0; group < partition.groups(); ++group) {
+    processes[group] = number(
+        shape.process_of(communicator.membership().world_rank(partition.members(group).front())));
   }
   MPI_Group all = MPI_GROUP_NULL;
   MPI_Group some = MPI_GROUP_NULL;
   MPI_Comm made = MPI_COMM_NULL;
   check_mpi(MPI_Comm_group(team, &all), "MPI_Comm_group");
-  check_mpi(MPI_Group_incl(all, partition.crews(), processes.data(), &some), "MPI_Group_incl");
+  check_mpi(MPI_Group_incl(all, partition.groups(), processes.data(), &some), "MPI_Group_incl");
   check_mpi(MPI_Comm_create_group(team, some, 0, &made), "MPI_Comm_create_group");
   MpiComm owned(made);
   check_mpi(MPI_Group_free(&some), "MPI_Group_free");
@@ -64,8 +64,8 @@ void with_mpi(const Comm& comm, const std::function<void(MPI_Comm)>& f, CallSite
   using namespace detail;
   const Call call{"with_mpi", site};
   Communicator& communicator = MessageAccess::open(comm, call);
-  Rank& rank = communicator.rank();
-  const auto* transport = dynamic_cast<const MpiTransport*>(&rank.process().transport());
+  Endpoint& endpoint = communicator.endpoint();
+  const auto* transport = dynamic_cast<const MpiTransport*>(&endpoint.process().transport());
   if (transport == nullptr) misuse(communicator, call, "the team does not run on MPI");
 
   const bool calls = communicator.by_process().me() == 0;
@@ -74,7 +74,7 @@ void with_mpi(const Comm& comm, const std::function<void(MPI_Comm)>& f, CallSite
   if (calls) {
     try {
       // The other processes may need a message that a sibling is about to send for this rank.
-      rank.processes().await_outboxes();
+      endpoint.processes().await_outboxes();
       const std::scoped_lock alone(MpiLock::instance());
       f(processes_of(communicator, transport->spare_comm()).get());
     } catch (...) {

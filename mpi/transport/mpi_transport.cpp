@@ -27,13 +27,13 @@ MPI_Request find_completed_handle(MPI_Comm comm) {
 MpiTransport::MpiTransport(MpiComm processes, const Config& config)
     : codec_(config.tag_ub, config.most_threads),
       limits_{config.lanes, codec_.max_bare_tag(), config.tag_ub, config.accepts_device_memory},
-      bulk_(std::move(processes)),
-      spare_(MpiComm::duplicate(bulk_.get())),
-      completed_handle_(find_completed_handle(bulk_.get())),
-      processes_(bulk_.size()),
+      data_comm_(std::move(processes)),
+      spare_(MpiComm::duplicate(data_comm_.get())),
+      completed_handle_(find_completed_handle(data_comm_.get())),
+      processes_(data_comm_.size()),
       has_sent_(static_cast<std::size_t>(processes_) * config.lanes) {
   for (int lane = 0; lane < config.lanes && processes_ > 1; ++lane) {
-    lanes_.push_back(std::make_unique<Lane>(bulk_, config.probes));
+    lanes_.push_back(std::make_unique<Lane>(data_comm_, config.probes));
   }
 }
 
@@ -47,12 +47,14 @@ bool MpiTransport::is_complete(MPI_Request request) const {
   return done != 0;
 }
 
-[[gnu::flatten]] Ticket MpiTransport::send(ProcessId to, int lane, Label label,
-                                           std::span<const std::byte> bytes, bool attended) {
+[[gnu::flatten]] TransportRequest MpiTransport::send(ProcessId to, int lane, Label label,
+                                                     std::span<const std::byte> bytes,
+                                                     bool attended) {
   MPI_Request request = lanes_[lane]->send(number(to), codec_.encode(label), bytes, attended);
   std::atomic<bool>& has_sent = has_sent_[number(to) * lanes_.size() + lane];
   if (!has_sent.load(std::memory_order_relaxed)) has_sent.store(true, std::memory_order_relaxed);
-  return request == completed_handle_ && is_complete(request) ? Ticket::none : as_ticket(request);
+  return request == completed_handle_ && is_complete(request) ? TransportRequest::none
+                                                              : as_transport_request(request);
 }
 
 [[gnu::flatten]] std::optional<Packet> MpiTransport::receive(int lane) {
@@ -61,32 +63,34 @@ bool MpiTransport::is_complete(MPI_Request request) const {
   return Packet{ProcessId{received.source}, codec_.decode(received.tag), received.bytes};
 }
 
-Ticket MpiTransport::send_bulk(ProcessId to, int tag, std::span<const std::byte> bytes) {
+TransportRequest MpiTransport::send_data(ProcessId to, int tag, std::span<const std::byte> bytes) {
   MPI_Request request{};
   check_mpi(MPI_Isend(bytes.data(), static_cast<int>(bytes.size()), MPI_BYTE, number(to), tag,
-                      bulk_.get(), &request),
+                      data_comm_.get(), &request),
             "MPI_Isend");
-  return as_ticket(request);
+  return as_transport_request(request);
 }
 
-Ticket MpiTransport::receive_bulk(ProcessId from, int tag, std::span<std::byte> bytes) {
+TransportRequest MpiTransport::receive_data(ProcessId from, int tag, std::span<std::byte> bytes) {
   MPI_Request request{};
   check_mpi(MPI_Irecv(bytes.data(), static_cast<int>(bytes.size()), MPI_BYTE, number(from), tag,
-                      bulk_.get(), &request),
+                      data_comm_.get(), &request),
             "MPI_Irecv");
-  return as_ticket(request);
+  return as_transport_request(request);
 }
 
-Ticket MpiTransport::send_bulk_synchronously(ProcessId to, int tag,
-                                             std::span<const std::byte> bytes) {
+TransportRequest MpiTransport::send_data_synchronously(ProcessId to, int tag,
+                                                       std::span<const std::byte> bytes) {
   MPI_Request request{};
   check_mpi(MPI_Issend(bytes.data(), static_cast<int>(bytes.size()), MPI_BYTE, number(to), tag,
-                       bulk_.get(), &request),
+                       data_comm_.get(), &request),
             "MPI_Issend");
-  return as_ticket(request);
+  return as_transport_request(request);
 }
 
-bool MpiTransport::test(Ticket ticket) { return is_complete(as_request(ticket)); }
+bool MpiTransport::test(TransportRequest transport_request) {
+  return is_complete(as_mpi_request(transport_request));
+}
 
 // It goes only where packets have: a process with few threads does not poll every lane.
 void MpiTransport::say_goodbye() {
@@ -109,7 +113,7 @@ bool MpiTransport::close() {
     say_goodbye();
     phase_ = Phase::saying_goodbye;
   } else if (phase_ == Phase::saying_goodbye) {
-    check_mpi(MPI_Ibarrier(bulk_.get(), &closing_.emplace_back()), "MPI_Ibarrier");
+    check_mpi(MPI_Ibarrier(data_comm_.get(), &closing_.emplace_back()), "MPI_Ibarrier");
     phase_ = Phase::in_barrier;
   } else if (std::exchange(phase_, Phase::draining) == Phase::draining) {
     // Every packet is matched, and the lanes have been polled since.
@@ -121,17 +125,19 @@ bool MpiTransport::close() {
 std::int64_t MpiTransport::sum_at_first_contributor(std::int64_t count) {
   if (processes_ == 1) return count;
   std::int64_t total = 0;
-  check_mpi(MPI_Allreduce(&count, &total, 1, MPI_INT64_T, MPI_SUM, bulk_.get()), "MPI_Allreduce");
+  check_mpi(MPI_Allreduce(&count, &total, 1, MPI_INT64_T, MPI_SUM, data_comm_.get()),
+            "MPI_Allreduce");
   if (total == 0) return 0;
-  int first = count != 0 ? bulk_.rank() : processes_;
-  check_mpi(MPI_Allreduce(MPI_IN_PLACE, &first, 1, MPI_INT, MPI_MIN, bulk_.get()), "MPI_Allreduce");
-  return first == bulk_.rank() ? total : 0;
+  int first = count != 0 ? data_comm_.rank() : processes_;
+  check_mpi(MPI_Allreduce(MPI_IN_PLACE, &first, 1, MPI_INT, MPI_MIN, data_comm_.get()),
+            "MPI_Allreduce");
+  return first == data_comm_.rank() ? total : 0;
 }
 
 void MpiTransport::disconnect() noexcept {
   lanes_.clear();
   spare_.free();
-  bulk_.free();
+  data_comm_.free();
 }
 
 void MpiTransport::abort(int code) noexcept {

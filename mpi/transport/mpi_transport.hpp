@@ -12,17 +12,17 @@
 
 namespace weft::detail {
 
-static_assert(sizeof(MPI_Request) <= sizeof(Ticket));
+static_assert(sizeof(MPI_Request) <= sizeof(TransportRequest));
 
-inline Ticket as_ticket(MPI_Request request) {
-  Ticket ticket{};
-  std::memcpy(&ticket, static_cast<const void*>(&request), sizeof(MPI_Request));
-  return ticket;
+inline TransportRequest as_transport_request(MPI_Request request) {
+  TransportRequest transport_request{};
+  std::memcpy(&transport_request, static_cast<const void*>(&request), sizeof(MPI_Request));
+  return transport_request;
 }
 
-inline MPI_Request as_request(Ticket ticket) {
+inline MPI_Request as_mpi_request(TransportRequest transport_request) {
   MPI_Request request{};
-  std::memcpy(static_cast<void*>(&request), &ticket, sizeof(MPI_Request));
+  std::memcpy(static_cast<void*>(&request), &transport_request, sizeof(MPI_Request));
   return request;
 }
 
@@ -37,17 +37,18 @@ class MpiTransport : public Transport {
     bool probes;
   };
 
-  /// Collective. `processes` then carries the bulk transfers.
+  /// Collective. `processes` then carries the rendezvous transfers.
   MpiTransport(MpiComm processes, const Config& config);
 
   [[nodiscard]] TransportLimits limits() const override { return limits_; }
-  Ticket send(ProcessId to, int lane, Label label, std::span<const std::byte> bytes,
-              bool attended) override;
+  TransportRequest send(ProcessId to, int lane, Label label, std::span<const std::byte> bytes,
+                        bool attended) override;
   std::optional<Packet> receive(int lane) override;
-  Ticket send_bulk(ProcessId to, int tag, std::span<const std::byte> bytes) override;
-  Ticket receive_bulk(ProcessId from, int tag, std::span<std::byte> bytes) override;
-  Ticket send_bulk_synchronously(ProcessId to, int tag, std::span<const std::byte> bytes) override;
-  bool test(Ticket ticket) override;
+  TransportRequest send_data(ProcessId to, int tag, std::span<const std::byte> bytes) override;
+  TransportRequest receive_data(ProcessId from, int tag, std::span<std::byte> bytes) override;
+  TransportRequest send_data_synchronously(ProcessId to, int tag,
+                                           std::span<const std::byte> bytes) override;
+  bool test(TransportRequest transport_request) override;
   bool close() override;
   std::int64_t sum_at_first_contributor(std::int64_t count) override;
   void disconnect() noexcept override;
@@ -62,7 +63,7 @@ class MpiTransport : public Transport {
 
   TagCodec codec_;
   TransportLimits limits_;
-  MpiComm bulk_;
+  MpiComm data_comm_;
   MpiComm spare_;
   std::vector<std::unique_ptr<Lane>> lanes_;
   MPI_Request completed_handle_;

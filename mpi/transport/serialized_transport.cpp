@@ -8,8 +8,8 @@
 
 namespace weft::detail {
 
-Ticket SerializedTransport::send(ProcessId to, int lane, Label label,
-                                 std::span<const std::byte> bytes, bool attended) {
+TransportRequest SerializedTransport::send(ProcessId to, int lane, Label label,
+                                           std::span<const std::byte> bytes, bool attended) {
   const std::scoped_lock held(lock_);
   return track(MpiTransport::send(to, lane, label, bytes, attended));
 }
@@ -22,28 +22,30 @@ std::optional<Packet> SerializedTransport::receive(int lane) {
   return packet;
 }
 
-Ticket SerializedTransport::send_bulk(ProcessId to, int tag, std::span<const std::byte> bytes) {
+TransportRequest SerializedTransport::send_data(ProcessId to, int tag,
+                                                std::span<const std::byte> bytes) {
   const std::scoped_lock held(lock_);
-  return track(MpiTransport::send_bulk(to, tag, bytes));
+  return track(MpiTransport::send_data(to, tag, bytes));
 }
 
-Ticket SerializedTransport::receive_bulk(ProcessId from, int tag, std::span<std::byte> bytes) {
+TransportRequest SerializedTransport::receive_data(ProcessId from, int tag,
+                                                   std::span<std::byte> bytes) {
   const std::scoped_lock held(lock_);
-  return track(MpiTransport::receive_bulk(from, tag, bytes));
+  return track(MpiTransport::receive_data(from, tag, bytes));
 }
 
-Ticket SerializedTransport::send_bulk_synchronously(ProcessId to, int tag,
-                                                    std::span<const std::byte> bytes) {
+TransportRequest SerializedTransport::send_data_synchronously(ProcessId to, int tag,
+                                                              std::span<const std::byte> bytes) {
   const std::scoped_lock held(lock_);
-  return track(MpiTransport::send_bulk_synchronously(to, tag, bytes));
+  return track(MpiTransport::send_data_synchronously(to, tag, bytes));
 }
 
-Ticket SerializedTransport::track(Ticket ticket) {
-  if (ticket == Ticket::none) return ticket;
+TransportRequest SerializedTransport::track(TransportRequest transport_request) {
+  if (transport_request == TransportRequest::none) return transport_request;
   auto* const outcome = std::pmr::polymorphic_allocator<>(&memory_).allocate_object<Outcome>();
   outcomes_.push_back(new (outcome) Outcome{requests_.size()});
-  requests_.push_back(as_request(ticket));
-  return Ticket{reinterpret_cast<std::uintptr_t>(outcome)};
+  requests_.push_back(as_mpi_request(transport_request));
+  return TransportRequest{reinterpret_cast<std::uintptr_t>(outcome)};
 }
 
 void SerializedTransport::mark_done(std::size_t index) {
@@ -67,13 +69,14 @@ void SerializedTransport::test_all() {
   for (int i = 0; i < count; ++i) mark_done(finished_[i]);
 }
 
-bool SerializedTransport::test(Ticket ticket) {
-  // NOLINTNEXTLINE(performance-no-int-to-ptr): `track` made the ticket from this pointer.
-  auto* const outcome = reinterpret_cast<Outcome*>(ticket);
+bool SerializedTransport::test(TransportRequest transport_request) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): `track` made the transport request from this
+  // pointer.
+  auto* const outcome = reinterpret_cast<Outcome*>(transport_request);
   const auto is_done = [outcome] { return outcome->done.load(std::memory_order_acquire); };
   if (!is_done()) {
     const std::unique_lock held(lock_, std::try_to_lock);
-    if (held && !is_done() && MpiTransport::test(as_ticket(requests_[outcome->index])))
+    if (held && !is_done() && MpiTransport::test(as_transport_request(requests_[outcome->index])))
       mark_done(outcome->index);
     if (!is_done()) return false;
   }

@@ -19,25 +19,26 @@ class SerializedTransport final : public MpiTransport {
  public:
   using MpiTransport::MpiTransport;
 
-  Ticket send(ProcessId to, int lane, Label label, std::span<const std::byte> bytes,
-              bool attended) override;
+  TransportRequest send(ProcessId to, int lane, Label label, std::span<const std::byte> bytes,
+                        bool attended) override;
   std::optional<Packet> receive(int lane) override;
-  Ticket send_bulk(ProcessId to, int tag, std::span<const std::byte> bytes) override;
-  Ticket receive_bulk(ProcessId from, int tag, std::span<std::byte> bytes) override;
-  Ticket send_bulk_synchronously(ProcessId to, int tag, std::span<const std::byte> bytes) override;
-  bool test(Ticket ticket) override;
+  TransportRequest send_data(ProcessId to, int tag, std::span<const std::byte> bytes) override;
+  TransportRequest receive_data(ProcessId from, int tag, std::span<std::byte> bytes) override;
+  TransportRequest send_data_synchronously(ProcessId to, int tag,
+                                           std::span<const std::byte> bytes) override;
+  bool test(TransportRequest transport_request) override;
   bool is_taken() override;
   bool close() override;
   [[noreturn]] void abort(int code) noexcept override;
 
  private:
-  /// What a ticket points to. Its owner frees it.
+  /// What a transport request points to. Its owner frees it.
   struct Outcome {
     std::size_t index;              ///< In `requests_`.
     std::atomic<bool> done{false};  ///< The lock holder's last access.
   };
 
-  Ticket track(Ticket ticket);
+  TransportRequest track(TransportRequest transport_request);
   void test_all();
   void mark_done(std::size_t index);
 

@@ -18,7 +18,7 @@ TEST_CASE("A short allreduce of many threads keeps rank order, and shares the wo
       Word expected = identity_matrix;
       for (int rank = 0; rank < world.size(); ++rank)
         expected = matrix_product(expected, mix(rank) | identity_matrix);
-      // More rounds than a desk has notes.
+      // More rounds than a slot ring has slots.
       for (int round = 0; round < 20; ++round) {
         int products = 0;
         const auto product = [&](Word left, Word right) {

@@ -39,7 +39,7 @@ void count_in(int round, Work work) {
 template <class Main, class... Arguments>
 void with_team(int threads, Main main, Arguments... arguments) {
   Job job = even_job(1, threads);
-  job.crowded = false;
+  job.oversubscribed = false;
   Simulation(job).run_processes([&](int /*process*/, Team& team) { main(team, arguments...); });
 }
 
@@ -315,7 +315,7 @@ void barrier_and_allreduce(Team& team) {
 }
 
 /// One rank's part in barriers and allreduces. The ranks start from the last, so each finds the
-/// notes of its children there.
+/// slots of its children there.
 void part_in_tree(Team& team, int counted) {
   const double one = 1;
   std::vector<double> totals(team.threads());

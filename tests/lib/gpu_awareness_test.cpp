@@ -8,8 +8,8 @@ namespace weft::detail {
 
 TEST_CASE("MPI gets device pointers only when that is certain, or asked for") {
   const auto takes_cuda = [](const std::string& backend) { return backend == "cuda"; };
-  const std::vector<Seat> one_device{{{}, 1}, {{}, 1}};
-  const std::vector<Seat> two_devices{{{}, 0}, {{}, 1}};
+  const std::vector<Binding> one_device{{{}, 1}, {{}, 1}};
+  const std::vector<Binding> two_devices{{{}, 0}, {{}, 1}};
   Settings settings;
   settings.backend = "cuda";
   CHECK(gives_mpi_device_memory(settings, one_device, takes_cuda));

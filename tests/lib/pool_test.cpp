@@ -10,12 +10,12 @@ namespace weft::detail {
 TEST_CASE("A pool reuses a block, and AddressSanitizer sees when it is free", "[pool]") {
   const bool sanitized = __asan_address_is_poisoned != nullptr;
   Pool pool;
-  auto* block = static_cast<std::byte*>(pool.take(100));
-  pool.give_back(block, 100);
+  auto* block = static_cast<std::byte*>(pool.allocate(100));
+  pool.free(block, 100);
   if (sanitized) CHECK(__asan_address_is_poisoned(block + 99) == 1);
-  CHECK(pool.take(100) == block);
+  CHECK(pool.allocate(100) == block);
   if (sanitized) CHECK(__asan_address_is_poisoned(block + 99) == 0);
-  pool.give_back(block, 100);
+  pool.free(block, 100);
 }
 
 }  // namespace weft::detail

@@ -81,7 +81,7 @@ TEST_CASE("A flood costs its receiver's budget, and a little for each request", 
         notify(world, 1);
       });
       const Context context("grew by " + std::to_string(growth));
-      EXPECT(growth < 2 * job.settings.remote_budget_bytes + std::int64_t{count} * 1000);
+      EXPECT(growth < 2 * job.settings.remote_credit_bytes + std::int64_t{count} * 1000);
 
       for (int i = count - 1; world.rank() == 1 && i >= 0; --i) {
         world.recv(data, 0, Tag{i});
@@ -95,7 +95,7 @@ TEST_CASE("A flood costs its receiver's budget, and a little for each request", 
 TEST_CASE("A pending short isend is small, on both sides together", "[memory]") {
   constexpr int count = 20'000;
   Job job = even_job(2, 1);
-  job.settings.remote_budget_bytes = 4096;
+  job.settings.remote_credit_bytes = 4096;
   Simulation(job).run([&](Comm& world) {
     double value = 1;
     std::vector<Request> sends(count);
@@ -133,7 +133,7 @@ TEST_CASE("A collective's scratch memory is bounded by the chunk, not the buffer
   Job job{{2, 1, 2}};
   job.settings.collective_chunk_bytes = 16'384;
   // A process that only sends may run this far ahead.
-  job.settings.remote_budget_bytes = 65'536;
+  job.settings.remote_credit_bytes = 65'536;
   Simulation(job).run([&](Comm& world) {
     for (const Kind kind : data_collectives()) {
       const bool one_block =

@@ -162,7 +162,7 @@ TEST_CASE("cancel withdraws an unmatched receive, and nothing else", "[messages]
       const Bytes data = payload(size, world.rank());
       Request send = world.issend(data, right_of(world));
       EXPECT(!send.cancel());
-      // The notice follows the message, so the message has been matched when it arrives.
+      // The RTS follows the message, so the message has been matched when it arrives.
       notify(world, right_of(world));
       await_notice(world, left);
       EXPECT(!kept.cancel());

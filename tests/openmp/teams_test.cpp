@@ -106,18 +106,18 @@ TEST_CASE("a team has the rank's cores, or the fewer threads that the program as
 // Two ranks with two cores each would not fit a small machine.
 TEST_CASE("all of a team goes to its rank's CPUs, and comes back") {
   const OpenMpSurvey survey = survey_openmp();
-  const Seat seat{.cpus = {survey.cpus.back()}, .team_size = 3, .openmp = survey.runtimes};
+  const Binding binding{.cpus = {survey.cpus.back()}, .team_size = 3, .openmp = survey.runtimes};
   const auto team_in_rank = [&] {
-    const RankBinding binding(seat);
+    const BindingScope binding(binding);
     return team_bindings();
   };
   const std::vector<Cpus> before = team_bindings(3);
-  CHECK(team_in_rank() == std::vector(3, seat.cpus));
+  CHECK(team_in_rank() == std::vector(3, binding.cpus));
   CHECK(team_bindings(3) == before);
 
   std::vector<Cpus> in_worker;
   std::thread([&] { in_worker = team_in_rank(); }).join();
-  CHECK(in_worker == std::vector(3, seat.cpus));
+  CHECK(in_worker == std::vector(3, binding.cpus));
   // LLVM's runtime hands the threads of the worker's team on.
   if (omp_get_proc_bind() == omp_proc_bind_false)
     CHECK(team_bindings(6) == std::vector(6, before.front()));
@@ -127,11 +127,11 @@ TEST_CASE("a child forked after a rank that used no OpenMP can use it") {
   // LLVM's runtime looks after a fork itself, and one that binds needs its pool.
   if (llvm_fork_call() != nullptr || omp_get_proc_bind() != omp_proc_bind_false) return;
   const OpenMpSurvey survey = survey_openmp();
-  const Seat seat{.cpus = survey.cpus, .team_size = 3, .openmp = survey.runtimes};
+  const Binding binding{.cpus = survey.cpus, .team_size = 3, .openmp = survey.runtimes};
   int status = -1;
   std::thread([&] {
     {
-      const RankBinding binding(seat);
+      const BindingScope binding(binding);
     }
     const pid_t child = fork();
     if (child == 0) {

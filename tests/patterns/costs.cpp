@@ -28,7 +28,7 @@ Traffic traffic_of(const Job& job, const Prepare& prepare, const Work& work) {
     count.arrive_and_wait();
   });
   return {.packets = totals[1].packets - totals[0].packets,
-          .bulk_pieces = totals[1].bulk_pieces - totals[0].bulk_pieces};
+          .data_pieces = totals[1].data_pieces - totals[0].data_pieces};
 }
 
 Exchange ring_plan(const Comm& world, std::int64_t count) {
@@ -60,7 +60,7 @@ TEST_CASE("A 26-neighbour exchange sends one packet from each rank to each proce
   CHECK(traffic.messages() >= 8 * 7);
 }
 
-TEST_CASE("A long leg needs no reply", "[patterns][costs]") {
+TEST_CASE("A long neighbour message needs no reply", "[patterns][costs]") {
   constexpr std::int64_t count = 20'000;
   const Traffic traffic = traffic_of<Exchange>(
       even_job(3, 1), [](Comm& world) { return ring_plan(world, count); },
@@ -71,12 +71,12 @@ TEST_CASE("A long leg needs no reply", "[patterns][costs]") {
         EXPECT_EQ(field.back(), left_of(world));
       });
   CHECK(traffic.packets == 3);
-  CHECK(traffic.bulk_pieces == 3);
+  CHECK(traffic.data_pieces == 3);
 }
 
-TEST_CASE("Plans work with the fewest bulk tags", "[patterns][costs]") {
+TEST_CASE("Plans work with the fewest data tags", "[patterns][costs]") {
   Job job = even_job(2, 1);
-  job.network.max_bulk_tag = 2;
+  job.network.max_data_tag = 2;
   Simulation(job).run([](Comm& world) {
     constexpr std::int64_t count = 20'000;
     std::vector<Exchange> plans(6);

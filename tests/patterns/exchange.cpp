@@ -27,7 +27,7 @@ Exchange shift_right(const Comm& comm, std::int64_t count) {
 }
 
 /// Packed in a batch, packed alone, lent or in two parts, and lent or long.
-constexpr std::array<std::int64_t, 5> leg_lengths{3, 400, 700, 3000, 9000};
+constexpr std::array<std::int64_t, 5> message_lengths{3, 400, 700, 3000, 9000};
 
 template <class F>
 concept CanBegin = requires(Exchange& plan, F&& field) { plan.begin(std::forward<F>(field)); };
@@ -67,7 +67,7 @@ TEST_CASE("Fields of structs, arrays and complex numbers travel", "[patterns][ex
 TEST_CASE("A sender may run ahead, reuse its field and drop its plan", "[patterns][exchange]") {
   const auto body = [](Comm& world) {
     RunQueue queue = world.runner().make_queue();
-    for (const std::int64_t count : leg_lengths) {
+    for (const std::int64_t count : message_lengths) {
       std::vector<Neighbour> chain;
       if (!is_last(world)) chain.push_back({world.rank() + 1, consecutive(0, count), {}});
       if (world.rank() > 0) chain.push_back({world.rank() - 1, {}, consecutive(count, count)});
@@ -96,7 +96,7 @@ TEST_CASE("A sender may run ahead, reuse its field and drop its plan", "[pattern
 
 TEST_CASE("An exchange advances inside other waits", "[patterns][exchange]") {
   at_every_shape([](Comm& world) {
-    for (const std::int64_t count : leg_lengths) {
+    for (const std::int64_t count : message_lengths) {
       Exchange first = shift_right(world, count);
       Exchange second = shift_right(world, count);
       std::vector<double> a(2 * count, world.rank());
@@ -196,9 +196,9 @@ TEST_CASE("Misuse of a plan throws and leaves it usable", "[patterns][exchange]"
   at_every_shape(body, "emulated");
 }
 
-// Such a leg travels with its lead in one part or two, or after it, and the lengths straddle each
+// Such a neighbour message travels with its lead in one part or two, or after it, and the lengths straddle each
 // limit.
-TEST_CASE("Long scattered legs travel both ways, even to a rank that disagrees",
+TEST_CASE("Long scattered neighbour messages travel both ways, even to a rank that disagrees",
           "[patterns][exchange]") {
   at_every_shape([](Comm& world) {
     for (const std::int64_t count : {998, 999, 7998, 7999, 16000, 16001}) {
@@ -252,7 +252,7 @@ TEST_CASE("A ghost that is also sent leaves with its old value, though the new o
 }
 
 // From the second like round, a plan keeps the transport's setup, which names its buffers. The
-// widths go to and from legs in one part, in two short or two long parts, and in bulk.
+// widths go to and from neighbour messages in one part, in two short or two long parts, and in rendezvous.
 TEST_CASE("A plan's fields may grow and shrink between runs of like rounds",
           "[patterns][exchange]") {
   at_every_shape([](Comm& world) {
@@ -283,7 +283,7 @@ TEST_CASE("A plan's fields may grow and shrink between runs of like rounds",
 
 TEST_CASE("Tests alone bring an exchange to its end", "[patterns][exchange]") {
   at_every_shape([](Comm& world) {
-    for (const std::int64_t count : leg_lengths) {
+    for (const std::int64_t count : message_lengths) {
       Exchange plan = shift_right(world, count);
       EXPECT_THROWS(UsageError, plan.test(), "no exchange has begun");
       std::vector<double> field(2 * count, world.rank());
@@ -301,7 +301,7 @@ TEST_CASE("Tests alone bring an exchange to its end", "[patterns][exchange]") {
 TEST_CASE("Neighbours that disagree about the fields get an error", "[patterns][exchange]") {
   const bool both_ways = GENERATE(false, true);
   at_every_shape([&](Comm& world) {
-    for (const std::int64_t count : leg_lengths) {
+    for (const std::int64_t count : message_lengths) {
       const std::vector<std::int64_t> back = consecutive(0, both_ways ? 1 : 0);
       Exchange plan(world, {{right_of(world), consecutive(1, count), back, Tag{0}, Tag{1}},
                             {left_of(world), consecutive(1, std::ssize(back)),

@@ -1,4 +1,4 @@
-// The steps of the collectives within a process, on a real board.
+// The steps of the collectives within a process, on a real shared segment.
 
 #include <array>
 #include <cstring>
@@ -6,15 +6,15 @@
 
 #include "lib/shm/segment_member.hpp"
 #include "lib/team/process.hpp"
-#include "tests/proofs/claims.hpp"
+#include "tests/proofs/properties.hpp"
 #include "tests/support/network.hpp"
 
 namespace weft::proof {
 namespace {
 
-using detail::Crew;
-using detail::Desk;
-using detail::Note;
+using detail::LocalGroup;
+using detail::SlotRing;
+using detail::Slot;
 
 enum class Slip : std::uint8_t {
   none,
@@ -25,13 +25,13 @@ enum class Slip : std::uint8_t {
   hears_from_only_some,
 };
 
-/// A process whose ranks never run, and whose steps wrap where the board is first full.
+/// A process whose ranks never run, and whose steps wrap where the shared segment is first full.
 class IdleProcess {
  public:
   explicit IdleProcess(int threads) : shape_(std::array{threads}, {0}), network_(shape_, 1, {}) {
     detail::TeamSetup setup{
-        {}, shape_, {}, std::vector<detail::Seat>(threads), true, network_.connect(0)};
-    setup.settings.counter_start = 0 - Desk::depth - 1;
+        {}, shape_, {}, std::vector<detail::Binding>(threads), true, network_.connect(0)};
+    setup.settings.counter_start = 0 - SlotRing::depth - 1;
     process_ = std::make_unique<detail::Process>(std::move(setup));
   }
   [[nodiscard]] const detail::Process& get() const { return *process_; }
@@ -47,54 +47,54 @@ class Meeting {
   Meeting(const IdleProcess& idle, Slip slip)
       : membership_(detail::Membership::everyone(idle.get(), detail::Context::world)), slip_(slip) {
     for (int rank = 0; rank < membership_->size(); ++rank) {
-      crews_.push_back(
-          std::make_unique<Crew>(idle.get(), *membership_, membership_->by_process(), rank));
+      groups_.push_back(
+          std::make_unique<LocalGroup>(idle.get(), *membership_, membership_->by_process(), rank));
     }
   }
 
-  [[nodiscard]] Crew& crew(int member) const { return *crews_[member]; }
+  [[nodiscard]] LocalGroup& local(int member) const { return *groups_[member]; }
 
-  void post(int member, const void* data, std::int64_t bytes) const {
-    Crew& mine = crew(member);
+  void publish(int member, const void* data, std::int64_t bytes) const {
+    LocalGroup& mine = group(member);
     const auto write = [&] { detail::copy_host(mine.draft(bytes), data, bytes); };
     mine.next_step();
     if (slip_ == Slip::writes_before_room) write();
     spin_until([&] { return mine.has_room(); });
     if (slip_ != Slip::posts_before_writing) write();
-    mine.post(Note::Form::data, 0, bytes);
+    mine.publish(Slot::Form::data, 0, bytes);
     if (slip_ == Slip::posts_before_writing) write();
   }
 
-  [[nodiscard]] const Note& await(int member, int other) const {
-    spin_until([&] { return crew(member).has_posted(other); });
-    if (slip_ == Slip::finishes_before_reading) crew(member).finish_step();
-    return crew(member).note(other);
+  [[nodiscard]] const Slot& await(int member, int other) const {
+    spin_until([&] { return group(member).has_published(other); });
+    if (slip_ == Slip::finishes_before_reading) group(member).finish_step();
+    return group(member).slot(other);
   }
 
  private:
   std::shared_ptr<detail::Membership> membership_;
-  std::vector<std::unique_ptr<Crew>> crews_;
+  std::vector<std::unique_ptr<LocalGroup>> groups_;
   Slip slip_;
 };
 
-/// The root has almost filled its desk, and goes on past that while the others start to read.
+/// The root has almost filled its slot ring, and goes on past that while the others start to read.
 Program broadcasts(const IdleProcess& idle, int bytes, Slip slip = Slip::none,
                    bool reads_ahead = false) {
   return [&idle, bytes, slip, reads_ahead] {
-    constexpr int ahead = Desk::depth;
+    constexpr int ahead = SlotRing::depth;
     const Meeting meeting(idle, slip);
     const auto read = [&](int member) {
       for (int step = 0; step < 2 && member < idle.get().threads(); ++step) {
-        meeting.crew(member).next_step();
-        if (reads_ahead) meeting.crew(member).read_ahead(0);
-        const Note& note = meeting.await(member, 0);
-        require_pattern(note.data(), note.bytes, step);
-        meeting.crew(member).finish_step();
+        meeting.group(member).next_step();
+        if (reads_ahead) meeting.group(member).read_ahead(0);
+        const Slot& slot = meeting.await(member, 0);
+        require_pattern(slot.data(), slot.bytes, step);
+        meeting.group(member).finish_step();
       }
     };
-    for (int step = 0; step < ahead; ++step) meeting.post(0, pattern(step), bytes);
+    for (int step = 0; step < ahead; ++step) meeting.publish(0, pattern(step), bytes);
     in_parallel(
-        {[&] { meeting.post(0, pattern(ahead), bytes); }, [&] { read(1); }, [&] { read(2); }});
+        {[&] { meeting.publish(0, pattern(ahead), bytes); }, [&] { read(1); }, [&] { read(2); }});
   };
 }
 
@@ -109,13 +109,13 @@ Program exposures(const IdleProcess& idle, Slip slip = Slip::none) {
       auto buffer = std::make_unique<Buffer>();
       const std::byte* address = buffer->data();
       write_pattern(buffer->data(), sizeof(Buffer), me);
-      meeting.post(me, static_cast<const void*>(&address), sizeof(address));
+      meeting.publish(me, static_cast<const void*>(&address), sizeof(address));
       for (int other = 0; other < members; ++other) {
         if (other == me) continue;
         require_pattern(detail::read_unaligned<const std::byte*>(meeting.await(me, other).data()),
                         sizeof(Buffer), other);
       }
-      meeting.post(me, nullptr, 0);
+      meeting.publish(me, nullptr, 0);
       if (slip == Slip::leaves_before_meeting) buffer.reset();
       for (int other = 0; other < members; ++other) {
         if (other != me) static_cast<void>(meeting.await(me, other));
@@ -125,33 +125,33 @@ Program exposures(const IdleProcess& idle, Slip slip = Slip::none) {
   };
 }
 
-/// A chain, as from a leaf of the tree to its top and back. Member 2 has filled its desk, and hears
-/// from member 1, which is still reading that, only through member 0. Then it reuses a note.
+/// A chain, as from a leaf of the tree to its top and back. Member 2 has filled its slot ring, and hears
+/// from member 1, which is still reading that, only through member 0. Then it reuses a slot.
 Program relays(const IdleProcess& three, Slip slip = Slip::none) {
   return [&three, slip] {
-    constexpr int ahead = Desk::depth - 1;
+    constexpr int ahead = SlotRing::depth - 1;
     const Meeting meeting(three, slip);
     for (int step = 0; step < ahead; ++step) {
-      meeting.post(2, pattern(step), 8);
-      meeting.crew(0).next_step();
+      meeting.publish(2, pattern(step), 8);
+      meeting.group(0).next_step();
     }
     const auto far = [&] {
-      meeting.crew(1).next_step();
+      meeting.group(1).next_step();
       require_pattern(meeting.await(1, 2).data(), 8, 0);
-      for (int step = 1; step < ahead; ++step) meeting.crew(1).next_step();
-      meeting.post(1, nullptr, 0);
+      for (int step = 1; step < ahead; ++step) meeting.group(1).next_step();
+      meeting.publish(1, nullptr, 0);
     };
     const auto relay = [&] {
-      Crew& crew = meeting.crew(0);
-      crew.next_step();
+      LocalGroup& local = meeting.group(0);
+      local.next_step();
       if (slip != Slip::hears_from_only_some) static_cast<void>(meeting.await(0, 1));
-      crew.publish(Note::Form::signal, 0, 0);
+      local.publish_quietly(Slot::Form::signal, 0, 0);
     };
     const auto reuse = [&] {
-      meeting.crew(2).next_step();
+      meeting.group(2).next_step();
       static_cast<void>(meeting.await(2, 0));
-      meeting.crew(2).heard_from_all();
-      meeting.post(2, pattern(ahead), 8);
+      meeting.group(2).heard_from_all();
+      meeting.publish(2, pattern(ahead), 8);
     };
     in_parallel({far, relay, reuse});
   };
@@ -164,17 +164,17 @@ Program declarations(const IdleProcess& two, bool on_device) {
     constexpr std::uint8_t device = detail::adapts | detail::some_device;
     const Meeting meeting(two, Slip::none);
     const auto lead = [&] {
-      meeting.crew(0).declare(on_device ? device : 0);
-      meeting.post(0, nullptr, 0);
+      meeting.group(0).declare(on_device ? device : 0);
+      meeting.publish(0, nullptr, 0);
       if (on_device) static_cast<void>(meeting.await(0, 1));
-      meeting.crew(0).declare(on_device ? 0 : device);
+      meeting.group(0).declare(on_device ? 0 : device);
     };
     const auto adapt = [&] {
-      Crew& crew = meeting.crew(1);
-      crew.declare(device);
-      spin_until([&] { return crew.declared_by(0).has_value(); });
-      require(crew.declared_by(0) == (on_device ? device : 0), "the members choose alike");
-      meeting.post(1, nullptr, 0);
+      LocalGroup& local = meeting.group(1);
+      local.declare(device);
+      spin_until([&] { return local.declared_by(0).has_value(); });
+      require(local.declared_by(0) == (on_device ? device : 0), "the members choose alike");
+      meeting.publish(1, nullptr, 0);
     };
     in_parallel({lead, adapt});
   };
@@ -182,7 +182,7 @@ Program declarations(const IdleProcess& two, bool on_device) {
 
 }  // namespace
 
-TEST_CASE("A member that has heard from all through another may reuse its notes", "[board]") {
+TEST_CASE("A member that has heard from all through another may reuse its slots", "[board]") {
   const IdleProcess three(3);
   check_correct(relays(three));
   CHECK(!explore(relays(three, Slip::hears_from_only_some)).violation.empty());
@@ -193,7 +193,7 @@ TEST_CASE("A declaration of memory is never taken for another collective's", "[b
   for (const bool on_device : {false, true}) check_correct(declarations(two, on_device));
 }
 
-TEST_CASE("A board keeps each note until all have read it, and needs each memory order",
+TEST_CASE("A shared segment keeps each slot until all have read it, and needs each memory order",
           "[board]") {
   const IdleProcess two(2);
   const IdleProcess three(3);
@@ -201,12 +201,12 @@ TEST_CASE("A board keeps each note until all have read it, and needs each memory
                              broadcasts(three, 8), exposures(three)});
 }
 
-TEST_CASE("Reading ahead touches no note that is being written", "[board]") {
+TEST_CASE("Reading ahead touches no slot that is being written", "[board]") {
   const IdleProcess two(2);
   for (const int bytes : {8, 100}) check_correct(broadcasts(two, bytes, Slip::none, true));
 }
 
-TEST_CASE("A board fails when any of its steps is reordered", "[board]") {
+TEST_CASE("A shared segment fails when any of its steps is reordered", "[board]") {
   const IdleProcess two(2);
   for (const Program& program :
        {exposures(two, Slip::posts_before_writing), exposures(two, Slip::leaves_before_meeting),

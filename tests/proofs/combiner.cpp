@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "lib/util/bytes.hpp"
-#include "tests/proofs/claims.hpp"
+#include "tests/proofs/properties.hpp"
 
 namespace weft::detail {
 

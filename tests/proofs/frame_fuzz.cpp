@@ -26,24 +26,24 @@ void insist_usable(const Frame& frame) {
   const Header& header = frame.header;
   insist(number(header.envelope.source) >= 4 && number(header.envelope.source) < 7);
   insist(header.destination_thread < 2 && header.envelope.tag >= 0);
-  if (header.kind == Kind::notice || header.kind == Kind::recall) {
-    const auto notice = read_unaligned<Notice>(frame.payload);
-    insist(notice.bytes >= 0 && notice.piece_bytes > 0 && notice.piece_bytes <= max_piece_bytes);
-    if ((notice.ahead_tag != not_sent_ahead && notice.ahead_tag != follows_in_frame) ||
+  if (header.kind == Kind::rts || header.kind == Kind::recall) {
+    const auto rts = read_unaligned<Rts>(frame.payload);
+    insist(rts.bytes >= 0 && rts.piece_bytes > 0 && rts.piece_bytes <= max_piece_bytes);
+    if ((rts.ahead_tag != not_sent_ahead && rts.ahead_tag != follows_in_frame) ||
         header.kind == Kind::recall) {
-      insist(notice.ahead_tag >= 0 && std::in_range<int>(notice.ahead_tag));
-      insist(notice.bytes > 0 && notice.bytes <= max_piece_bytes);
+      insist(rts.ahead_tag >= 0 && std::in_range<int>(rts.ahead_tag));
+      insist(rts.bytes > 0 && rts.bytes <= max_piece_bytes);
     }
-  } else if (header.kind == Kind::accept) {
-    const auto accept = read_unaligned<Accept>(frame.payload);
-    insist(accept.bytes >= 0 && accept.piece_bytes > 0 && accept.piece_bytes <= max_piece_bytes);
-    insist(accept.bulk_tag >= 0 && std::in_range<int>(accept.bulk_tag));
+  } else if (header.kind == Kind::cts) {
+    const auto cts = read_unaligned<Cts>(frame.payload);
+    insist(cts.bytes >= 0 && cts.piece_bytes > 0 && cts.piece_bytes <= max_piece_bytes);
+    insist(cts.data_tag >= 0 && std::in_range<int>(cts.data_tag));
   } else if (header.kind == Kind::credit) {
     insist(read_unaligned<std::int64_t>(frame.payload) > 0);
   } else if (header.kind == Kind::inquiry || header.kind == Kind::answer) {
     insist(header.payload_bytes == sizeof(WaveMessage));
   } else {
-    insist((header.kind == Kind::eager || header.kind == Kind::data) &&
+    insist((header.kind == Kind::eager || header.kind == Kind::deferred) &&
            header.payload_bytes <= remote_eager_limit_bytes);
   }
 }

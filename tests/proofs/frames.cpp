@@ -39,10 +39,10 @@ TEST_CASE("A packet is decoded whole, and refused if it is cut inside a frame", 
   PacketBytes packet;
   int frames = 0;
   for (const PacketBytes& frame :
-       {framed(Kind::eager, 'x'), framed(Kind::recall, Notice{nullptr, 9, 9, 0}),
-        framed(Kind::notice, Notice{nullptr, 0, 1}),
-        framed(Kind::notice, Notice{nullptr, 9, 9, 0x7fff'ffff}),
-        framed(Kind::accept, Accept{nullptr, 9, max_piece_bytes, 0x7fff'ffff}),
+       {framed(Kind::eager, 'x'), framed(Kind::recall, Rts{nullptr, 9, 9, 0}),
+        framed(Kind::rts, Rts{nullptr, 0, 1}),
+        framed(Kind::rts, Rts{nullptr, 9, 9, 0x7fff'ffff}),
+        framed(Kind::cts, Cts{nullptr, 9, max_piece_bytes, 0x7fff'ffff}),
         framed(Kind::credit, std::int64_t{1})}) {
     packet.insert(packet.end(), frame.begin(), frame.end());
     CHECK(frames_in(packet) == ++frames);
@@ -68,17 +68,17 @@ TEST_CASE("A frame that Weft does not write is refused", "[frames]") {
            framed(Kind::eager, 'x', usual_envelope, 2),
            framed(Kind::help, std::int64_t{1}),
            framed(Kind::jump, std::int64_t{1}),
-           framed(Kind::notice, std::int64_t{1}),
-           framed(Kind::notice, Notice{nullptr, -1, 1}),
-           framed(Kind::notice, Notice{nullptr, 1, 0}),
-           framed(Kind::notice, Notice{nullptr, 1, 1, -2}),
-           framed(Kind::notice, Notice{nullptr, 1, 1, std::int64_t{1} << 31}),
-           framed(Kind::notice, Notice{nullptr, 2, 1, 0}),
-           framed(Kind::accept, Accept{nullptr, 1, max_piece_bytes + 1, 0}),
-           framed(Kind::accept, Accept{nullptr, 1, 1, -1}),
-           framed(Kind::accept, Accept{nullptr, 1, 1, std::int64_t{1} << 31}),
+           framed(Kind::rts, std::int64_t{1}),
+           framed(Kind::rts, Rts{nullptr, -1, 1}),
+           framed(Kind::rts, Rts{nullptr, 1, 0}),
+           framed(Kind::rts, Rts{nullptr, 1, 1, -2}),
+           framed(Kind::rts, Rts{nullptr, 1, 1, std::int64_t{1} << 31}),
+           framed(Kind::rts, Rts{nullptr, 2, 1, 0}),
+           framed(Kind::cts, Cts{nullptr, 1, max_piece_bytes + 1, 0}),
+           framed(Kind::cts, Cts{nullptr, 1, 1, -1}),
+           framed(Kind::cts, Cts{nullptr, 1, 1, std::int64_t{1} << 31}),
            framed(Kind::credit, std::int64_t{0}),
-           framed(Kind::recall, Notice{nullptr, 9, 9}),
+           framed(Kind::recall, Rts{nullptr, 9, 9}),
            framed(Kind::frames, std::int64_t{1}),
        }) {
     INFO("case " << index++);

@@ -6,7 +6,7 @@
 #include <cstring>
 #include <memory>
 
-#include "tests/proofs/claims.hpp"
+#include "tests/proofs/properties.hpp"
 
 namespace weft::proof {
 namespace {

@@ -66,7 +66,7 @@ board_proofs = executable(
   'board.cpp',
   '../../lib/shm/segment_member.cpp',
   # The library, which gives it a process, has a crew that is not instrumented.
-  cpp_args: '-DCrew=CheckedCrew',
+  cpp_args: '-DLocalGroup=CheckedGroup',
   dependencies: [checker_dep, simulated_harness_dep],
   export_dynamic: true,
   override_options: proof_options,

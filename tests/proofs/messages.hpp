@@ -3,7 +3,7 @@
 #include <cstdint>
 
 #include "lib/shm/ring.hpp"
-#include "tests/proofs/claims.hpp"
+#include "tests/proofs/properties.hpp"
 
 namespace weft::proof {
 
@@ -12,8 +12,8 @@ inline constexpr std::uint32_t near_wrap = 0xffff'fffe;
 
 inline void push_message(detail::Ring& ring, int id, int bytes = 8) {
   const detail::Header header = make_header({{}, {}, id}, detail::Kind::eager, bytes);
-  const bool tries_shortcut = bytes <= detail::max_short_bytes && id % 2 == 1;
-  if (!tries_shortcut || !ring.push_short(header, pattern(id))) ring.push(header, pattern(id));
+  const bool tries_fast_path = bytes <= detail::max_short_bytes && id % 2 == 1;
+  if (!tries_fast_path || !ring.push_short(header, pattern(id))) ring.push(header, pattern(id));
 }
 
 /// The one place that pops, so that each of its orders has one site. Null if there is no message.

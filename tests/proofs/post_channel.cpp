@@ -1,4 +1,4 @@
-// The steps of `LocalLegs::offer` and `LocalLegs::poll`, on the real channel.
+// The steps of `LocalNeighbours::offer` and `LocalNeighbours::poll`, on the real channel.
 
 #include "lib/shm/halo_channel.hpp"
 
@@ -6,7 +6,7 @@
 #include <memory>
 #include <vector>
 
-#include "tests/proofs/claims.hpp"
+#include "tests/proofs/properties.hpp"
 
 namespace weft::proof {
 namespace {
@@ -24,7 +24,7 @@ struct HaloPost {
   std::vector<int> block;
   int read = 0;  ///< Written by the receiver, like the event at which its reading ends.
 };
-using HaloChannel = detail::halo::PostChannel<HaloPost>;
+using HaloChannel = detail::halo::HaloChannel<HaloPost>;
 
 /// Round n lends the sender's field if bit n of `loans` is set, and packs it otherwise.
 struct HaloRounds {
@@ -54,7 +54,7 @@ struct HaloRounds {
   }
 
   void offer(HaloChannel& out, int round, const int& field) const {
-    HaloPost& post = out.next_post();
+    HaloPost& post = out.next_offer();
     const bool waits = lends(round) && slip != HaloSlip::lends_as_if_packed;
     if (slip == HaloSlip::publishes_before_filling) out.publish(waits);
     // The block grows, so the one that was there is freed.

@@ -146,7 +146,7 @@ TEST_CASE("A full ring grows in some executions, and is reused in others", "[rin
 }
 
 TEST_CASE("A ring claims only what is free, wherever in a round of claims it fills", "[ring]") {
-  for (std::uint32_t first_count = 0; first_count < Ring::cells_per_claim; ++first_count) {
+  for (std::uint32_t first_count = 0; first_count < Ring::cells_owned_ahead; ++first_count) {
     check_correct(Stream{8, first_count});
     check_correct(Stream{8, first_count, busy_backlog});
   }

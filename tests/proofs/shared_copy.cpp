@@ -17,7 +17,7 @@ enum class CopySlip : std::uint8_t {
   asks_before_planning,
 };
 
-struct Transfer {
+struct LongSend {
   std::size_t bytes;
   bool abandons;
   bool sender_is_lower = true;
@@ -91,8 +91,8 @@ struct Transfer {
 }  // namespace
 
 TEST_CASE("A shared copy arrives whole whoever wins, and needs each memory order", "[copy]") {
-  Transfer abandoned{.bytes = 200, .abandons = true};
-  Transfer reversed{.bytes = 200, .abandons = true, .sender_is_lower = false};
+  LongSend abandoned{.bytes = 200, .abandons = true};
+  LongSend reversed{.bytes = 200, .abandons = true, .sender_is_lower = false};
   check_correct(std::ref(reversed));
   CHECK(reversed.replaced > 0);
   CHECK(reversed.shared > 0);
@@ -101,14 +101,14 @@ TEST_CASE("A shared copy arrives whole whoever wins, and needs each memory order
 }
 
 TEST_CASE("A copy of three chunks arrives whole", "[copy]") {
-  check_correct(Transfer{.bytes = 270'000, .abandons = false});
+  check_correct(LongSend{.bytes = 270'000, .abandons = false});
 }
 
 TEST_CASE("A shared copy fails when any of its steps is reordered", "[copy]") {
   for (const CopySlip slip : {CopySlip::replaces_before_copying, CopySlip::reuses_before_replacing,
                               CopySlip::done_before_complete, CopySlip::asks_before_planning}) {
     INFO("slip " << static_cast<int>(slip));
-    CHECK(!explore(Transfer{.bytes = 200, .abandons = true, .slip = slip}).violation.empty());
+    CHECK(!explore(LongSend{.bytes = 200, .abandons = true, .slip = slip}).violation.empty());
   }
 }
 

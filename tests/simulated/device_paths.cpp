@@ -54,10 +54,10 @@ TEST_CASE("Device memory goes straight to a transport only where it is accepted"
       return std::ranges::count(aware, process) * path_bytes;
     };
     const Traffic traffic = simulation.network().traffic(0, 1);
-    CHECK(traffic.bulk_bytes == path_bytes);
+    CHECK(traffic.data_bytes == path_bytes);
     CHECK(traffic.bytes_from_device == direct_bytes(0));
     CHECK(traffic.bytes_to_device == direct_bytes(1));
-    if (aware.size() < 2) CHECK(traffic.bulk_pieces >= path_bytes / 65'536);
+    if (aware.size() < 2) CHECK(traffic.data_pieces >= path_bytes / 65'536);
   }
 }
 

@@ -30,7 +30,7 @@ TEST_CASE("An exception that leaves a rank ends the job, whatever is pending", "
     const Ending ending = ending_of(even_job(2, 3), [=](Comm& world) {
       const Bytes data = payload(large_bytes, 1);
       Bytes room = blank(large_bytes);
-      // Once the notice is out, the other ranks make no further call.
+      // Once the RTS is out, the other ranks make no further call.
       if (world.rank() == 2) {
         const Request never_finished = world.isend(data, thrower);
         notify(world, thrower);

@@ -83,7 +83,7 @@ TEST_CASE("Only so many messages go ahead of their receives", "[overlap]") {
     std::vector<Request> sends;
     for (int tag = 0; world.rank() == 0 && tag < 2 * most; ++tag)
       sends.push_back(world.isend(data, 1, Tag{tag}));
-    if (world.rank() == 0) EXPECT_EQ(simulation.network().traffic(0, 1).bulk_pieces, most);
+    if (world.rank() == 0) EXPECT_EQ(simulation.network().traffic(0, 1).data_pieces, most);
     world.barrier();
     for (int tag = 2 * most - 1; world.rank() == 1 && tag >= 0; --tag) {
       world.recv(data, 0, Tag{tag});
@@ -184,7 +184,7 @@ TEST_CASE("A send within the eager limits never waits for its receive", "[overla
     for (const std::int64_t budget : {1000, 1500, 4000}) {
       Job job = even_job(2, threads);
       job.settings.lanes = threads;
-      job.settings.remote_budget_bytes = budget;
+      job.settings.remote_credit_bytes = budget;
       job.network.seed = budget;
       Simulation(job).run([&](Comm& world) {
         const int sender = threads - 1;
@@ -207,7 +207,7 @@ TEST_CASE("A send within the eager limits never waits for its receive", "[overla
 
 TEST_CASE("A send that found no credit leaves when the credit comes", "[overlap]") {
   Job job = even_job(2, 1);
-  job.settings.remote_budget_bytes = 4 * (1000 + detail::message_overhead_bytes);
+  job.settings.remote_credit_bytes = 4 * (1000 + detail::message_overhead_bytes);
   std::latch all_started(1);
   std::latch all_received(1);
   Simulation(job).run([&](Comm& world) {
@@ -252,7 +252,7 @@ TEST_CASE("A one-way plan cannot run far ahead of its receiver", "[overlap]") {
       if (world.rank() == 1) {
         while (!stuck.try_wait()) EXPECT(!world.iprobe(0));
         const Traffic traffic = simulation.network().traffic(0, 1);
-        EXPECT(traffic.packet_bytes + traffic.bulk_bytes < 5 << 18);
+        EXPECT(traffic.packet_bytes + traffic.data_bytes < 5 << 18);
       }
       for (std::int64_t round = 0; round < rounds; ++round) {
         if (world.rank() == 0) field.back() = static_cast<double>(round);

@@ -50,7 +50,7 @@ TEST_CASE("Scans between two processes match the reference, by slices and chunks
   }
 }
 
-TEST_CASE("Rooted collectives and scans match the reference, either side of a note's size",
+TEST_CASE("Rooted collectives and scans match the reference, either side of a slot's size",
           "[shapes]") {
   for (const Job& job : {even_job(1, 2), even_job(1, 4), Job{{3, 2}}}) {
     Simulation(job).run([](Comm& world) {
@@ -91,7 +91,7 @@ TEST_CASE("Counters pass their wrap at any point of the traffic", "[shapes]") {
        {~0ULL, ~0ULL - 1, ~0ULL - 100, ~0ULL - 20'000, (1ULL << 31) - 9, (1ULL << 63) - 9}) {
     Job job = even_job(2, 2);
     job.settings.counter_start = start;
-    job.settings.remote_budget_bytes = job.settings.local_budget_bytes = 8192;
+    job.settings.remote_credit_bytes = job.settings.local_credit_bytes = 8192;
     Simulation(job).run([](Comm& world) {
       for (int round = 0; round < 110; ++round) {
         const Comm comm = world.dup();

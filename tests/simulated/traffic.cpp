@@ -66,7 +66,7 @@ TEST_CASE("No process carries everyone's share of a large reduction", "[traffic]
   for (int to = 0; to < processes; ++to) {
     Traffic received;
     for (int from = 0; from < processes; ++from) received += simulation.network().traffic(from, to);
-    CHECK(received.packet_bytes + received.bulk_bytes <= 2 * words * std::int64_t{sizeof(Word)});
+    CHECK(received.packet_bytes + received.data_bytes <= 2 * words * std::int64_t{sizeof(Word)});
   }
 }
 
@@ -134,11 +134,11 @@ TEST_CASE("A batch holds small messages back, and sends one packet a process", "
   });
 }
 
-TEST_CASE("A batch of like messages spends the budget that they would alone", "[traffic]") {
+TEST_CASE("A batch of like messages spends the credits that they would alone", "[traffic]") {
   constexpr int count = 5000;
-  const auto past_the_budget = [](bool batched) {
+  const auto past_the_credits = [](bool batched) {
     Job job = even_job(2, 1);
-    job.settings.remote_budget_bytes = 64 << 10;
+    job.settings.remote_credit_bytes = 64 << 10;
     Simulation simulation(without_inquiries(job));
     std::atomic<bool> all_started = false;
     std::int64_t bytes = 0;
@@ -159,15 +159,15 @@ TEST_CASE("A batch of like messages spends the budget that they would alone", "[
       all_started.notify_one();
       wait_all(sends);
     });
-    // Each message has left either whole, or as a notice.
+    // Each message has left either whole, or as an RTS.
     const std::int64_t whole = sizeof(double) + (batched ? sizeof(detail::Header) : 0);
-    const std::int64_t notice = sizeof(detail::Header) + sizeof(detail::Notice);
+    const std::int64_t notice = sizeof(detail::Header) + sizeof(detail::Rts);
     return (bytes - count * whole) / (notice - whole);
   };
-  const std::int64_t alone = past_the_budget(false);
+  const std::int64_t alone = past_the_credits(false);
   CHECK(alone > 0);
   CHECK(alone < count - 256);
-  CHECK(past_the_budget(true) == alone);
+  CHECK(past_the_credits(true) == alone);
 }
 
 TEST_CASE("A long send needs no reply, unless it may have to be staged in many chunks",

@@ -28,12 +28,12 @@ struct TwoProcesses {
 TEST_CASE("The test transport keeps the order of a lane, whichever thread sends", "[transport]") {
   constexpr int count = 50;
   TwoProcesses job;
-  std::vector<detail::Ticket> tickets;
+  std::vector<detail::TransportRequest> transport_requests;
   const auto send_all = [&](int thread) {
     for (int tag = 0; tag < count; ++tag) {
       const detail::Label label{false, detail::ThreadIndex{thread}, {}, tag};
-      const detail::Ticket ticket = job.sender->send(ProcessId{1}, 0, label, {}, true);
-      if (ticket != detail::Ticket::none) tickets.push_back(ticket);
+      const detail::TransportRequest request = job.sender->send(ProcessId{1}, 0, label, {}, true);
+      if (request != detail::TransportRequest::none) transport_requests.push_back(request);
     }
   };
   send_all(0);
@@ -45,25 +45,25 @@ TEST_CASE("The test transport keeps the order of a lane, whichever thread sends"
   }
   CHECK(job.network.traffic(0, 1).packets == 2 * count);
   CHECK(job.network.traffic(1, 0).packets == 0);
-  for (const detail::Ticket ticket : tickets) {
-    while (!job.sender->test(ticket)) {
+  for (const detail::TransportRequest request : transport_requests) {
+    while (!job.sender->test(request)) {
     }
   }
   CHECK_FALSE(job.sender->close());
   CHECK(job.receiver->close());
 }
 
-TEST_CASE("The test transport reads a buffer late exactly when it gives a ticket", "[transport]") {
+TEST_CASE("The test transport reads a buffer late exactly when it gives a transport request", "[transport]") {
   TwoProcesses job;
   int late_reads = 0;
   for (int i = 0; i < 50; ++i) {
     std::array data{std::byte{1}};
-    const auto ticket = job.sender->send(ProcessId{1}, 0, {}, data, true);
+    const auto request = job.sender->send(ProcessId{1}, 0, {}, data, true);
     data[0] = std::byte{2};
     const bool late = job.next_packet().bytes[0] == std::byte{2};
-    REQUIRE(late == (ticket != detail::Ticket::none));
+    REQUIRE(late == (request != detail::TransportRequest::none));
     late_reads += late ? 1 : 0;
-    while (late && !job.sender->test(ticket)) {
+    while (late && !job.sender->test(request)) {
     }
   }
   CHECK(late_reads > 0);

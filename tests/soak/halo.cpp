@@ -10,9 +10,9 @@ namespace {
 
 using detail::ExchangeMode;
 
-/// A leg of any short length, or within an entry of a length at which it travels another way: in a
+/// A neighbour message of any short length, or within an entry of a length at which it travels another way: in a
 /// batch, in one short message, as a loan between threads, in two short messages, and packed.
-std::int64_t entries_of_leg(Random& shared, std::int64_t entry_bytes) {
+std::int64_t entries_of_message(Random& shared, std::int64_t entry_bytes) {
   constexpr std::array<std::int64_t, 5> limits{2032, 3960, 4096, 7936, 32'752};
   if (shared.one_in(4)) return 1 + shared.below(2 << shared.below(12));
   const std::int64_t entries = shared.pick(limits) / entry_bytes;
@@ -45,15 +45,15 @@ Halo::Halo(const Comm& comm, int to, int from, Random& shared, Random& own)
     : rank_(comm.rank()),
       is_strided_(own.one_in(2)),
       usual_words_(1 + shared.below(3)),
-      count_(entries_of_leg(shared, usual_words_ * std::int64_t{sizeof(Word)})) {
+      count_(entries_of_message(shared, usual_words_ * std::int64_t{sizeof(Word)})) {
   // Entries that are both sent and received cannot be lent.
   const int apart = shared.one_in(4) ? 0 : 2;
   if (shared.one_in(3)) {
     // One way only, so that a sender may run ahead.
-    legs_.push_back({to > rank_ ? to : no_rank, from < rank_ ? from : no_rank, 0, apart});
+    messages_.push_back({to > rank_ ? to : no_rank, from < rank_ ? from : no_rank, 0, apart});
   } else {
-    legs_.push_back({to, from, 0, apart});
-    if (to != from) legs_.push_back({from, to, 1, 1 + apart});
+    messages_.push_back({to, from, 0, apart});
+    if (to != from) messages_.push_back({from, to, 1, 1 + apart});
   }
 
   const auto list = [&](int block) {
@@ -62,9 +62,9 @@ Halo::Halo(const Comm& comm, int to, int from, Random& shared, Random& own)
     return entries;
   };
   std::vector<Neighbour> neighbours;
-  for (const Leg& leg : legs_) {
-    neighbours.push_back({.rank = leg.to, .send = list(leg.send_block)});
-    neighbours.push_back({.rank = leg.from, .receive = list(leg.receive_block)});
+  for (const NeighbourMessage& message : messages_) {
+    neighbours.push_back({.rank = message.to, .send = list(message.send_block)});
+    neighbours.push_back({.rank = message.from, .receive = list(message.receive_block)});
   }
   plan_ = Exchange(comm, neighbours);
 }
@@ -80,10 +80,10 @@ Words Halo::field(std::uint64_t key, int width) const {
 
 void Halo::apply(ExchangeMode mode, std::uint64_t key, int width, Words& words) const {
   const bool backwards = mode == ExchangeMode::accumulate;
-  for (const Leg& leg : legs_) {
-    const int peer = backwards ? leg.to : leg.from;
-    const int mine = backwards ? leg.send_block : leg.receive_block;
-    const int theirs = backwards ? leg.receive_block : leg.send_block;
+  for (const NeighbourMessage& message : messages_) {
+    const int peer = backwards ? message.to : message.from;
+    const int mine = backwards ? message.send_block : message.receive_block;
+    const int theirs = backwards ? message.receive_block : message.send_block;
     if (peer == no_rank) continue;
     for (std::int64_t i = 0; i < count_ * width; ++i) {
       Word& word = words[entry(mine, i / width) * width + i % width];

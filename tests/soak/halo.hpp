@@ -25,7 +25,7 @@ class Halo {
 
  private:
   /// Either rank may be `no_rank`. The fields hold `blocks` lists of `count_` entries.
-  struct Leg {
+  struct NeighbourMessage {
     int to;
     int from;
     int send_block;
@@ -43,7 +43,7 @@ class Halo {
   bool is_strided_;
   int usual_words_;  ///< In an entry of all the fields together.
   std::int64_t count_;
-  std::vector<Leg> legs_;
+  std::vector<NeighbourMessage> messages_;
   std::optional<Parcel> fields_;
   Exchange plan_;
 };

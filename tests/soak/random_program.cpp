@@ -185,7 +185,7 @@ class Player {
     parcel.expected_status = Status{shift.from, shift.tag, size};
   }
 
-  /// Many short messages, in windows that may pass the budget.
+  /// Many short messages, in windows that may pass the credits.
   void stream(const Shift& shift, Random& shared) {
     constexpr std::int64_t slot_bytes = 96;
     const std::int64_t count = 1 + shared.below(1 + quota_ / 8);

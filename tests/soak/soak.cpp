@@ -17,7 +17,7 @@ std::int64_t soak_setting(const char* name, std::int64_t otherwise) {
   return text != nullptr ? std::stoll(text) : otherwise;
 }
 
-struct Plan {
+struct SoakPlan {
   static constexpr std::int64_t usual_programs = 12;
 
   std::int64_t first = soak_setting("WEFT_TEST_FIRST_PROGRAM", 1);
@@ -25,7 +25,7 @@ struct Plan {
   std::int64_t messages_each = soak_setting("WEFT_TEST_MESSAGES", 2000);
 };
 
-void print_total(const Plan& plan, const Tally& total) {
+void print_total(const SoakPlan& plan, const Tally& total) {
   fmt::print(
       "{} programs: {} messages, {} collectives, {} halo exchanges, {} splits, {} cancels, {} "
       "dropped requests, {} device buffers\n",
@@ -39,7 +39,7 @@ Job job_for(std::uint64_t seed) {
   for (int& threads : job.threads) threads = 1 + random.below(3);
   job.settings.backend = random.one_in(4) ? "emulated" : "host";
   job.network.seed = seed;
-  job.crowded = seed % 2 == 0;
+  job.oversubscribed = seed % 2 == 0;
   for (int process = 0; process < std::ssize(job.threads); ++process) {
     if (random.one_in(4)) job.network.gpu_aware.push_back(process);
   }
@@ -49,7 +49,7 @@ Job job_for(std::uint64_t seed) {
 }  // namespace
 
 TEST_CASE("Random programs pass every byte on the test transport", "[soak]") {
-  const Plan plan;
+  const SoakPlan plan;
   Tally total;
   for (std::int64_t seed = plan.first; seed < plan.first + plan.programs; ++seed) {
     INFO("program " << seed);
@@ -60,7 +60,7 @@ TEST_CASE("Random programs pass every byte on the test transport", "[soak]") {
   }
   print_total(plan, total);
   CHECK(total.messages >= plan.programs * plan.messages_each);
-  if (plan.programs < Plan::usual_programs) return;
+  if (plan.programs < SoakPlan::usual_programs) return;
   for (const std::int64_t count : {total.collectives, total.halo_exchanges, total.splits,
                                    total.cancels, total.dropped_requests, total.device_buffers}) {
     CHECK(count > 0);
@@ -68,7 +68,7 @@ TEST_CASE("Random programs pass every byte on the test transport", "[soak]") {
 }
 
 TEST_CASE("Random programs pass every byte on MPI", "[.soak_on_mpi]") {
-  const Plan plan;
+  const SoakPlan plan;
   Tally total;
   bool prints = false;
   Team team;

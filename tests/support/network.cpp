@@ -18,7 +18,7 @@ namespace weft::test {
 
 using detail::Label;
 using detail::ProcessId;
-using detail::Ticket;
+using detail::TransportRequest;
 
 namespace {
 
@@ -39,8 +39,8 @@ bool inside_transport() { return in_transport_call; }
 
 Traffic& Traffic::operator+=(const Traffic& other) {
   for (const auto field :
-       {&Traffic::packets, &Traffic::bare_packets, &Traffic::packet_bytes, &Traffic::bulk_pieces,
-        &Traffic::bulk_bytes, &Traffic::bytes_from_device, &Traffic::bytes_to_device}) {
+       {&Traffic::packets, &Traffic::bare_packets, &Traffic::packet_bytes, &Traffic::data_pieces,
+        &Traffic::data_bytes, &Traffic::bytes_from_device, &Traffic::bytes_to_device}) {
     this->*field += load_relaxed(other.*field);
   }
   return *this;
@@ -63,7 +63,7 @@ struct Network::State {
   int lanes;
   NetworkOptions options;
   std::deque<Mailbox> mailboxes;
-  std::deque<BulkLink> links;    ///< By `pair`.
+  std::deque<DataLink> links;    ///< By `pair`.
   std::vector<Traffic> traffic;  ///< By `pair`.
   std::atomic<int> closed{0};
 };
@@ -79,10 +79,10 @@ class TestTransport final : public detail::Transport {
 
   [[nodiscard]] detail::TransportLimits limits() const override {
     const NetworkOptions& options = network_->options;
-    return {network_->lanes, options.max_bare_tag, options.max_bulk_tag, gpu_aware_};
+    return {network_->lanes, options.max_bare_tag, options.max_data_tag, gpu_aware_};
   }
 
-  Ticket send(ProcessId to, int lane, Label label, std::span<const std::byte> bytes,
+  TransportRequest send(ProcessId to, int lane, Label label, std::span<const std::byte> bytes,
               bool /*attended*/) override {
     const Call call(*this);
     check_packet(to, lane, label, bytes);
@@ -96,7 +96,7 @@ class TestTransport final : public detail::Transport {
 
     auto transfer = network_->mailbox(number(to), lane).post(ProcessId{me_}, label, bytes);
     sending_[lane].store(false, std::memory_order_relaxed);
-    if (transfer == nullptr) return Ticket::none;
+    if (transfer == nullptr) return TransportRequest::none;
     return issue(std::move(transfer));
   }
 
@@ -107,15 +107,15 @@ class TestTransport final : public detail::Transport {
     return network_->mailbox(me_, lane).receive();
   }
 
-  Ticket send_bulk(ProcessId to, int tag, std::span<const std::byte> bytes) override {
+  TransportRequest send_data(ProcessId to, int tag, std::span<const std::byte> bytes) override {
     return send_piece(to, tag, bytes, false);
   }
 
-  Ticket send_bulk_synchronously(ProcessId to, int tag, std::span<const std::byte> bytes) override {
+  TransportRequest send_data_synchronously(ProcessId to, int tag, std::span<const std::byte> bytes) override {
     return send_piece(to, tag, bytes, true);
   }
 
-  Ticket receive_bulk(ProcessId from, int tag, std::span<std::byte> bytes) override {
+  TransportRequest receive_data(ProcessId from, int tag, std::span<std::byte> bytes) override {
     const Call call(*this);
     const bool on_device = check_piece(from, tag, bytes);
     const int pair = network_->pair(number(from), me_);
@@ -123,10 +123,10 @@ class TestTransport final : public detail::Transport {
     return issue(network_->links[pair].receive(tag, bytes), false);
   }
 
-  bool test(Ticket ticket) override {
+  bool test(TransportRequest transport_request) override {
     const Call call(*this);
-    // NOLINTNEXTLINE(performance-no-int-to-ptr): `issue` made the ticket from this pointer.
-    auto* transfer = reinterpret_cast<Transfer*>(ticket);
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): `issue` made the transport request from this pointer.
+    auto* transfer = reinterpret_cast<WireTransfer*>(transport_request);
     if (transfer->is_piece && is_before(network_->options.slow_until)) return false;
     if (is_taken() || !transfer->advance()) return false;
     if (transfer->is_send) sends_.fetch_sub(1, std::memory_order_relaxed);
@@ -171,22 +171,22 @@ class TestTransport final : public detail::Transport {
     ~Call() { in_transport_call = false; }
   };
 
-  Ticket send_piece(ProcessId to, int tag, std::span<const std::byte> bytes, bool synchronous) {
+  TransportRequest send_piece(ProcessId to, int tag, std::span<const std::byte> bytes, bool synchronous) {
     const Call call(*this);
     const bool on_device = check_piece(to, tag, bytes);
     const int pair = network_->pair(me_, number(to));
-    add_relaxed(network_->traffic[pair].bulk_pieces, 1);
-    add_relaxed(network_->traffic[pair].bulk_bytes, std::ssize(bytes));
+    add_relaxed(network_->traffic[pair].data_pieces, 1);
+    add_relaxed(network_->traffic[pair].data_bytes, std::ssize(bytes));
     if (on_device) add_relaxed(network_->traffic[pair].bytes_from_device, std::ssize(bytes));
     return issue(network_->links[pair].send(tag, bytes, synchronous));
   }
 
-  Ticket issue(std::unique_ptr<Transfer> transfer, bool is_send = true) {
+  TransportRequest issue(std::unique_ptr<WireTransfer> transfer, bool is_send = true) {
     require_contract(!is_send || !closing_.load(std::memory_order_relaxed),
                      "no send starts after close");
     transfer->is_send = is_send;
     if (is_send) sends_.fetch_add(1, std::memory_order_relaxed);
-    return Ticket{reinterpret_cast<std::uintptr_t>(transfer.release())};
+    return TransportRequest{reinterpret_cast<std::uintptr_t>(transfer.release())};
   }
 
   /// For the options that hold the first process up.
@@ -218,7 +218,7 @@ class TestTransport final : public detail::Transport {
   /// Returns whether the piece is in device memory.
   [[nodiscard]] bool check_piece(ProcessId peer, int tag, std::span<const std::byte> bytes) const {
     check_peer(peer);
-    require_contract(tag >= 0 && tag <= network_->options.max_bulk_tag, "a bulk tag is in range");
+    require_contract(tag >= 0 && tag <= network_->options.max_data_tag, "a bulk tag is in range");
     require_contract(std::ssize(bytes) <= detail::max_piece_bytes, "a bulk piece has a valid size");
     const bool on_device = !bytes.empty() && detail::is_protected_device_memory(bytes.data());
     require_contract(gpu_aware_ || !on_device, "only a GPU-aware transport gets device memory");

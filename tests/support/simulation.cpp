@@ -30,14 +30,14 @@ Job even_job(int processes, int threads, const std::string& backend) {
 Job tightened(Job job) {
   job.settings.lanes = 2;
   job.settings.local_eager_limit_bytes = 1024;
-  job.settings.local_budget_bytes = 8192;
-  job.settings.remote_budget_bytes = 16'384;
+  job.settings.local_credit_bytes = 8192;
+  job.settings.remote_credit_bytes = 16'384;
   job.settings.ring_trim_interval = {};
   job.settings.staging_chunk_bytes = 16'384;
   job.settings.collective_chunk_bytes = 4096;
   job.settings.counter_start = std::numeric_limits<std::uint64_t>::max() - 5;
   job.network.max_bare_tag = 2;
-  job.network.max_bulk_tag = detail::max_threads;
+  job.network.max_data_tag = detail::max_threads;
   return job;
 }
 
@@ -75,11 +75,11 @@ void Simulation::run_processes(const std::function<void(int process, Team& team)
 
 Team Simulation::launch(int process) {
   const detail::ProcessId id{process};
-  detail::TeamSetup launch{job_.settings, shape_, id, {}, job_.crowded, network_.connect(process)};
+  detail::TeamSetup launch{job_.settings, shape_, id, {}, job_.oversubscribed, network_.connect(process)};
   launch.settings.threads = shape_.threads(id);
   for (int thread = 0; thread < shape_.threads(id); ++thread) {
     const int rank = number(shape_.rank_at(id, detail::ThreadIndex{thread}));
-    launch.seats.push_back({job_.cpus, job_.settings.device.value_or(rank / 2 % devices_),
+    launch.bindings.push_back({job_.cpus, job_.settings.device.value_or(rank / 2 % devices_),
                             job_.settings.cores_per_rank});
   }
   return detail::launch_team(std::move(launch));
@@ -90,7 +90,7 @@ std::string Simulation::describe() const {
   for (const int count : job_.threads) text += " " + std::to_string(count);
   text += " on " + job_.settings.backend;
   if (job_.settings.counter_start != 0) text += ", tightened";
-  if (!job_.crowded) text += ", spinning";
+  if (!job_.oversubscribed) text += ", spinning";
   if (!job_.network.gpu_aware.empty()) text += ", GPU-aware";
   return text;
 }

@@ -22,19 +22,19 @@ struct Job {
   }();
   NetworkOptions network{};
   std::vector<int> cpus{};  ///< Every rank is bound to these.
-  /// Otherwise ranks spin, take their shortcuts and share long copies, as with a core each.
-  bool crowded = true;
+  /// Otherwise ranks spin, take their fast paths and share long copies, as with a core each.
+  bool oversubscribed = true;
 };
 
 Job even_job(int processes, int threads, const std::string& backend = "host");
 
-/// The same shape with every limit close: small budgets and chunks, few tags, two lanes, and
+/// The same shape with every limit close: small credits and chunks, few tags, two lanes, and
 /// counters that are about to wrap.
 Job tightened(Job job);
 
 /// Ranks behave as with a core each, however few the machine has.
 inline Job spinning(Job job) {
-  job.crowded = false;
+  job.oversubscribed = false;
   return job;
 }
 

@@ -54,7 +54,7 @@ struct Mailbox::Parcel {
   int delay = 0;
 };
 
-class Mailbox::Sending final : public Transfer {
+class Mailbox::Sending final : public WireTransfer {
  public:
   /// Without a delay, the send stays incomplete until the peer receives it.
   Sending(std::mutex& mutex, std::shared_ptr<Parcel> parcel, std::optional<int> delay)
@@ -73,7 +73,7 @@ class Mailbox::Sending final : public Transfer {
   std::optional<int> delay_;
 };
 
-std::unique_ptr<Transfer> Mailbox::post(detail::ProcessId from, detail::Label label,
+std::unique_ptr<WireTransfer> Mailbox::post(detail::ProcessId from, detail::Label label,
                                         std::span<const std::byte> bytes) {
   const std::scoped_lock lock(mutex_);
   auto parcel = std::make_shared<Parcel>(Parcel{label, bytes, {}, random_delay(random_)});
@@ -112,7 +112,7 @@ std::optional<detail::Packet> Mailbox::receive() {
   return packet;
 }
 
-struct BulkLink::Piece {
+struct DataLink::Piece {
   std::optional<std::span<const std::byte>> from{};
   std::optional<std::span<std::byte>> to{};
   std::vector<std::byte> early_copy{};  ///< If it is not empty, the sender's buffer is free.
@@ -120,7 +120,7 @@ struct BulkLink::Piece {
   bool landed = false;
 };
 
-class BulkLink::Side final : public Transfer {
+class DataLink::Side final : public WireTransfer {
  public:
   Side(std::mutex& mutex, std::shared_ptr<Piece> piece, bool sending, int lag)
       : mutex_(&mutex), piece_(std::move(piece)), sending_(sending), lag_(lag) {
@@ -149,18 +149,18 @@ class BulkLink::Side final : public Transfer {
   int lag_;
 };
 
-std::shared_ptr<BulkLink::Piece> BulkLink::meet(int tag, bool sending) {
-  auto& pieces = unmatched_[tag];
+std::shared_ptr<DataLink::Piece> DataLink::meet(int tag, bool sending) {
+  auto& pieces = unexpected_[tag];
   if (pieces.empty() || pieces.front()->from.has_value() == sending) {
     return pieces.emplace_back(std::make_shared<Piece>(Piece{.delay = random_delay(random_)}));
   }
   auto piece = std::move(pieces.front());
   pieces.pop_front();
-  if (pieces.empty()) unmatched_.erase(tag);
+  if (pieces.empty()) unexpected_.erase(tag);
   return piece;
 }
 
-std::unique_ptr<Transfer> BulkLink::send(int tag, std::span<const std::byte> bytes,
+std::unique_ptr<WireTransfer> DataLink::send(int tag, std::span<const std::byte> bytes,
                                          bool synchronous) {
   constexpr std::size_t eager_bytes = 8192;
   const std::scoped_lock lock(mutex_);
@@ -174,7 +174,7 @@ std::unique_ptr<Transfer> BulkLink::send(int tag, std::span<const std::byte> byt
   return std::make_unique<Side>(mutex_, std::move(piece), true, random_delay(random_));
 }
 
-std::unique_ptr<Transfer> BulkLink::receive(int tag, std::span<std::byte> bytes) {
+std::unique_ptr<WireTransfer> DataLink::receive(int tag, std::span<std::byte> bytes) {
   // The buffer is the transport's from here on, so whatever it held is lost at once.
   if (!bytes.empty() && !detail::is_protected_device_memory(bytes.data()))
     bytes.front() = bytes.back() = scribble;

@@ -21,13 +21,13 @@ namespace weft::test {
 /// Ends the program if the library has broken the transport's contract.
 void require_contract(bool kept, const char* rule);
 
-/// What a ticket stands for.
-class Transfer {
+/// What a transport request stands for.
+class WireTransfer {
  public:
-  Transfer() = default;
-  Transfer(const Transfer&) = delete;
-  Transfer& operator=(const Transfer&) = delete;
-  virtual ~Transfer() = default;
+  WireTransfer() = default;
+  WireTransfer(const WireTransfer&) = delete;
+  WireTransfer& operator=(const WireTransfer&) = delete;
+  virtual ~WireTransfer() = default;
 
   /// True once the caller's buffer is free.
   virtual bool advance() = 0;
@@ -42,7 +42,7 @@ class Mailbox {
   explicit Mailbox(std::uint64_t seed) : random_(seed) {}
 
   /// Returns null if the bytes have been copied already.
-  std::unique_ptr<Transfer> post(detail::ProcessId from, detail::Label label,
+  std::unique_ptr<WireTransfer> post(detail::ProcessId from, detail::Label label,
                                  std::span<const std::byte> bytes);
   std::optional<detail::Packet> receive();
   [[nodiscard]] bool empty() const { return waiting_.load(std::memory_order_relaxed) == 0; }
@@ -59,13 +59,13 @@ class Mailbox {
   std::vector<std::byte> current_;  ///< The receiver's, until its next call.
 };
 
-/// The bulk pieces from one process to another.
-class BulkLink {
+/// The rendezvous pieces from one process to another.
+class DataLink {
  public:
-  explicit BulkLink(std::uint64_t seed) : random_(seed) {}
+  explicit DataLink(std::uint64_t seed) : random_(seed) {}
 
-  std::unique_ptr<Transfer> send(int tag, std::span<const std::byte> bytes, bool synchronous);
-  std::unique_ptr<Transfer> receive(int tag, std::span<std::byte> bytes);
+  std::unique_ptr<WireTransfer> send(int tag, std::span<const std::byte> bytes, bool synchronous);
+  std::unique_ptr<WireTransfer> receive(int tag, std::span<std::byte> bytes);
 
  private:
   struct Piece;
@@ -73,10 +73,10 @@ class BulkLink {
 
   std::shared_ptr<Piece> meet(int tag, bool sending);
 
-  std::mutex mutex_;  ///< Guards `random_`, `unmatched_` and every piece.
+  std::mutex mutex_;  ///< Guards `random_`, `unexpected_` and every piece.
   Random random_;
   /// By tag. The pieces of one tag all lack the same side.
-  std::map<int, std::deque<std::shared_ptr<Piece>>> unmatched_;
+  std::map<int, std::deque<std::shared_ptr<Piece>>> unexpected_;
 };
 
 }  // namespace weft::test

@@ -147,9 +147,9 @@ std::string describe_ranks(const weft::Comm& world) {
   const weft::Runner& runner = world.runner();
   const auto nodes = gather_text(world, node_name());
   const auto cpus = gather_text(world, cpu_list(weft::detail::allowed_cpus()));
-  const weft::detail::Rank& me = *weft::detail::Rank::current();
-  const auto teams = gather_text(world, std::to_string(me.process().seat(me.thread()).team_size));
-  const int oversubscribed = world.allreduce(me.process().crowded() ? 1 : 0, weft::sum);
+  const weft::detail::Endpoint& me = *weft::detail::Endpoint::current();
+  const auto teams = gather_text(world, std::to_string(me.process().binding(me.thread()).team_size));
+  const int oversubscribed = world.allreduce(me.process().oversubscribed() ? 1 : 0, weft::sum);
   const auto devices = gather_text(world, fmt::format("{} {}: {}", runner.backend(),
                                                       runner.device(), runner.device_info().name));
   if (world.rank() != 0) return {};

@@ -109,7 +109,8 @@ class ArgumentReader {
   Extent* table(int index) {
     const std::int64_t ranks = communicator_.size();
     if (extents_.data() == nullptr) {
-      extents_ = PooledBytes(communicator_.rank().pool(), 2 * ranks * std::int64_t{sizeof(Extent)});
+      extents_ =
+          PooledBytes(communicator_.endpoint().pool(), 2 * ranks * std::int64_t{sizeof(Extent)});
     }
     return reinterpret_cast<Extent*>(extents_.data()) + index * ranks;
   }
@@ -148,7 +149,7 @@ class ArgumentReader {
   }
 
   [[gnu::noinline]] void check_disjoint(std::span<const Extent> extents) const {
-    std::pmr::vector<Extent> sorted(&communicator_.rank().pool());
+    std::pmr::vector<Extent> sorted(&communicator_.endpoint().pool());
     sorted.reserve(extents.size());
     for (const Extent& extent : extents) {
       if (extent.bytes > 0) sorted.push_back(extent);

@@ -23,7 +23,7 @@ bool order_is_free(const CollectiveCall& call) {
          call.kind != CollectiveKind::exscan;
 }
 
-Crew& crew_for(Communicator& communicator, const CollectiveCall& call) {
+LocalGroup& local_group_for(Communicator& communicator, const CollectiveCall& call) {
   return communicator.membership().by_run() != nullptr && is_reduction(call.kind) &&
                  !order_is_free(call)
              ? communicator.by_run()
@@ -56,24 +56,24 @@ std::uint16_t signature_of(const CollectiveCall& call) {
 Collective::Collective(Communicator& on, const CollectiveCall& described, const Call& origin,
                        RunQueue* queue, bool blocking)
     : communicator(on),
-      crew(crew_for(on, described)),
+      local(local_group_for(on, described)),
       call(origin),
       kind(described.kind),
       root(described.root),
       reduction(described.reduction),
-      mover(on.rank()),
+      executor(on.endpoint()),
       element_type(described.input.type),
       element_bytes(described.input.element_bytes),
-      rank_(on.rank()),
+      endpoint_(on.endpoint()),
       signature_(signature_of(described)),
       blocking_(blocking) {
   if (kind != CollectiveKind::barrier)
     read_arguments(on, described, origin, input, output, extents_);
-  if (rank_.devices().asynchronous()) describe_memory(described, queue);
+  if (endpoint_.devices().asynchronous()) describe_memory(described, queue);
 }
 
 void Collective::describe_memory(const CollectiveCall& described, RunQueue* queue) {
-  Devices& devices = rank_.devices();
+  Devices& devices = endpoint_.devices();
   const bool input_on_device = input.bytes > 0 && devices.in_device_memory(described.input);
   const bool output_on_device = output.bytes > 0 && devices.in_device_memory(described.output);
   const bool on_host =
@@ -88,96 +88,98 @@ void Collective::describe_memory(const CollectiveCall& described, RunQueue* queu
   }
 }
 
-void Collective::spin_for_notes() {
+void Collective::spin_for_slots() {
   for (int member = awaited_member_; member < last_awaited_; ++member) {
-    if (member != crew.me() && !crew.posts_soon(member)) return;
+    if (member != local.me() && !local.publishes_soon(member)) return;
   }
   awaited_member_ = last_awaited_;
 }
 
-void Collective::post_exposed() {
+void Collective::publish_exposed() {
   const void* self = this;
-  std::memcpy(crew.draft(sizeof(self)), static_cast<const void*>(&self), sizeof(self));
-  post(Note::Form::exposed, sizeof(self));
+  std::memcpy(local.draft(sizeof(self)), static_cast<const void*>(&self), sizeof(self));
+  publish(Slot::Form::exposed, sizeof(self));
 }
 
 const Collective& Collective::exposed_by(int member) const {
-  const Note& posted = note(member);
-  if (posted.form != Note::Form::exposed) disagree(crew.rank_of(member), "the size");
-  return *static_cast<const Collective*>(read_unaligned<const void*>(posted.data()));
+  const Slot& published = slot(member);
+  if (published.form != Slot::Form::exposed) disagree(local.rank_of(member), "the size");
+  return *static_cast<const Collective*>(read_unaligned<const void*>(published.data()));
 }
 
 Task Collective::meet() {
-  mover.settle();
-  return crew.size() > 1 ? meet_others(false) : Task();
+  executor.settle();
+  return local.size() > 1 ? meet_others(false) : Task();
 }
 
 Task Collective::expose() {
-  mover.settle();
-  crew.peers[crew.me()] = this;
-  return crew.size() > 1 ? meet_others(true) : Task();
+  executor.settle();
+  local.peers[local.me()] = this;
+  return local.size() > 1 ? meet_others(true) : Task();
 }
 
 Task Collective::meet_others(bool exposing) {
-  crew.next_step();
+  local.next_step();
   co_await room();
-  if (mover.ordered()) mover.queue().record(crew.event(crew.me()));
-  exposing ? post_exposed() : post(Note::Form::signal);
-  // If the others have a smaller size, they may be running an algorithm in which only the speaker
+  if (executor.ordered()) executor.queue().record(local.event(local.me()));
+  exposing ? publish_exposed() : publish(Slot::Form::signal);
+  // If the others have a smaller size, they may be running an algorithm in which only the leader
   // posts.
-  if (exposing && !speaks()) {
-    co_await note_of(speaker());
-    crew.peers[speaker()] = &exposed_by(speaker());
+  if (exposing && !leads()) {
+    co_await slot_of(leader());
+    local.peers[leader()] = &exposed_by(leader());
   }
-  co_await all_notes();
-  for (int member = 0; member < crew.size(); ++member) {
-    if (member == crew.me()) continue;
+  co_await all_slots();
+  for (int member = 0; member < local.size(); ++member) {
+    if (member == local.me()) continue;
     if (exposing) {
-      crew.peers[member] = &exposed_by(member);
-    } else if (note(member).form != Note::Form::signal) {
-      disagree(crew.rank_of(member), "the size");
+      local.peers[member] = &exposed_by(member);
+    } else if (slot(member).form != Slot::Form::signal) {
+      disagree(local.rank_of(member), "the size");
     }
-    if (mover.ordered()) mover.queue().wait(crew.event(member));
+    if (executor.ordered()) executor.queue().wait(local.event(member));
   }
 }
 
-int Collective::speaker_of(int other_crew) const {
-  return other_crew == root_crew() ? root : crew.partition().members(other_crew).front();
+int Collective::leader_of(int other_group) const {
+  return other_group == root_group() ? root : local.partition().members(other_group).front();
 }
 
 // The signature travels in place of the element type, so that the receiver can compare it.
 Buffer Collective::as_buffer(const std::byte* data, std::int64_t bytes) const {
-  return {const_cast<std::byte*>(data), bytes, 1, TypeCode{signature_}, mover.on_host()};
+  return {const_cast<std::byte*>(data), bytes, 1, TypeCode{signature_}, executor.on_host()};
 }
 
-[[gnu::flatten]] Transfer Collective::send(int to_crew, const std::byte* data, std::int64_t bytes) {
-  mover.settle();
-  Transfer transfer(*this);
-  const int to = speaker_of(to_crew);
-  transfer.peer_ = to;
+[[gnu::flatten]] LeaderMessage Collective::send(int to_group, const std::byte* data,
+                                                std::int64_t bytes) {
+  executor.settle();
+  LeaderMessage message(*this);
+  const int to = leader_of(to_group);
+  message.peer_ = to;
   const WorldRank receiver = communicator.world_rank(to);
-  if (rank_.observed()) observe_transfer(*this, receiver, as_buffer(data, bytes));
-  transfer.operation_ = start_send(
-      rank_, {for_collectives(communicator.context()), receiver, 0, as_buffer(data, bytes),
-              already_ordered, SendMode::standard, blocking_ ? Awaited::now : Awaited::later});
-  return transfer;
+  if (endpoint_.observed()) observe_transfer(*this, receiver, as_buffer(data, bytes));
+  message.operation_ = start_send(
+      endpoint_, {for_collectives(communicator.context()), receiver, 0, as_buffer(data, bytes),
+                  already_ordered, SendMode::standard, blocking_ ? Awaited::now : Awaited::later});
+  return message;
 }
 
-[[gnu::flatten]] Transfer Collective::receive(int from_crew, std::byte* data, std::int64_t bytes) {
-  mover.settle();
-  Transfer transfer(*this);
-  transfer.peer_ = speaker_of(from_crew);
+[[gnu::flatten]] LeaderMessage Collective::receive(int from_group, std::byte* data,
+                                                   std::int64_t bytes) {
+  executor.settle();
+  LeaderMessage message(*this);
+  message.peer_ = leader_of(from_group);
   const Envelope wanted{for_collectives(communicator.context()),
-                        communicator.world_rank(transfer.peer_), 0};
-  if (bytes <= remote_eager_limit_bytes && may_spin_for_speaker() && mover.on_host() &&
-      !rank_.thread_of(wanted.source) && rank_.matcher().find_message(wanted) == nullptr) {
-    if (const auto arrived = rank_.processes().receive_next(wanted, bytes_at(data, bytes))) {
-      check_arrival(transfer.peer_, bytes, *arrived);
-      return transfer;
+                        communicator.world_rank(message.peer_), 0};
+  if (bytes <= remote_eager_limit_bytes && may_spin_for_leader() && executor.on_host() &&
+      !endpoint_.thread_of(wanted.source) && endpoint_.matcher().find_message(wanted) == nullptr) {
+    if (const auto arrived = endpoint_.processes().receive_next(wanted, bytes_at(data, bytes))) {
+      check_arrival(message.peer_, bytes, *arrived);
+      return message;
     }
   }
-  transfer.operation_ = &start_receive(rank_, wanted, as_buffer(data, bytes), already_ordered);
-  return transfer;
+  message.operation_ = &start_receive(endpoint_, wanted, as_buffer(data, bytes), already_ordered);
+  return message;
 }
 
 void Collective::check_arrival(int from, std::int64_t expected_bytes, Arrived arrived) const {
@@ -185,7 +187,7 @@ void Collective::check_arrival(int from, std::int64_t expected_bytes, Arrived ar
   if (arrived.bytes != expected_bytes) disagree(from, expected_bytes, arrived.bytes);
 }
 
-bool Transfer::finish_operation() {
+bool LeaderMessage::finish_operation() {
   const Operation& operation = *operation_;
   if (!operation.done) {
     collective_->awaited_rank_ = peer_;
@@ -199,23 +201,25 @@ bool Transfer::finish_operation() {
   return true;
 }
 
-void Collective::add_needs(Needs& needs) const {
-  if (stand_in != nullptr) return stand_in->add_needs(needs);
-  if (awaited_rank_ != no_rank) needs.add_partner(communicator, awaited_rank_);
+void Collective::list_edges(WaitForEdges& edges) const {
+  if (stand_in != nullptr) return stand_in->list_edges(edges);
+  if (awaited_rank_ != no_rank) edges.add_partner(communicator, awaited_rank_);
 }
 
 void fail_disagreeing(const Communicator& communicator, const Call& call, int other,
                       std::string_view about) {
-  communicator.rank().fail(
+  communicator.endpoint().fail(
       fmt::format("{} at {}:{}: ranks {} and {} of the communicator disagree about {}", call.name,
                   call.site.file, call.site.line, communicator.me(), other, about));
 }
 
-void check_collectives_agreed(Rank& rank) {
-  const Unmatched* left_over = rank.matcher().arrivals().find(
-      [](const Unmatched& message) { return is_for_collectives(message.header.envelope.context); });
+void check_collectives_agreed(Endpoint& endpoint) {
+  const UnexpectedMessage* left_over =
+      endpoint.matcher().arrivals().find([](const UnexpectedMessage& message) {
+        return is_for_collectives(message.header.envelope.context);
+      });
   if (left_over == nullptr) return;
-  rank.fail(fmt::format(
+  endpoint.fail(fmt::format(
       "a collective's message from rank {} was never received, so the two disagree about {}",
       number(left_over->header.envelope.source), signature_parts));
 }

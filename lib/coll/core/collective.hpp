@@ -36,14 +36,15 @@ inline constexpr std::string_view signature_parts =
 
 /// For the end of a team. Ranks that each took themselves for the root have only sent, so their
 /// messages are left over. That ends the job.
-void check_collectives_agreed(Rank& rank);
+void check_collectives_agreed(Endpoint& endpoint);
 
-/// A send or receive between speakers. Await it once.
-class [[nodiscard]] Transfer {
+/// A send or receive between leaders. Await it once.
+class [[nodiscard]] LeaderMessage {
  public:
   /// A finished one.
-  explicit Transfer(Collective& collective) : collective_(&collective) {}
-  Transfer(Collective& collective, Task task) : collective_(&collective), task_(std::move(task)) {}
+  explicit LeaderMessage(Collective& collective) : collective_(&collective) {}
+  LeaderMessage(Collective& collective, Task task)
+      : collective_(&collective), task_(std::move(task)) {}
 
   auto operator co_await();
 
@@ -60,9 +61,9 @@ class [[nodiscard]] Transfer {
 
 /// One rank's part in one collective, and the steps that every algorithm is made of.
 ///
-/// There are two levels. The members of a crew work through shared memory: they post small data on
-/// their board, or expose this object and use each other's buffers directly. One member, the
-/// speaker, exchanges messages with the speakers of the other crews.
+/// There are two levels. The members of a local group work through shared memory: they post small
+/// data on their shared segment, or expose this object and use each other's buffers directly. One
+/// member, the leader, exchanges messages with the leaders of the other local groups.
 class Collective {
  public:
   /// Throws `UsageError` for what is visibly wrong with the call.
@@ -71,10 +72,10 @@ class Collective {
   Collective(const Collective&) = delete;
   Collective& operator=(const Collective&) = delete;
   ~Collective() {
-    if (device != nullptr) rank_.pool().destroy(device);
+    if (device != nullptr) endpoint_.pool().destroy(device);
   }
 
-  [[nodiscard]] Rank& rank() const { return rank_; }
+  [[nodiscard]] Endpoint& endpoint() const { return endpoint_; }
   [[nodiscard]] int me() const { return communicator.me(); }
   [[nodiscard]] int size() const { return communicator.size(); }
   [[nodiscard]] bool is_root() const { return me() == root; }
@@ -82,66 +83,66 @@ class Collective {
     return how_many(input.bytes, reduction.element_bytes);
   }
 
-  [[nodiscard]] int crews() const { return crew.partition().crews(); }
-  [[nodiscard]] int root_crew() const { return crew.partition().crew_of(root); }
-  [[nodiscard]] bool root_is_here() const { return root_crew() == crew.index(); }
-  /// The member that speaks for this crew: the root if it is one, and otherwise the first.
-  [[nodiscard]] int speaker() const {
-    return root_is_here() ? crew.partition().member_of(root) : 0;
+  [[nodiscard]] int groups() const { return local.partition().groups(); }
+  [[nodiscard]] int root_group() const { return local.partition().group_of(root); }
+  [[nodiscard]] bool root_is_here() const { return root_group() == local.index(); }
+  /// The member that speaks for this local group: the root if it is one, and otherwise the first.
+  [[nodiscard]] int leader() const {
+    return root_is_here() ? local.partition().member_of(root) : 0;
   }
-  [[nodiscard]] bool speaks() const { return crew.me() == speaker(); }
+  [[nodiscard]] bool leads() const { return local.me() == leader(); }
 
-  /// Comes before the first note or message.
+  /// Comes before the first slot or message.
   void enter_history() { signature_ = communicator.add_to_history(signature_); }
 
-  // Within the crew.
+  // Within the local group.
 
-  /// Waits until this member may write its note.
+  /// Waits until this member may write its slot.
   [[nodiscard]] auto room() {
-    return rank_.until([this] {
-      if (crew.has_room()) return true;
-      awaited_rank_ = crew.rank_of(crew.laggard());
+    return endpoint_.until([this] {
+      if (local.has_room()) return true;
+      awaited_rank_ = local.rank_of(local.laggard());
       return false;
     });
   }
-  /// Waits for the notes of the other members in [first, last).
-  [[nodiscard]] auto notes(int first, int last) {
+  /// Waits for the slots of the other members in [first, last).
+  [[nodiscard]] auto slots(int first, int last) {
     awaited_member_ = first;
     last_awaited_ = last;
-    if (may_spin()) spin_for_notes();
-    return rank_.until([this] { return has_notes(); });
+    if (may_spin()) spin_for_slots();
+    return endpoint_.until([this] { return has_slots(); });
   }
-  [[nodiscard]] auto note_of(int member) { return notes(member, member + 1); }
-  [[nodiscard]] auto all_notes() { return notes(0, crew.size()); }
+  [[nodiscard]] auto slot_of(int member) { return slots(member, member + 1); }
+  [[nodiscard]] auto all_slots() { return slots(0, local.size()); }
 
   /// Waits until a member has begun this collective, and so has declared its memory.
   [[nodiscard]] auto declaration_of(int member) {
-    awaited_rank_ = crew.rank_of(member);
-    return rank_.until([this, member] { return crew.declared_by(member).has_value(); });
+    awaited_rank_ = local.rank_of(member);
+    return endpoint_.until([this, member] { return local.declared_by(member).has_value(); });
   }
 
-  void post_data(const void* data, std::int64_t bytes) {
-    publish_data(data, bytes);
-    crew.wake(0, crew.size());
-  }
   void publish_data(const void* data, std::int64_t bytes) {
-    copy_host(crew.draft(bytes), data, bytes);
-    crew.publish(Note::Form::data, signature_, bytes);
+    publish_data_quietly(data, bytes);
+    local.wake(0, local.size());
   }
-  void post(Note::Form form, std::int64_t bytes = 0) { crew.post(form, signature_, bytes); }
-  void post_exposed();
-  /// A member's note, once it is known to be about the same collective.
-  [[nodiscard]] const Note& note(int member) const {
-    const Note& posted = crew.note(member);
-    if (posted.signature != signature_) disagree(crew.rank_of(member), signature_parts);
-    return posted;
+  void publish_data_quietly(const void* data, std::int64_t bytes) {
+    copy_host(local.draft(bytes), data, bytes);
+    local.publish_quietly(Slot::Form::data, signature_, bytes);
   }
-  /// The data in a member's note, which must be this long.
+  void publish(Slot::Form form, std::int64_t bytes = 0) { local.publish(form, signature_, bytes); }
+  void publish_exposed();
+  /// A member's slot, once it is known to be about the same collective.
+  [[nodiscard]] const Slot& slot(int member) const {
+    const Slot& published = local.slot(member);
+    if (published.signature != signature_) disagree(local.rank_of(member), signature_parts);
+    return published;
+  }
+  /// The data in a member's slot, which must be this long.
   [[nodiscard]] const std::byte* data_of(int member, std::int64_t bytes) const {
-    const Note& posted = note(member);
-    if (posted.form != Note::Form::data || posted.bytes != bytes)
-      disagree(crew.rank_of(member), "the size");
-    return posted.data();
+    const Slot& published = slot(member);
+    if (published.form != Slot::Form::data || published.bytes != bytes)
+      disagree(local.rank_of(member), "the size");
+    return published.data();
   }
   [[nodiscard]] const Collective& exposed_by(int member) const;
 
@@ -149,20 +150,20 @@ class Collective {
   Task meet();
   /// Meets, and lets the members use each other's buffers, through `peer`, until they last meet.
   Task expose();
-  [[nodiscard]] const Collective& peer(int member) const { return *crew.peers[member]; }
+  [[nodiscard]] const Collective& peer(int member) const { return *local.peers[member]; }
   /// Copies a block between buffers of this rank and of rank `other`, which must agree on its size.
   void copy_block(Bytes to, std::span<const std::byte> from, int other) {
     if (to.size() != from.size()) disagree(other, length(to), length(from));
-    mover.copy(to.data(), from.data(), length(to));
+    executor.copy(to.data(), from.data(), length(to));
   }
 
-  // Between speakers.
+  // Between leaders.
 
-  Transfer send(int to_crew, const std::byte* data, std::int64_t bytes);
-  Transfer receive(int from_crew, std::byte* data, std::int64_t bytes);
+  LeaderMessage send(int to_group, const std::byte* data, std::int64_t bytes);
+  LeaderMessage receive(int from_group, std::byte* data, std::int64_t bytes);
 
   /// Whom it last found itself waiting for.
-  void add_needs(Needs& needs) const;
+  void list_edges(WaitForEdges& edges) const;
 
   [[noreturn]] void disagree(int other, std::string_view about) const {
     fail_disagreeing(communicator, call, other, about);
@@ -172,15 +173,15 @@ class Collective {
   }
 
   Communicator& communicator;
-  Crew& crew;
+  LocalGroup& local;
   Call call;
   CollectiveKind kind;
   int root;
   Blocks input;
   Blocks output;
   Reduction reduction;
-  std::byte* shared_scratch = nullptr;  ///< A speaker's, for its crew.
-  Mover mover;
+  std::byte* shared_scratch = nullptr;  ///< A leader's, for its local group.
+  Executor executor;
   DeviceSide* device = nullptr;  ///< Owned. Null if there is nothing on a device to wait for.
   std::uint8_t memory_use = only_host;
   TypeCode element_type;
@@ -188,34 +189,36 @@ class Collective {
   const Collective* stand_in = nullptr;  ///< One that the checker is running in its place.
 
  private:
-  friend class Transfer;
+  friend class LeaderMessage;
 
   /// A blocking call on an idle rank spins briefly on just what it waits for, since a trip through
   /// the progress loop would take longer than the wait.
   [[nodiscard]] bool may_spin() const {
-    return blocking_ && !rank_.crowded() && rank_.waiting_tasks() == 0;
+    return blocking_ && !endpoint_.oversubscribed() && endpoint_.waiting_tasks() == 0;
   }
-  /// A speaker does so even when cores are short, since its crew could only wait for it in turn.
-  [[nodiscard]] bool may_spin_for_speaker() const {
-    return blocking_ && (!rank_.crowded() || crew.size() > 1) && rank_.waiting_tasks() == 0;
+  /// A leader does so even when cores are short, since its local group could only wait for it in
+  /// turn.
+  [[nodiscard]] bool may_spin_for_leader() const {
+    return blocking_ && (!endpoint_.oversubscribed() || local.size() > 1) &&
+           endpoint_.waiting_tasks() == 0;
   }
-  [[nodiscard]] bool has_notes() {
+  [[nodiscard]] bool has_slots() {
     for (; awaited_member_ < last_awaited_; ++awaited_member_) {
-      if (awaited_member_ != crew.me() && !crew.has_posted(awaited_member_)) {
-        awaited_rank_ = crew.rank_of(awaited_member_);
+      if (awaited_member_ != local.me() && !local.has_published(awaited_member_)) {
+        awaited_rank_ = local.rank_of(awaited_member_);
         return false;
       }
     }
     return true;
   }
-  void spin_for_notes();
+  void spin_for_slots();
   [[gnu::noinline]] void describe_memory(const CollectiveCall& described, RunQueue* queue);
   Task meet_others(bool exposing);
-  [[nodiscard]] int speaker_of(int other_crew) const;
+  [[nodiscard]] int leader_of(int other_group) const;
   void check_arrival(int from, std::int64_t expected_bytes, Arrived arrived) const;
   [[nodiscard]] Buffer as_buffer(const std::byte* data, std::int64_t bytes) const;
 
-  Rank& rank_;
+  Endpoint& endpoint_;
   PooledBytes extents_;
   int awaited_member_ = 0;
   int last_awaited_ = 0;
@@ -224,8 +227,8 @@ class Collective {
   bool blocking_;
 };
 
-inline auto Transfer::operator co_await() {
-  return collective_->rank().until(
+inline auto LeaderMessage::operator co_await() {
+  return collective_->endpoint().until(
       [this] { return operation_ == nullptr ? task_.done() : finish_operation(); });
 }
 

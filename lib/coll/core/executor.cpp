@@ -23,17 +23,17 @@ std::byte* advanced(void* data, std::int64_t bytes) {
 
 }  // namespace
 
-void Mover::set_mode(Mode mode) {
+void Executor::set_mode(Mode mode) {
   mode_ = mode;
-  if (mode == Mode::ordered) queue_ = &rank_.devices().collective_queue();
-  if (mode == Mode::staged) queue_ = &rank_.devices().prompt_queue();
+  if (mode == Mode::ordered) queue_ = &endpoint_.devices().collective_queue();
+  if (mode == Mode::staged) queue_ = &endpoint_.devices().prompt_queue();
 }
 
-bool Mover::on_device(const void* data) const {
-  return ordered() || rank_.devices().in_device_memory(data);
+bool Executor::on_device(const void* data) const {
+  return ordered() || endpoint_.devices().in_device_memory(data);
 }
 
-void Mover::copy_anywhere(std::byte* to, const std::byte* from, std::int64_t bytes) {
+void Executor::copy_anywhere(std::byte* to, const std::byte* from, std::int64_t bytes) {
   if (!on_host() && (on_device(to) || on_device(from))) {
     copy_bytes(*queue_, to, from, bytes);
     unsettled_ = !ordered();
@@ -44,13 +44,13 @@ void Mover::copy_anywhere(std::byte* to, const std::byte* from, std::int64_t byt
   }
 }
 
-void Mover::wait_for_queue() {
+void Executor::wait_for_queue() {
   queue_->wait();
   unsettled_ = false;
 }
 
-void Mover::fold_many(const Reduction& reduction, std::span<const void* const> inputs,
-                      std::span<void* const> outputs, std::int64_t count) {
+void Executor::fold_many(const Reduction& reduction, std::span<const void* const> inputs,
+                         std::span<void* const> outputs, std::int64_t count) {
   if (count == 0) return;
   const auto is_on_device = [&](const void* data) { return on_device(data); };
   if (inputs.size() == 1) {
@@ -69,14 +69,14 @@ void Mover::fold_many(const Reduction& reduction, std::span<const void* const> i
   }
 }
 
-void Mover::fold_on_host(const Reduction& reduction, std::span<const void* const> inputs,
-                         std::span<void* const> outputs, std::int64_t count) {
+void Executor::fold_on_host(const Reduction& reduction, std::span<const void* const> inputs,
+                            std::span<void* const> outputs, std::int64_t count) {
   const std::int64_t size = reduction.element_bytes;
   const std::int64_t block =
       count * size <= fold_block_bytes ? count : std::max<std::int64_t>(1, fold_block_bytes / size);
   // The first output may be an input that has not been read yet, so only the last step writes it.
   const PooledBytes running =
-      inputs.size() > 2 ? PooledBytes(rank_.pool(), block * size) : PooledBytes();
+      inputs.size() > 2 ? PooledBytes(endpoint_.pool(), block * size) : PooledBytes();
   for (std::int64_t first = 0; first < count; first += block) {
     const std::int64_t elements = std::min(block, count - first);
     const std::int64_t offset = first * size;
@@ -92,11 +92,11 @@ void Mover::fold_on_host(const Reduction& reduction, std::span<const void* const
   }
 }
 
-void Mover::fold_through_host(const Reduction& reduction, std::span<const void* const> inputs,
-                              std::span<void* const> outputs, std::int64_t count) {
+void Executor::fold_through_host(const Reduction& reduction, std::span<const void* const> inputs,
+                                 std::span<void* const> outputs, std::int64_t count) {
   const std::int64_t size = reduction.element_bytes;
   const std::int64_t block =
-      std::clamp<std::int64_t>(rank_.settings().collective_chunk_bytes / size, 1, count);
+      std::clamp<std::int64_t>(endpoint_.settings().collective_chunk_bytes / size, 1, count);
   Scratch running = scratch(block * size);
   Scratch operand = scratch(block * size);
   for (std::int64_t first = 0; first < count; first += block) {
@@ -113,7 +113,7 @@ void Mover::fold_through_host(const Reduction& reduction, std::span<const void* 
   }
 }
 
-void Mover::fill_identity(const Reduction& reduction, std::byte* to, std::int64_t count) {
+void Executor::fill_identity(const Reduction& reduction, std::byte* to, std::int64_t count) {
   if (count == 0) return;
   if (on_host() || !on_device(to)) {
     settle();
@@ -123,7 +123,7 @@ void Mover::fill_identity(const Reduction& reduction, std::byte* to, std::int64_
   } else {
     const std::int64_t size = reduction.element_bytes;
     const std::int64_t block =
-        std::clamp<std::int64_t>(rank_.settings().collective_chunk_bytes / size, 1, count);
+        std::clamp<std::int64_t>(endpoint_.settings().collective_chunk_bytes / size, 1, count);
     Scratch identities = scratch(block * size);
     reduction.identity(reduction.state, identities.data(), block);
     for (std::int64_t first = 0; first < count; first += block) {
@@ -133,14 +133,15 @@ void Mover::fill_identity(const Reduction& reduction, std::byte* to, std::int64_
   }
 }
 
-Scratch Mover::scratch(std::int64_t bytes) {
-  if (on_host()) return {PooledBytes(rank_.pool(), bytes), {}};
+Scratch Executor::scratch(std::int64_t bytes) {
+  if (on_host()) return {PooledBytes(endpoint_.pool(), bytes), {}};
   return {{},
           ordered() ? Array<std::byte>(*queue_, bytes, Memory::device)
-                    : rank_.devices().staging(bytes)};
+                    : endpoint_.devices().staging(bytes)};
 }
 
-Slice Mover::share(std::int64_t count, std::int64_t element_bytes, int member, int members) const {
+Slice Executor::share(std::int64_t count, std::int64_t element_bytes, int member,
+                      int members) const {
   const std::int64_t least_bytes = on_host() ? least_host_share_bytes : least_device_share_bytes;
   // Multiples of 64 elements keep two members' shares off each other's lines.
   const std::int64_t even = ((count + members - 1) / members + 63) / 64 * 64;

@@ -12,9 +12,9 @@
 
 namespace weft::detail {
 
-class Rank;
+class Endpoint;
 
-/// Uninitialised memory that suits a `Mover`.
+/// Uninitialised memory that suits a `Executor`.
 struct Scratch {
   [[nodiscard]] std::byte* data() { return host.data() != nullptr ? host.data() : array.data(); }
 
@@ -24,16 +24,17 @@ struct Scratch {
 
 /// Does the copies and the arithmetic of one member of a collective. Each algorithm is written
 /// once, against this, and so runs on host memory, on devices, and on a mix.
-class Mover {
+class Executor {
  public:
-  /// The members of a crew agree on it.
+  /// The members of a local group agree on it.
   enum class Mode : std::uint8_t {
     host,     ///< No member has device memory. Work is done at once.
-    ordered,  ///< All is on devices and in one crew. Work is queued, and nobody waits for it.
+    ordered,  ///< All is on devices and in one local group. Work is queued, and nobody waits for
+              ///< it.
     staged,   ///< Anything else. Work may be queued, until `settle`.
   };
 
-  explicit Mover(Rank& rank) : rank_(rank) {}
+  explicit Executor(Endpoint& endpoint) : endpoint_(endpoint) {}
 
   void set_mode(Mode mode);
   [[nodiscard]] bool on_host() const { return mode_ == Mode::host; }
@@ -82,7 +83,7 @@ class Mover {
                          std::span<void* const> outputs, std::int64_t count);
   void wait_for_queue();
 
-  Rank& rank_;
+  Endpoint& endpoint_;
   RunQueue* queue_ = nullptr;
   Mode mode_ = Mode::host;
   bool unsettled_ = false;

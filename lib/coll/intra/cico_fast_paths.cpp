@@ -8,24 +8,24 @@
 namespace weft::detail {
 namespace {
 
-[[gnu::noinline]] void wait_for_note(Communicator& communicator, const Call& call, int member) {
-  const Crew& crew = communicator.by_process();
-  communicator.rank().wait_until(
-      call, [&] { return crew.has_posted(member); },
-      [&](Needs& needs) { needs.add_partner(communicator, member); });
+[[gnu::noinline]] void wait_for_slot(Communicator& communicator, const Call& call, int member) {
+  const LocalGroup& local = communicator.by_process();
+  communicator.endpoint().wait_until(
+      call, [&] { return local.has_published(member); },
+      [&](WaitForEdges& edges) { edges.add_partner(communicator, member); });
 }
 
 bool is_few_idle_threads(Communicator& communicator) {
   const int members = communicator.by_process().size();
-  return members == communicator.size() && members <= posted::most_members_that_all_read &&
+  return members == communicator.size() && members <= cico::most_members_that_all_read &&
          members > 1 && communicator.queued().empty();
 }
 
 bool is_plain_host_call(Communicator& communicator, const CollectiveCall& described,
                         const RunQueue* queue) {
-  if (communicator.allows_shortcuts(false)) return true;
-  const Devices& devices = communicator.rank().devices();
-  return communicator.allows_shortcuts(true) && queue == nullptr &&
+  if (communicator.allows_fast_paths(false)) return true;
+  const Devices& devices = communicator.endpoint().devices();
+  return communicator.allows_fast_paths(true) && queue == nullptr &&
          !devices.in_device_memory(described.input) && !devices.in_device_memory(described.output);
 }
 
@@ -42,26 +42,26 @@ class ShortStep {
  public:
   ShortStep(Communicator& communicator, const CollectiveCall& described, const Call& call)
       : communicator_(communicator),
-        rank_(communicator.rank()),
-        crew_(communicator.by_process()),
+        endpoint_(communicator.endpoint()),
+        local_(communicator.by_process()),
         described_(described),
         call_(call),
         bytes_(described.input.bytes),
         count_(how_many(bytes_, described.input.element_bytes)),
         signature_(communicator.add_to_history(signature_of(described))) {
-    crew_.declare(only_host);
-    crew_.next_step();
+    local_.declare(only_host);
+    local_.next_step();
   }
 
-  void post() {
-    copy_short(crew_.draft(bytes_), described_.input.data, bytes_);
-    crew_.post(Note::Form::data, signature_, bytes_);
+  void publish() {
+    copy_short(local_.draft(bytes_), described_.input.data, bytes_);
+    local_.publish(Slot::Form::data, signature_, bytes_);
   }
 
   /// Folds `operand(0)` to `operand(terms - 1)` into the output, and ends the step.
   template <class Operand>
   void fold(int terms, Operand operand) {
-    rank_.processes().flush();
+    endpoint_.processes().flush();
     std::byte* const output = described_.output.data;
     const Reduction& reduction = described_.reduction;
     const std::byte* left = terms > 0 ? operand(0) : nullptr;
@@ -71,18 +71,18 @@ class ShortStep {
     }
     if (terms == 1) copy_short(output, left, bytes_);
     if (terms == 0) call_operator([&] { reduction.identity(reduction.state, output, count_); });
-    crew_.finish_step();
-    rank_.progress_if_busy();
+    local_.finish_step();
+    endpoint_.progress_if_busy();
   }
 
-  [[nodiscard]] const std::byte* posted_by(int member) const {
-    const bool may_spin = !rank_.crowded() && !rank_.is_busy();
-    if (!crew_.has_posted(member) && !(may_spin && crew_.posts_soon(member)))
-      wait_for_note(communicator_, call_, member);
-    const Note& note = crew_.note(member);
-    if (note.signature != signature_ || note.form != Note::Form::data || note.bytes != bytes_)
+  [[nodiscard]] const std::byte* published_by(int member) const {
+    const bool may_spin = !endpoint_.oversubscribed() && !endpoint_.is_busy();
+    if (!local_.has_published(member) && !(may_spin && local_.publishes_soon(member)))
+      wait_for_slot(communicator_, call_, member);
+    const Slot& slot = local_.slot(member);
+    if (slot.signature != signature_ || slot.form != Slot::Form::data || slot.bytes != bytes_)
       fail_disagreeing(communicator_, call_, member, signature_parts);
-    return note.payload.data();
+    return slot.payload.data();
   }
 
  private:
@@ -91,13 +91,13 @@ class ShortStep {
     try {
       if (bytes_ > 0) function();
     } catch (...) {
-      rank_.fail_with_current_exception();
+      endpoint_.fail_with_current_exception();
     }
   }
 
   Communicator& communicator_;
-  Rank& rank_;
-  Crew& crew_;
+  Endpoint& endpoint_;
+  LocalGroup& local_;
   const CollectiveCall& described_;
   const Call& call_;
   std::int64_t bytes_;
@@ -107,28 +107,28 @@ class ShortStep {
 
 }  // namespace
 
-[[gnu::flatten]] bool allreduce_at_once(Communicator& communicator, const CollectiveCall& described,
-                                        const Call& call, const RunQueue* queue) {
-  Crew& crew = communicator.by_process();
-  if (!is_few_idle_threads(communicator) || !crew.has_room_next()) return false;
+[[gnu::flatten]] bool fast_allreduce(Communicator& communicator, const CollectiveCall& described,
+                                     const Call& call, const RunQueue* queue) {
+  LocalGroup& local = communicator.by_process();
+  if (!is_few_idle_threads(communicator) || !local.has_room_next()) return false;
   if (described.kind != CollectiveKind::barrier &&
       (described.kind != CollectiveKind::allreduce || !has_short_operands(described))) {
     return false;
   }
   if (!is_plain_host_call(communicator, described, queue)) return false;
   ShortStep step(communicator, described, call);
-  step.post();
-  step.fold(crew.size(), [&](int member) { return step.posted_by(member); });
-  crew.heard_from_all();
+  step.publish();
+  step.fold(local.size(), [&](int member) { return step.published_by(member); });
+  local.heard_from_all();
   return true;
 }
 
-[[gnu::flatten, gnu::noinline]] bool scan_at_once(Communicator& communicator,
-                                                  const CollectiveCall& described, const Call& call,
-                                                  const RunQueue* queue) {
-  const Crew& crew = communicator.by_process();
-  const bool has_readers = crew.me() + 1 < crew.size();
-  if (!is_few_idle_threads(communicator) || (has_readers && !crew.has_room_next()) ||
+[[gnu::flatten, gnu::noinline]] bool fast_scan(Communicator& communicator,
+                                               const CollectiveCall& described, const Call& call,
+                                               const RunQueue* queue) {
+  const LocalGroup& local = communicator.by_process();
+  const bool has_readers = local.me() + 1 < local.size();
+  if (!is_few_idle_threads(communicator) || (has_readers && !local.has_room_next()) ||
       !has_short_operands(described) || !is_plain_host_call(communicator, described, queue) ||
       (described.kind == CollectiveKind::exscan && described.reduction.identity == nullptr)) {
     return false;
@@ -137,12 +137,12 @@ class ShortStep {
   alignas(max_short_bytes) std::array<std::byte, max_short_bytes> own;
   copy_short(own.data(), described.input.data, described.input.bytes);
   ShortStep step(communicator, described, call);
-  if (has_readers) step.post();
-  step.fold(crew.me() + (described.kind == CollectiveKind::scan ? 1 : 0),
+  if (has_readers) step.publish();
+  step.fold(local.me() + (described.kind == CollectiveKind::scan ? 1 : 0),
             [&](int member) -> const std::byte* {
-              if (member == crew.me()) return own.data();
-              crew.read_ahead(member);
-              return step.posted_by(member);
+              if (member == local.me()) return own.data();
+              local.read_ahead(member);
+              return step.published_by(member);
             });
   return true;
 }

@@ -1,27 +1,27 @@
-// But for the broadcast, these have a single crew, so a member's number is its rank.
+// But for the broadcast, these have a single local group, so a member's number is its rank.
 
 #include "lib/coll/inter/inter_algorithms.hpp"
 #include "lib/coll/intra/intra_algorithms.hpp"
 
-namespace weft::detail::posted {
+namespace weft::detail::cico {
 namespace {
 
-// A note with a block for each other rank is a table of where the blocks end, and then the blocks.
+// A slot with a block for each other rank is a table of where the blocks end, and then the blocks.
 using BlockEnd = std::uint16_t;
 
 std::int64_t table_bytes(const Collective& c) { return c.size() * std::int64_t{sizeof(BlockEnd)}; }
 
 /// Posts the input's blocks, or if they do not fit exposes them. Returns whether they fitted.
-bool post_blocks(Collective& c) {
+bool publish_blocks(Collective& c) {
   std::int64_t bytes = table_bytes(c);
-  for (int rank = 0; rank < c.size() && bytes <= Note::max_bytes; ++rank) {
+  for (int rank = 0; rank < c.size() && bytes <= Slot::max_bytes; ++rank) {
     if (rank != c.me()) bytes += length(c.input.block(rank));
   }
-  if (bytes > Note::max_bytes) {
-    c.post_exposed();
+  if (bytes > Slot::max_bytes) {
+    c.publish_exposed();
     return false;
   }
-  std::byte* draft = c.crew.draft(bytes);
+  std::byte* draft = c.local.draft(bytes);
   auto end = static_cast<BlockEnd>(table_bytes(c));
   for (int rank = 0; rank < c.size(); ++rank) {
     const Bytes block = rank != c.me() ? c.input.block(rank) : Bytes();
@@ -29,16 +29,16 @@ bool post_blocks(Collective& c) {
     end += block.size();
     std::memcpy(draft + rank * sizeof(end), &end, sizeof(end));
   }
-  c.post(Note::Form::data, bytes);
+  c.publish(Slot::Form::data, bytes);
   return true;
 }
 
-bool is_exposed(const Collective& c, int rank) { return c.note(rank).form == Note::Form::exposed; }
+bool is_exposed(const Collective& c, int rank) { return c.slot(rank).form == Slot::Form::exposed; }
 
-/// This rank's block of what another has given to `post_blocks`.
+/// This rank's block of what another has given to `publish_blocks`.
 std::span<const std::byte> block_from(const Collective& c, int rank) {
   if (is_exposed(c, rank)) return c.exposed_by(rank).input.block(c.me());
-  const std::byte* data = c.note(rank).data();
+  const std::byte* data = c.slot(rank).data();
   const auto end_of = [&](int block) {
     return read_unaligned<BlockEnd>(data + block * sizeof(BlockEnd));
   };
@@ -46,71 +46,71 @@ std::span<const std::byte> block_from(const Collective& c, int rank) {
 }
 
 std::span<const std::byte> data_from(const Collective& c, int rank) {
-  const Note& note = c.note(rank);
-  return {note.data(), static_cast<std::size_t>(note.bytes)};
+  const Slot& slot = c.slot(rank);
+  return {slot.data(), static_cast<std::size_t>(slot.bytes)};
 }
 
 }  // namespace
 
 Task broadcast(Collective& c) {
   const Bytes data = c.output.whole();
-  if (c.speaks() && c.crews() > 1) co_await across::broadcast(c, data);
+  if (c.leads() && c.groups() > 1) co_await inter::broadcast(c, data);
 
-  c.crew.next_step();
-  if (c.speaks()) {
+  c.local.next_step();
+  if (c.leads()) {
     co_await c.room();
-    c.post_data(data.data(), length(data));
+    c.publish_data(data.data(), length(data));
   } else {
-    co_await c.note_of(c.speaker());
-    copy_host(data.data(), c.data_of(c.speaker(), length(data)), length(data));
+    co_await c.slot_of(c.leader());
+    copy_host(data.data(), c.data_of(c.leader(), length(data)), length(data));
   }
 }
 
 // A short block is posted. A long one is written into the root's output by its owner.
 Task gather(Collective& c) {
-  c.crew.next_step();
+  c.local.next_step();
   co_await c.room();
   if (c.is_root()) {
-    c.post_exposed();
+    c.publish_exposed();
     c.copy_block(c.output.block(c.me()), c.input.whole(), c.me());
-    co_await c.all_notes();
+    co_await c.all_slots();
     for (int rank = 0; rank < c.size(); ++rank) {
-      if (rank != c.me() && c.note(rank).form == Note::Form::data)
+      if (rank != c.me() && c.slot(rank).form == Slot::Form::data)
         c.copy_block(c.output.block(rank), data_from(c, rank), rank);
     }
-  } else if (c.input.bytes <= Note::max_bytes) {
-    c.post_data(c.input.data, c.input.bytes);
+  } else if (c.input.bytes <= Slot::max_bytes) {
+    c.publish_data(c.input.data, c.input.bytes);
   } else {
-    co_await c.note_of(c.root);
+    co_await c.slot_of(c.root);
     c.copy_block(c.exposed_by(c.root).output.block(c.me()), c.input.whole(), c.root);
-    c.post(Note::Form::signal);
+    c.publish(Slot::Form::signal);
   }
 }
 
 Task scatter(Collective& c) {
-  c.crew.next_step();
+  c.local.next_step();
   if (c.is_root()) {
     co_await c.room();
-    const bool fitted = post_blocks(c);
+    const bool fitted = publish_blocks(c);
     c.copy_block(c.output.whole(), c.input.block(c.me()), c.me());
-    if (!fitted) co_await c.all_notes();
+    if (!fitted) co_await c.all_slots();
     co_return;
   }
-  co_await c.note_of(c.root);
+  co_await c.slot_of(c.root);
   c.copy_block(c.output.whole(), block_from(c, c.root), c.root);
   if (is_exposed(c, c.root)) {
     co_await c.room();
-    c.post(Note::Form::signal);
+    c.publish(Slot::Form::signal);
   }
 }
 
 Task allgather(Collective& c) {
-  c.crew.next_step();
+  c.local.next_step();
   co_await c.room();
-  bool any_exposed = c.input.bytes > Note::max_bytes;
-  any_exposed ? c.post_exposed() : c.post_data(c.input.data, c.input.bytes);
+  bool any_exposed = c.input.bytes > Slot::max_bytes;
+  any_exposed ? c.publish_exposed() : c.publish_data(c.input.data, c.input.bytes);
   c.copy_block(c.output.block(c.me()), c.input.whole(), c.me());
-  co_await c.all_notes();
+  co_await c.all_slots();
   for (int rank = 0; rank < c.size(); ++rank) {
     if (rank == c.me()) continue;
     const bool exposed = is_exposed(c, rank);
@@ -122,11 +122,11 @@ Task allgather(Collective& c) {
 }
 
 Task alltoall(Collective& c) {
-  c.crew.next_step();
+  c.local.next_step();
   co_await c.room();
-  bool any_exposed = !post_blocks(c);
+  bool any_exposed = !publish_blocks(c);
   c.copy_block(c.output.block(c.me()), c.input.block(c.me()), c.me());
-  co_await c.all_notes();
+  co_await c.all_slots();
   for (int rank = 0; rank < c.size(); ++rank) {
     if (rank == c.me()) continue;
     c.copy_block(c.output.block(rank), block_from(c, rank), rank);
@@ -135,4 +135,4 @@ Task alltoall(Collective& c) {
   if (any_exposed) co_await c.meet();
 }
 
-}  // namespace weft::detail::posted
+}  // namespace weft::detail::cico

@@ -7,12 +7,13 @@ namespace weft::detail {
 /// Picks the algorithm for a collective whose mover has its mode, and starts it.
 Task start_algorithm(Collective& c);
 
-/// For small data in host memory. It is copied onto the board, so a member leaves as soon as it has
-/// what it needs, and none waits for its buffers to be read.
-namespace posted {
+/// For small data in host memory. It is copied into the shared segment, so a member leaves as soon
+/// as it has what it needs, and none waits for its buffers to be read.
+namespace cico {
 
-/// Up to this many members all read each other's notes, which takes one line transfer. In a larger
-/// crew they go up a tree, which takes one a level and one for the result, but far fewer reads.
+/// Up to this many members all read each other's slots, which takes one line transfer. In a larger
+/// local group they go up a tree, which takes one a level and one for the result, but far fewer
+/// reads.
 inline constexpr int most_members_that_all_read = 8;
 
 /// A barrier is an allreduce of nothing.
@@ -20,7 +21,8 @@ Task allreduce(Collective& c);
 Task broadcast(Collective& c);
 Task reduce(Collective& c);
 
-// These are for a single crew. The last four take any size, and expose the blocks that are long.
+// These are for a single local group. The last four take any size, and expose the blocks that are
+// long.
 Task reduce_scatter(Collective& c);
 Task scan(Collective& c);
 Task gather(Collective& c);
@@ -28,10 +30,10 @@ Task scatter(Collective& c);
 Task allgather(Collective& c);
 Task alltoall(Collective& c);
 
-}  // namespace posted
+}  // namespace cico
 
 /// For any data. The members expose their buffers, and share the work on them.
-namespace direct {
+namespace single_copy {
 
 /// Also allreduce.
 Task reduce(Collective& c);
@@ -44,5 +46,5 @@ Task scatter(Collective& c);
 Task allgather(Collective& c);
 Task alltoall(Collective& c);
 
-}  // namespace direct
+}  // namespace single_copy
 }  // namespace weft::detail

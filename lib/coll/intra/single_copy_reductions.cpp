@@ -4,19 +4,19 @@
 #include "lib/coll/inter/inter_algorithms.hpp"
 #include "lib/coll/intra/intra_algorithms.hpp"
 
-namespace weft::detail::direct {
+namespace weft::detail::single_copy {
 namespace {
 
 // A scan passes over its data once for each member, so on the host it takes what stays in cache.
 constexpr std::int64_t scan_block_bytes = 16 << 10;
 
 void check_sizes_agree(const Collective& c) {
-  for (int member = 0; member < c.crew.size(); ++member) {
+  for (int member = 0; member < c.local.size(); ++member) {
     const Collective& other = c.peer(member);
     if (other.input.bytes != c.input.bytes)
-      c.disagree(c.crew.rank_of(member), c.input.bytes, other.input.bytes);
+      c.disagree(c.local.rank_of(member), c.input.bytes, other.input.bytes);
     if (other.reduction.element_bytes != c.reduction.element_bytes)
-      c.disagree(c.crew.rank_of(member), "the element type");
+      c.disagree(c.local.rank_of(member), "the element type");
   }
 }
 
@@ -26,78 +26,79 @@ std::int64_t bytes_of(const Collective& c, std::int64_t count) {
 
 /// How many of `count` elements to take at a time, if each needs room in scratch `copies` times.
 std::int64_t chunk_count(const Collective& c, std::int64_t count, std::int64_t copies = 1) {
-  const std::int64_t fitting = c.rank().settings().collective_chunk_bytes / bytes_of(c, copies);
+  const std::int64_t fitting = c.endpoint().settings().collective_chunk_bytes / bytes_of(c, copies);
   return std::max<std::int64_t>(1, std::min(count, fitting));
 }
 
 /// The length of the chunk that starts at `first`. The first is shortened by the number of chunks,
-/// so that crews which disagree about the whole count find out from the size of a message.
+/// so that local groups which disagree about the whole count find out from the size of a message.
 std::int64_t chunk_at(std::int64_t first, std::int64_t count, std::int64_t chunk) {
   if (first > 0 || count <= chunk) return std::min(chunk, count - first);
   return chunk - (count + chunk - 1) / chunk % chunk;
 }
 
 Slice my_share(const Collective& c, std::int64_t count) {
-  return c.mover.share(count, c.reduction.element_bytes, c.crew.me(), c.crew.size());
+  return c.executor.share(count, c.reduction.element_bytes, c.local.me(), c.local.size());
 }
 
 /// The members' inputs, from an element onwards.
 std::span<const void* const> inputs_at(Collective& c, std::int64_t first) {
-  for (int member = 0; member < c.crew.size(); ++member) {
-    c.crew.inputs[member] = c.peer(member).input.data + bytes_of(c, first);
+  for (int member = 0; member < c.local.size(); ++member) {
+    c.local.inputs[member] = c.peer(member).input.data + bytes_of(c, first);
   }
-  return {c.crew.inputs.data(), static_cast<std::size_t>(c.crew.size())};
+  return {c.local.inputs.data(), static_cast<std::size_t>(c.local.size())};
 }
 
 /// The outputs that get the result, from an element onwards.
 std::span<void* const> outputs_at(Collective& c, std::int64_t first) {
   std::size_t outputs = 0;
-  for (int member = 0; member < c.crew.size(); ++member) {
+  for (int member = 0; member < c.local.size(); ++member) {
     const Blocks& output = c.peer(member).output;
-    if (output.bytes > 0) c.crew.outputs[outputs++] = output.data + bytes_of(c, first);
+    if (output.bytes > 0) c.local.outputs[outputs++] = output.data + bytes_of(c, first);
   }
-  return {c.crew.outputs.data(), outputs};
+  return {c.local.outputs.data(), outputs};
 }
 
 void fold_into(Collective& c, void* out, std::int64_t first, std::int64_t count) {
-  c.mover.fold(c.reduction, inputs_at(c, first), {&out, 1}, count);
+  c.executor.fold(c.reduction, inputs_at(c, first), {&out, 1}, count);
 }
 
-/// Whether the crew's combined input is just the speaker's input, ready to be sent.
-bool input_is_total(const Collective& c) { return c.crew.size() == 1 && c.mover.on_host(); }
+/// Whether the local group's combined input is just the leader's input, ready to be sent.
+bool input_is_total(const Collective& c) { return c.local.size() == 1 && c.executor.on_host(); }
 
 /// The members fold one slice each into `total`, and meet.
-Task fold_crew(Collective& c, std::byte* total, Slice chunk) {
+Task fold_local_group(Collective& c, std::byte* total, Slice chunk) {
   if (input_is_total(c)) return {};
   const Slice slice = my_share(c, chunk.count);
   fold_into(c, total + bytes_of(c, slice.first), chunk.first + slice.first, slice.count);
   return c.meet();
 }
 
-/// Writes every member's output for some elements. `before` is the result of the earlier crews.
+/// Writes every member's output for some elements. `before` is the result of the earlier local
+/// groups.
 void scan_members(Collective& c, const std::byte* before, std::int64_t first, std::int64_t count) {
   const std::int64_t offset = bytes_of(c, first);
   const auto input = [&](int member) { return c.peer(member).input.data + offset; };
   const auto output = [&](int member) { return c.peer(member).output.data + offset; };
   const auto extend = [&](const std::byte* left, const std::byte* right, void* out) {
     const std::array<const void*, 2> operands{left, right};
-    c.mover.fold(c.reduction, operands, {&out, 1}, count);
+    c.executor.fold(c.reduction, operands, {&out, 1}, count);
   };
 
   if (c.kind == CollectiveKind::scan) {
     before != nullptr ? extend(before, input(0), output(0))
-                      : c.mover.copy(output(0), input(0), bytes_of(c, count));
-    for (int member = 1; member < c.crew.size(); ++member)
+                      : c.executor.copy(output(0), input(0), bytes_of(c, count));
+    for (int member = 1; member < c.local.size(); ++member)
       extend(output(member - 1), input(member), output(member));
     return;
   }
   // Moving the inputs up by one, from the top, needs no scratch even when they are the outputs.
-  for (int member = c.crew.size() - 1; member > 0; --member) {
-    c.mover.copy(output(member), input(member - 1), bytes_of(c, count));
+  for (int member = c.local.size() - 1; member > 0; --member) {
+    c.executor.copy(output(member), input(member - 1), bytes_of(c, count));
   }
-  before != nullptr ? c.mover.copy(output(0), before, bytes_of(c, count))
-                    : c.mover.fill_identity(c.reduction, output(0), count);
-  for (int member = before != nullptr ? 1 : 2; member < c.crew.size(); ++member) {
+  before != nullptr ? c.executor.copy(output(0), before, bytes_of(c, count))
+                    : c.executor.fill_identity(c.reduction, output(0), count);
+  for (int member = before != nullptr ? 1 : 2; member < c.local.size(); ++member) {
     extend(output(member - 1), output(member), output(member));
   }
 }
@@ -106,7 +107,7 @@ void scan_share(Collective& c, const std::byte* before, Slice chunk) {
   const Slice slice = my_share(c, chunk.count);
   const std::int64_t end = slice.first + slice.count;
   const std::int64_t block =
-      c.mover.on_host() && c.crew.size() > 1
+      c.executor.on_host() && c.local.size() > 1
           ? std::max<std::int64_t>(1, scan_block_bytes / c.reduction.element_bytes)
           : slice.count;
   for (std::int64_t first = slice.first; first < end; first += block) {
@@ -115,12 +116,12 @@ void scan_share(Collective& c, const std::byte* before, Slice chunk) {
   }
 }
 
-Task reduce_scatter_in_one_crew(Collective& c) {
+Task reduce_scatter_in_one_group(Collective& c) {
   co_await c.expose();
   check_sizes_agree(c);
   const std::int64_t count = c.count() / c.size();
   bool overwrites_first_block = false;
-  for (int member = 1; member < c.crew.size(); ++member) {
+  for (int member = 1; member < c.local.size(); ++member) {
     overwrites_first_block =
         overwrites_first_block || c.peer(member).output.data == c.peer(member).input.data;
   }
@@ -129,24 +130,25 @@ Task reduce_scatter_in_one_crew(Collective& c) {
   } else {
     // Rank 0 has to read that block first.
     const std::int64_t chunk = chunk_count(c, count);
-    Scratch result = c.mover.scratch(bytes_of(c, chunk));
+    Scratch result = c.executor.scratch(bytes_of(c, chunk));
     for (std::int64_t first = 0; first < count; first += chunk) {
       const std::int64_t elements = std::min(chunk, count - first);
       fold_into(c, result.data(), c.me() * count + first, elements);
       co_await c.meet();
-      c.mover.copy(c.output.data + bytes_of(c, first), result.data(), bytes_of(c, elements));
+      c.executor.copy(c.output.data + bytes_of(c, first), result.data(), bytes_of(c, elements));
     }
-    c.mover.settle();
+    c.executor.settle();
   }
   co_await c.meet();
 }
 
-/// A crew keeps its own total and that of the earlier crews. Of two crews, each needs only one.
-std::int64_t scan_totals(const Collective& c) { return c.crews() == 2 ? 1 : 2; }
+/// A local group keeps its own total and that of the earlier local groups. Of two local groups,
+/// each needs only one.
+std::int64_t scan_totals(const Collective& c) { return c.groups() == 2 ? 1 : 2; }
 
-Task scan_with_crew(Collective& c) {
+Task scan_with_local_group(Collective& c) {
   const std::int64_t count = c.count();
-  if (c.crews() == 1) {
+  if (c.groups() == 1) {
     co_await c.expose();
     check_sizes_agree(c);
     scan_share(c, nullptr, {0, count});
@@ -155,20 +157,20 @@ Task scan_with_crew(Collective& c) {
   }
 
   const std::int64_t chunk = chunk_count(c, count, scan_totals(c));
-  Scratch scratch = c.speaks() ? c.mover.scratch(bytes_of(c, scan_totals(c) * chunk)) : Scratch();
+  Scratch scratch = c.leads() ? c.executor.scratch(bytes_of(c, scan_totals(c) * chunk)) : Scratch();
   c.shared_scratch = scratch.data();
   co_await c.expose();
   check_sizes_agree(c);
-  std::byte* before = c.peer(c.speaker()).shared_scratch;
+  std::byte* before = c.peer(c.leader()).shared_scratch;
   std::byte* total = before + bytes_of(c, (scan_totals(c) - 1) * chunk);
   for (Slice part{0, 0}; (part.first += part.count) < count;) {
     part.count = chunk_at(part.first, count, chunk);
-    if (c.crew.index() + 1 < c.crews()) co_await fold_crew(c, total, part);
-    if (c.speaks()) {
-      co_await across::scan(c, total, before, part.count, across::Prefix::of_crews);
+    if (c.local.index() + 1 < c.groups()) co_await fold_local_group(c, total, part);
+    if (c.leads()) {
+      co_await inter::scan(c, total, before, part.count, inter::Prefix::of_groups);
     }
     co_await c.meet();
-    scan_share(c, c.crew.index() > 0 ? before : nullptr, part);
+    scan_share(c, c.local.index() > 0 ? before : nullptr, part);
     co_await c.meet();
   }
   // With no turn, nothing has yet kept this member here while the others looked at it.
@@ -177,9 +179,9 @@ Task scan_with_crew(Collective& c) {
 
 Task scan_alone(Collective& c, Slice part) {
   const std::int64_t offset = bytes_of(c, part.first);
-  return across::scan(
+  return inter::scan(
       c, c.input.data + offset, c.output.data + offset, part.count,
-      c.kind == CollectiveKind::scan ? across::Prefix::inclusive : across::Prefix::exclusive);
+      c.kind == CollectiveKind::scan ? inter::Prefix::inclusive : inter::Prefix::exclusive);
 }
 
 Task scan_alone_by_chunks(Collective& c) {
@@ -195,44 +197,45 @@ Task scan_alone_by_chunks(Collective& c) {
 
 Task reduce(Collective& c) {
   const std::int64_t count = c.count();
-  if (c.crews() == 1) {
+  if (c.groups() == 1) {
     co_await c.expose();
     check_sizes_agree(c);
     const Slice slice = my_share(c, count);
-    c.mover.fold(c.reduction, inputs_at(c, slice.first), outputs_at(c, slice.first), slice.count);
+    c.executor.fold(c.reduction, inputs_at(c, slice.first), outputs_at(c, slice.first),
+                    slice.count);
     co_await c.meet();
     co_return;
   }
 
-  // The crew's total is built in the speaker's own output if that is on the host.
+  // The local group's total is built in the leader's own output if that is on the host.
   const bool everywhere = c.kind == CollectiveKind::allreduce;
   const bool has_result = everywhere || c.root_is_here();
-  const bool in_output = has_result && c.mover.on_host();
+  const bool in_output = has_result && c.executor.on_host();
   const std::int64_t chunk = chunk_count(c, count);
-  Scratch scratch = c.speaks() && !in_output ? c.mover.scratch(bytes_of(c, chunk)) : Scratch();
+  Scratch scratch = c.leads() && !in_output ? c.executor.scratch(bytes_of(c, chunk)) : Scratch();
   c.shared_scratch = scratch.data();
   co_await c.expose();
   check_sizes_agree(c);
-  const Collective& speaker = c.peer(c.speaker());
+  const Collective& leader = c.peer(c.leader());
 
-  // Even an empty reduction takes one turn, as `posted` does, which another crew may be running.
+  // Even an empty reduction takes one turn, as `published` does, which another local group may be
+  // running.
   std::int64_t first = 0;
   do {
     const std::int64_t elements = chunk_at(first, count, chunk);
-    std::byte* total =
-        in_output ? speaker.output.data + bytes_of(c, first) : speaker.shared_scratch;
-    co_await fold_crew(c, total, {first, elements});
-    if (c.speaks()) {
-      co_await across::reduce(c, input_is_total(c) ? c.input.data + bytes_of(c, first) : total,
-                              total, elements,
-                              everywhere ? across::Result::everywhere : across::Result::at_root);
+    std::byte* total = in_output ? leader.output.data + bytes_of(c, first) : leader.shared_scratch;
+    co_await fold_local_group(c, total, {first, elements});
+    if (c.leads()) {
+      co_await inter::reduce(c, input_is_total(c) ? c.input.data + bytes_of(c, first) : total,
+                             total, elements,
+                             everywhere ? inter::Result::everywhere : inter::Result::at_root);
     }
     co_await c.meet();
     if (has_result) {
       const Slice slice = my_share(c, elements);
       for (void* output : outputs_at(c, first + slice.first)) {
-        c.mover.copy(static_cast<std::byte*>(output), total + bytes_of(c, slice.first),
-                     bytes_of(c, slice.count));
+        c.executor.copy(static_cast<std::byte*>(output), total + bytes_of(c, slice.first),
+                        bytes_of(c, slice.count));
       }
       co_await c.meet();
     }
@@ -241,70 +244,71 @@ Task reduce(Collective& c) {
 }
 
 Task scan(Collective& c) {
-  if (!input_is_total(c) || c.crews() == 1) return scan_with_crew(c);
+  if (!input_is_total(c) || c.groups() == 1) return scan_with_local_group(c);
   const std::int64_t count = c.count();
-  return count > 0 && scan_totals(c) * c.input.bytes <= c.rank().settings().collective_chunk_bytes
+  return count > 0 &&
+                 scan_totals(c) * c.input.bytes <= c.endpoint().settings().collective_chunk_bytes
              ? scan_alone(c, {0, count})
              : scan_alone_by_chunks(c);
 }
 
-// For each chunk of the blocks, a crew folds its total for every rank, the speakers exchange those,
-// and each member folds the totals that are for it.
+// For each chunk of the blocks, a local group folds its total for every rank, the leaders exchange
+// those, and each member folds the totals that are for it.
 Task reduce_scatter(Collective& c) {
-  if (c.crews() == 1) {
-    co_await reduce_scatter_in_one_crew(c);
+  if (c.groups() == 1) {
+    co_await reduce_scatter_in_one_group(c);
     co_return;
   }
-  const Partition& partition = c.crew.partition();
+  const Partition& partition = c.local.partition();
   const std::int64_t count = c.count() / c.size();
   const std::int64_t chunk =
-      chunk_count(c, count, std::max(c.size(), c.crews() * partition.most_members()));
-  const std::int64_t slots = c.size() + std::int64_t{c.crews()} * c.crew.size();
-  Scratch scratch = c.speaks() ? c.mover.scratch(bytes_of(c, slots * chunk)) : Scratch();
+      chunk_count(c, count, std::max(c.size(), c.groups() * partition.most_members()));
+  const std::int64_t places = c.size() + std::int64_t{c.groups()} * c.local.size();
+  Scratch scratch = c.leads() ? c.executor.scratch(bytes_of(c, places * chunk)) : Scratch();
   c.shared_scratch = scratch.data();
   co_await c.expose();
   check_sizes_agree(c);
-  std::byte* shared = c.peer(c.speaker()).shared_scratch;
-  std::pmr::vector<const void*> totals(c.crews(), &c.rank().pool());
+  std::byte* shared = c.peer(c.leader()).shared_scratch;
+  std::pmr::vector<const void*> totals(c.groups(), &c.endpoint().pool());
 
   std::int64_t first = 0;
   std::int64_t elements = 0;
-  const auto slot = [&](std::int64_t index) {
+  const auto place = [&](std::int64_t index) {
     return bytes_at(shared + bytes_of(c, index * elements), bytes_of(c, elements));
   };
   const auto total_for = [&](int rank) {
     return input_is_total(c)
                ? c.input.block(rank).subspan(bytes_of(c, first), bytes_of(c, elements))
-               : slot(rank);
+               : place(rank);
   };
-  const auto total_from = [&](int crew, int member) {
-    return slot(c.size() + std::int64_t{crew} * c.crew.size() + member);
+  const auto total_from = [&](int group, int member) {
+    return place(c.size() + std::int64_t{group} * c.local.size() + member);
   };
-  const auto outgoing = [&](Collective& /*c*/, int crew, Segments& segments) {
-    for (const int rank : partition.members(crew)) segments.push_back(total_for(rank));
+  const auto outgoing = [&](Collective& /*c*/, int group, Iov& iov) {
+    for (const int rank : partition.members(group)) iov.push_back(total_for(rank));
   };
-  const auto incoming = [&](Collective& /*c*/, int crew, Segments& segments) {
-    for (int member = 0; member < c.crew.size(); ++member)
-      segments.push_back(total_from(crew, member));
+  const auto incoming = [&](Collective& /*c*/, int group, Iov& iov) {
+    for (int member = 0; member < c.local.size(); ++member)
+      iov.push_back(total_from(group, member));
   };
 
   for (; first < count; first += elements) {
     elements = chunk_at(first, count, chunk);
-    for (int rank = c.crew.me(); !input_is_total(c) && rank < c.size(); rank += c.crew.size()) {
-      fold_into(c, slot(rank).data(), rank * count + first, elements);
+    for (int rank = c.local.me(); !input_is_total(c) && rank < c.size(); rank += c.local.size()) {
+      fold_into(c, place(rank).data(), rank * count + first, elements);
     }
     co_await c.meet();
-    if (c.speaks()) co_await across::alltoall(c, &outgoing, &incoming);
+    if (c.leads()) co_await inter::alltoall(c, &outgoing, &incoming);
     co_await c.meet();
-    for (int crew = 0; crew < c.crews(); ++crew) {
-      totals[crew] =
-          (crew == c.crew.index() ? total_for(c.me()) : total_from(crew, c.crew.me())).data();
+    for (int group = 0; group < c.groups(); ++group) {
+      totals[group] =
+          (group == c.local.index() ? total_for(c.me()) : total_from(group, c.local.me())).data();
     }
     void* out = c.output.data + bytes_of(c, first);
-    c.mover.fold(c.reduction, totals, {&out, 1}, elements);
+    c.executor.fold(c.reduction, totals, {&out, 1}, elements);
     co_await c.meet();
   }
   if (count == 0) co_await c.meet();
 }
 
-}  // namespace weft::detail::direct
+}  // namespace weft::detail::single_copy

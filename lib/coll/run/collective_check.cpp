@@ -37,7 +37,7 @@ bool scatters(CollectiveKind kind) {
 [[noreturn]] void differ(const Collective& c, int other, const Intent& theirs,
                          std::string_view about, const std::string& here,
                          const std::string& there) {
-  c.rank().process().fail(fmt::format(
+  c.endpoint().process().fail(fmt::format(
       "{}: ranks {} and {} disagree about {}: {} here, and {} at rank {}'s line {}",
       describe(c.communicator, c.call), c.me(), other, about, here, there, other, theirs.line));
 }
@@ -85,7 +85,7 @@ Task check_collective(Collective& c) {
                        nullptr, false);
   c.stand_in = &gathering;
   co_await start_algorithm(gathering);
-  gathering.crew.finish_step();
+  gathering.local.finish_step();
 
   for (int rank = 0; rank < c.size(); ++rank) compare_calls(c, mine, rank, intents[rank]);
   const Blocks& blocks = scatters(c.kind) ? c.input : c.output;
@@ -106,7 +106,7 @@ Task check_collective(Collective& c) {
                         nullptr, false);
     c.stand_in = &swapping;
     co_await start_algorithm(swapping);
-    swapping.crew.finish_step();
+    swapping.local.finish_step();
     for (int rank = 0; rank < c.size(); ++rank)
       compare_size(c, rank, intents[rank], c.output.extents[rank].bytes, coming[rank]);
   }

@@ -8,44 +8,47 @@ namespace weft::detail {
 
 [[gnu::noinline]] Task start_algorithm(Collective& c) {
   c.enter_history();
-  const bool on_host = c.mover.on_host();
-  const bool one_crew = on_host && c.crews() == 1 && c.crew.size() > 1;
-  const bool fits = on_host && c.input.bytes <= Note::max_bytes;
-  // On the board, a member reads whole operands; directly, it reads only its slice of each.
+  const bool on_host = c.executor.on_host();
+  const bool one_group = on_host && c.groups() == 1 && c.local.size() > 1;
+  const bool fits = on_host && c.input.bytes <= Slot::max_bytes;
+  // On the shared segment, a member reads whole operands; directly, it reads only its slice of
+  // each.
   const int operands = c.kind == CollectiveKind::allreduce
-                           ? std::min(c.crew.size(), posted::most_members_that_all_read)
-                           : c.crew.size();
-  // Crews may choose differently, and send the same messages so long as it is a single chunk.
-  const bool cheap_to_fold = fits && c.input.bytes <= c.rank().settings().collective_chunk_bytes &&
-                             c.input.bytes * operands <= 4 * Note::max_bytes;
+                           ? std::min(c.local.size(), cico::most_members_that_all_read)
+                           : c.local.size();
+  // Local groups may choose differently, and send the same messages so long as it is a single
+  // chunk.
+  const bool cheap_to_fold = fits &&
+                             c.input.bytes <= c.endpoint().settings().collective_chunk_bytes &&
+                             c.input.bytes * operands <= 4 * Slot::max_bytes;
 
   switch (c.kind) {
     case CollectiveKind::barrier:
-      return posted::allreduce(c);
+      return cico::allreduce(c);
     case CollectiveKind::broadcast:
-      if (on_host && c.crew.size() == 1) return across::broadcast(c, c.output.whole());
-      return fits ? posted::broadcast(c) : direct::broadcast(c);
+      if (on_host && c.local.size() == 1) return inter::broadcast(c, c.output.whole());
+      return fits ? cico::broadcast(c) : single_copy::broadcast(c);
     case CollectiveKind::allreduce:
-      return cheap_to_fold ? posted::allreduce(c) : direct::reduce(c);
+      return cheap_to_fold ? cico::allreduce(c) : single_copy::reduce(c);
     case CollectiveKind::reduce:
-      return cheap_to_fold ? posted::reduce(c) : direct::reduce(c);
+      return cheap_to_fold ? cico::reduce(c) : single_copy::reduce(c);
     case CollectiveKind::reduce_scatter:
-      return one_crew && fits ? posted::reduce_scatter(c) : direct::reduce_scatter(c);
+      return one_group && fits ? cico::reduce_scatter(c) : single_copy::reduce_scatter(c);
     case CollectiveKind::scan:
     case CollectiveKind::exscan:
-      return one_crew && cheap_to_fold ? posted::scan(c) : direct::scan(c);
+      return one_group && cheap_to_fold ? cico::scan(c) : single_copy::scan(c);
     case CollectiveKind::gather:
     case CollectiveKind::gatherv:
-      return one_crew ? posted::gather(c) : direct::gather(c);
+      return one_group ? cico::gather(c) : single_copy::gather(c);
     case CollectiveKind::scatter:
     case CollectiveKind::scatterv:
-      return one_crew ? posted::scatter(c) : direct::scatter(c);
+      return one_group ? cico::scatter(c) : single_copy::scatter(c);
     case CollectiveKind::allgather:
     case CollectiveKind::allgatherv:
-      return one_crew ? posted::allgather(c) : direct::allgather(c);
+      return one_group ? cico::allgather(c) : single_copy::allgather(c);
     case CollectiveKind::alltoall:
     case CollectiveKind::alltoallv:
-      return one_crew ? posted::alltoall(c) : direct::alltoall(c);
+      return one_group ? cico::alltoall(c) : single_copy::alltoall(c);
   }
   return {};
 }

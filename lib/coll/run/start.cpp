@@ -25,19 +25,20 @@ namespace {
 // Any pass checks this many tasks, so they need no group.
 constexpr std::size_t most_ungrouped_tasks = 8;
 
-Mover::Mode mode_for(const Collective& c, std::uint8_t use) {
-  if ((use & some_device) == 0) return Mover::Mode::host;
+Executor::Mode mode_for(const Collective& c, std::uint8_t use) {
+  if ((use & some_device) == 0) return Executor::Mode::host;
   const bool runs_on_device = c.reduction.combine == nullptr || c.reduction.op != BuiltinOp::none;
-  return (use & some_host) == 0 && runs_on_device && c.crews() == 1 ? Mover::Mode::ordered
-                                                                    : Mover::Mode::staged;
+  return (use & some_host) == 0 && runs_on_device && c.groups() == 1 ? Executor::Mode::ordered
+                                                                     : Executor::Mode::staged;
 }
 
 /// Runs the host's algorithm on pinned copies of this member's device buffers.
 Task run_on_copies(Collective& c) {
-  Mover copier(c.rank());
-  copier.set_mode(Mover::Mode::staged);
+  Executor copier(c.endpoint());
+  copier.set_mode(Executor::Mode::staged);
   const auto replace = [&](Blocks& blocks) {
-    if (blocks.bytes == 0 || !c.rank().devices().in_device_memory(blocks.data)) return Scratch();
+    if (blocks.bytes == 0 || !c.endpoint().devices().in_device_memory(blocks.data))
+      return Scratch();
     Scratch pinned = copier.scratch(blocks.bytes);
     blocks.data = pinned.data();
     return pinned;
@@ -64,32 +65,32 @@ Task run_on_copies(Collective& c) {
 /// A member with only host memory runs the host's algorithm, and waits for no agreement. The others
 /// read every declaration, and if there is such a member they run the same.
 [[gnu::noinline]] Task run_with_devices(Collective& c) {
-  Devices& devices = c.rank().devices();
+  Devices& devices = c.endpoint().devices();
   std::uint8_t use = c.memory_use;
-  for (int member = 0; use != only_host && member < c.crew.size(); ++member) {
+  for (int member = 0; use != only_host && member < c.local.size(); ++member) {
     co_await c.declaration_of(member);
-    const std::uint8_t theirs = c.crew.declared_by(member).value_or(only_host);
+    const std::uint8_t theirs = c.local.declared_by(member).value_or(only_host);
     use = theirs == only_host ? theirs : use | theirs;
   }
-  c.mover.set_mode(mode_for(c, use));
+  c.executor.set_mode(mode_for(c, use));
 
-  if (c.device != nullptr && c.mover.ordered()) {
-    c.mover.queue().wait(c.device->ready);
+  if (c.device != nullptr && c.executor.ordered()) {
+    c.executor.queue().wait(c.device->ready);
   } else if (c.device != nullptr) {
     co_await devices.passed(c.device->ready);
   }
-  const bool needs_copies = c.mover.on_host() && (c.memory_use & some_device) != 0;
+  const bool needs_copies = c.executor.on_host() && (c.memory_use & some_device) != 0;
   co_await (needs_copies ? run_on_copies : start_algorithm)(c);
-  if (c.device != nullptr && c.mover.ordered()) {
-    c.mover.queue().record(c.device->finished);
+  if (c.device != nullptr && c.executor.ordered()) {
+    c.executor.queue().record(c.device->finished);
     if (!c.device->queue) co_await devices.passed(c.device->finished);
   }
 }
 
 Task run_unchecked(Collective& c) {
-  c.crew.declare(c.memory_use);
+  c.local.declare(c.memory_use);
   if (c.memory_use == only_host && c.device == nullptr) return start_algorithm(c);
-  if (c.memory_use != only_host) c.crew.wake(0, c.crew.size());
+  if (c.memory_use != only_host) c.local.wake(0, c.local.size());
   return run_with_devices(c);
 }
 
@@ -99,19 +100,20 @@ Task run_unchecked(Collective& c) {
 }
 
 Task run(Collective& c) {
-  return c.rank().observed() && c.rank().settings().check ? run_checked(c) : run_unchecked(c);
+  return c.endpoint().observed() && c.endpoint().settings().check ? run_checked(c)
+                                                                  : run_unchecked(c);
 }
 
 [[gnu::noinline]] void wait_for_queued(Communicator& communicator, const Call& call) {
   attend_to_queued(communicator);
-  communicator.rank().wait_until(
+  communicator.endpoint().wait_until(
       call, [&] { return communicator.queued().empty(); },
-      [&](Needs& needs) { add_needs_of_queued(communicator, needs); });
+      [&](WaitForEdges& edges) { list_edges_of_queued(communicator, edges); });
 }
 
 [[gnu::noinline]] void wait_for(Collective& c, const Task& task) {
-  c.rank().wait_until(
-      c.call, [&] { return task.done(); }, [&](Needs& needs) { c.add_needs(needs); });
+  c.endpoint().wait_until(
+      c.call, [&] { return task.done(); }, [&](WaitForEdges& edges) { c.list_edges(edges); });
 }
 
 Task run_queued(Communicator& communicator) {
@@ -120,20 +122,20 @@ Task run_queued(Communicator& communicator) {
   while (!queued.empty()) {
     QueuedCollective& next = queued.front();
     co_await run(next.collective);
-    next.collective.crew.finish_step();
+    next.collective.local.finish_step();
     Operation& operation = *next.operation;
     operation.device = std::exchange(next.collective.device, nullptr);
-    communicator.rank().pool().destroy(&queued.pop_front());
+    communicator.endpoint().pool().destroy(&queued.pop_front());
     complete(operation);
   }
   communicator.release();
 }
 
-Task run_by_speaker(Collective& c, Task (*work)(Collective&)) {
-  if (c.rank().settings().check) co_await check_collective(c);
+Task run_by_leader(Collective& c, Task (*work)(Collective&)) {
+  if (c.endpoint().settings().check) co_await check_collective(c);
   c.enter_history();
   co_await c.expose();
-  if (c.speaks()) co_await work(c);
+  if (c.leads()) co_await work(c);
   co_await c.meet();
 }
 
@@ -142,55 +144,55 @@ Task run_by_speaker(Collective& c, Task (*work)(Collective&)) {
 [[gnu::flatten, gnu::noinline]] void perform_collective(Communicator& communicator,
                                                         const CollectiveCall& described,
                                                         const Call& call, RunQueue* queue) {
-  Rank& rank = communicator.rank();
+  Endpoint& endpoint = communicator.endpoint();
   const CallScope scope(&rank, call);
   Collective c(communicator, described, call, queue, true);
-  if (rank.observed()) observe_collective(c);
-  rank.processes().flush();
+  if (endpoint.observed()) observe_collective(c);
+  endpoint.processes().flush();
   if (!communicator.queued().empty()) wait_for_queued(communicator, call);
   const Task task = run(c);
   if (!task.done()) wait_for(c, task);
-  c.crew.finish_step();
+  c.local.finish_step();
   if (c.device != nullptr) c.device->order_queue();
-  rank.progress_if_busy();
+  endpoint.progress_if_busy();
 }
 
-void add_needs_of_queued(Communicator& communicator, Needs& needs) {
-  if (!communicator.queued().empty()) communicator.queued().front().collective.add_needs(needs);
+void list_edges_of_queued(Communicator& communicator, WaitForEdges& edges) {
+  if (!communicator.queued().empty()) communicator.queued().front().collective.list_edges(edges);
 }
 
 void attend_to_queued(Communicator& communicator) {
   const List<QueuedCollective>& queued = communicator.queued();
   if (!queued.empty() && queued.front().group != nullptr)
-    communicator.rank().attend_to(*queued.front().group);
+    communicator.endpoint().attend_to(*queued.front().group);
 }
 
 void meet_in_process(Communicator& communicator, const Call& call) {
   Collective c(communicator, {}, call, nullptr, true);
   wait_for_queued(communicator, call);
   wait_for(c, c.meet());
-  c.crew.finish_step();
+  c.local.finish_step();
 }
 
-void perform_by_speakers(Communicator& communicator, const Call& call, Bytes told, void* result,
-                         Task (*work)(Collective&)) {
+void perform_by_leaders(Communicator& communicator, const Call& call, Bytes told, void* result,
+                        Task (*work)(Collective&)) {
   const Buffer buffer{told.data(), length(told), 1, TypeCode::bytes, true};
   Collective c(communicator, {.kind = CollectiveKind::broadcast, .input = buffer, .output = buffer},
                call, nullptr, true);
   c.shared_scratch = static_cast<std::byte*>(result);
-  if (c.rank().observed()) observe_collective(c);
+  if (c.endpoint().observed()) observe_collective(c);
   wait_for_queued(communicator, call);
-  wait_for(c, run_by_speaker(c, work));
-  c.crew.finish_step();
+  wait_for(c, run_by_leader(c, work));
+  c.local.finish_step();
 }
 
 Operation& start_collective(Communicator& communicator, const CollectiveCall& described,
                             const Call& call, RunQueue* queue,
                             std::shared_ptr<const void> callable) {
-  Rank& rank = communicator.rank();
-  auto* next = rank.pool().make<QueuedCollective>(communicator, described, call, queue);
+  Endpoint& endpoint = communicator.endpoint();
+  auto* next = endpoint.pool().make<QueuedCollective>(communicator, described, call, queue);
   Operation& operation = new_operation(rank, Operation::Type::collective);
-  if (rank.observed()) observe_collective(next->collective);
+  if (endpoint.observed()) observe_collective(next->collective);
   next->callable = std::move(callable);
   next->operation = &operation;
   const bool idle = communicator.queued().empty();
@@ -200,7 +202,7 @@ Operation& start_collective(Communicator& communicator, const CollectiveCall& de
     return operation;
   }
   std::optional<Scheduler::NewGroup> group;
-  if (rank.waiting_tasks() >= most_ungrouped_tasks) next->group = group.emplace(rank).get();
+  if (endpoint.waiting_tasks() >= most_ungrouped_tasks) next->group = group.emplace(rank).get();
   run_queued(communicator).detach();
   return operation;
 }

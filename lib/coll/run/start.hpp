@@ -12,7 +12,7 @@ void perform_collective(Communicator& communicator, const CollectiveCall& descri
                         const Call& call, RunQueue* queue);
 
 /// What the running nonblocking collective waits for.
-void add_needs_of_queued(Communicator& communicator, Needs& needs);
+void list_edges_of_queued(Communicator& communicator, WaitForEdges& edges);
 
 /// Has every pass of progress check the nonblocking collectives, however many others are pending.
 void attend_to_queued(Communicator& communicator);
@@ -21,10 +21,10 @@ void attend_to_queued(Communicator& communicator);
 void meet_in_process(Communicator& communicator, const Call& call);
 
 /// A collective in which only the first rank of each process does anything. It runs `work` while
-/// its crew waits, and finds each member's `told` and `result` as that peer's `input` and
+/// its local group waits, and finds each member's `told` and `result` as that peer's `input` and
 /// `shared_scratch`. To the checks and the stats, the call is a broadcast of `told`.
-void perform_by_speakers(Communicator& communicator, const Call& call, Bytes told, void* result,
-                         Task (*work)(Collective&));
+void perform_by_leaders(Communicator& communicator, const Call& call, Bytes told, void* result,
+                        Task (*work)(Collective&));
 
 /// `callable` is kept until the collective ends.
 [[nodiscard]] Operation& start_collective(Communicator& communicator,

@@ -9,10 +9,10 @@
 namespace tags {
 
 /// The cores of the two processes, and what can be timed on them.
-class Seating {
+class CoreAssignment {
  public:
   /// Collective over the two processes of `MPI_COMM_WORLD`.
-  Seating();
+  CoreAssignment();
 
   [[nodiscard]] bool one_node() const { return one_node_; }
   /// The most threads that have a method. Zero if the processes share a single core.

@@ -34,7 +34,7 @@ class Arena {
 };
 
 /// What one thread of the benchmark has to work with.
-struct Seat {
+struct Participant {
   weft::Comm* world = nullptr;  ///< Null in a process that holds no Weft rank.
   bool is_process = false;      ///< Whether this thread speaks for its process in plain MPI.
   const Threadcomm* threadcomm = nullptr;

@@ -1,4 +1,4 @@
-#include "bench/tags/seating.hpp"
+#include "bench/tags/core_assignment.hpp"
 
 #include <mpi.h>
 
@@ -8,7 +8,7 @@
 
 namespace tags {
 
-Seating::Seating() : allowed_(cores_.allowed()) {
+CoreAssignment::CoreAssignment() : allowed_(cores_.allowed()) {
   const bench::MpiLink world(MPI_COMM_WORLD);
   is_first_ = world.rank() == 0;
 
@@ -27,14 +27,14 @@ Seating::Seating() : allowed_(cores_.allowed()) {
   share_cores_ = one_node_ && std::ranges::find_first_of(allowed_, theirs) != allowed_.end();
 }
 
-int Seating::most_threads() const { return share_cores_ && fewest_cores_ == 1 ? 0 : fewest_cores_; }
+int CoreAssignment::most_threads() const { return share_cores_ && fewest_cores_ == 1 ? 0 : fewest_cores_; }
 
-std::optional<Method> Seating::method_for(int threads) const {
+std::optional<Method> CoreAssignment::method_for(int threads) const {
   if (threads > most_threads()) return std::nullopt;
   return share_cores_ && 2 * threads > fewest_cores_ ? Method::far_side_asleep : Method::both_awake;
 }
 
-void Seating::bind(int thread) const {
+void CoreAssignment::bind(int thread) const {
   cores_.bind({is_first_ ? allowed_[thread] : allowed_[allowed_.size() - 1 - thread]});
 }
 
