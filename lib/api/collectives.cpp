@@ -27,19 +27,18 @@ void check_counts(const Communicator& communicator, const Call& call, const Buff
 
 [[gnu::flatten]] void Collectives::perform(const CollectiveCall& call, CallSite site) const {
   const Call origin{collective_name(call.kind), site};
-  Communicator& communicator = MessageAccess::open(*this, origin);
-  if (call.kind <= CollectiveKind::allreduce && fast_allreduce(communicator, call, origin, queue_))
+  auto& communicator = CollectiveCommunicator::of(MessageAccess::open(*this, origin));
+  if ((call.kind == CollectiveKind::barrier || call.kind == CollectiveKind::allreduce) &&
+      fast_allreduce(communicator, call, origin, queue_))
     return;
-  if ((call.kind == CollectiveKind::scan || call.kind == CollectiveKind::exscan) &&
-      fast_scan(communicator, call, origin, queue_))
-    return;
+  if (has(call.kind, is_prefix) && fast_scan(communicator, call, origin, queue_)) return;
   perform_collective(communicator, call, origin, queue_);
 }
 
 Request Collectives::start(const CollectiveCall& call, CallSite site,
                            std::shared_ptr<const void> callable) const {
-  const Call origin{nonblocking_name(call.kind), site};
-  Communicator& communicator = MessageAccess::open(*this, origin);
+  const Call origin{row_of(call.kind).nonblocking_name, site};
+  auto& communicator = CollectiveCommunicator::of(MessageAccess::open(*this, origin));
   const CallScope scope(&communicator.endpoint(), origin);
   return MessageAccess::make_request(
       communicator, origin,

@@ -12,7 +12,7 @@ namespace {
 /// The messages that build a plan count as one call.
 detail::CallScope building_plan(const Comm& comm, CallSite site) {
   const detail::Call call{"Exchange", site};
-  return {&detail::MessageAccess::open(comm, call).rank(), call};
+  return {&detail::MessageAccess::open(comm, call).endpoint(), call};
 }
 
 }  // namespace

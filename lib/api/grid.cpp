@@ -118,7 +118,7 @@ std::vector<int> place_ranks(const Comm& comm, Int3 cells, Int3 blocks) {
 
 /// The first rank of a process to ask makes the table, and its siblings wait for that.
 std::shared_ptr<const std::vector<int>> shared_table(const Comm& comm, Int3 cells, Int3 blocks) {
-  detail::RankGroup& group = *detail::MessageAccess::open(comm, {"Grid"}).membership().group();
+  detail::RankGroup& group = *detail::MessageAccess::open(comm, {"Grid"}).ranks();
   const std::scoped_lock lock(group.grids_mutex);
   std::erase_if(group.grids, [](const auto& grid) { return grid.second.expired(); });
   std::shared_ptr<const std::vector<int>> table = group.grids[cells].lock();

@@ -1,9 +1,9 @@
 #include <weft/detail/point_to_point.hpp>
 
 #include "lib/comm/addressing.hpp"
+#include "lib/comm/completion.hpp"
 #include "lib/comm/fast_paths.hpp"
 #include "lib/comm/message_access.hpp"
-#include "lib/inspect/inspector.hpp"
 #include "lib/p2p/call_scope.hpp"
 #include "lib/p2p/messages.hpp"
 #include "runtime/interface/messaging.hpp"
@@ -14,29 +14,22 @@ namespace {
 Operation* send_to(Communicator& communicator, const Buffer& data, int destination, Tag tag,
                    RunQueue* queue, SendMode mode, Awaited awaited) {
   if (destination == no_rank) return nullptr;
-  if (communicator.endpoint().observed()) observe_send(communicator, destination, tag, data);
-  return start_send(communicator.endpoint(), {communicator.context(),
-                                              communicator.world_rank(destination),
-                                              tag.value,
-                                              data,
-                                              {queue},
-                                              mode,
-                                              awaited});
+  Endpoint& endpoint = communicator.endpoint();
+  const Envelope to{communicator.context(), communicator.world_rank(destination), tag.value};
+  if (endpoint.observed()) report_send(endpoint, to, data);
+  return start_send(endpoint, {to.context, to.source, to.tag, data, {queue}, mode, awaited});
 }
 
 template <class Start>
 Operation& checked_receive(Communicator& communicator, const Call& call, const Buffer& data,
                            Start start) {
   Endpoint& endpoint = communicator.endpoint();
-  const bool checks = endpoint.observed() && endpoint.settings().check;
-  if (checks) endpoint.checker().check_receive_buffer(communicator, call, data);
+  if (!endpoint.observed()) return start();
+  check_receive_buffer(communicator, call, data);
   Operation& receive = start();
-  if (checks) {
-    receive.checked = true;
-    receive.call = call;
-    endpoint.checker().add_pending(receive);
-  }
-  if (endpoint.observed()) observe_receive(receive);
+  receive.call = call;
+  endpoint.hooks().reserve_buffer(receive);
+  endpoint.hooks().begin_receive(receive);
   return receive;
 }
 
@@ -51,7 +44,7 @@ Operation* receive_from(Communicator& communicator, const Call& call, const Buff
 
 Status wait_for_operation(Communicator& communicator, const Call& call, Operation* operation) {
   if (operation == nullptr) return {};
-  wait_for(*operation, communicator, call);
+  wait_for(*operation, call);
   return conclude(communicator, call, *operation);
 }
 
@@ -152,8 +145,7 @@ Status PointToPoint::sendrecv_bytes(const Buffer& input, int destination, const 
   check_destination(communicator, call, destination, send_tag);
   check_source(communicator, call, source, recv_tag);
   Endpoint& endpoint = communicator.endpoint();
-  if (endpoint.settings().check && source != no_rank)
-    endpoint.checker().check_receive_buffer(communicator, call, output);
+  if (endpoint.observed() && source != no_rank) check_receive_buffer(communicator, call, output);
 
   Buffer outgoing = input;
   PooledBytes host_copy;

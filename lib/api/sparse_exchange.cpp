@@ -9,21 +9,13 @@
 
 #include <weft/sparse_exchange.hpp>
 
+#include "lib/coll/core/collective_communicator.hpp"
+#include "lib/comm/completion.hpp"
 #include "lib/comm/message_access.hpp"
-#include "lib/inspect/inspector.hpp"
 #include "lib/p2p/call_scope.hpp"
 #include "lib/p2p/messages.hpp"
 
 namespace weft::detail {
-namespace {
-
-bool request_is_done(const Request& request) {
-  const Operation* operation = MessageAccess::operation(request);
-  return operation == nullptr || operation->done;
-}
-
-}  // namespace
-
 void exchange_parcels(const Comm& comm, std::span<const Parcel> parcels, const ParcelSink& sink,
                       CallSite site) {
   const Call call{"sparse_exchange", site};
@@ -34,60 +26,58 @@ void exchange_parcels(const Comm& comm, std::span<const Parcel> parcels, const P
     }
   }
   Endpoint& endpoint = communicator.endpoint();
-  const CallScope scope(&rank, call);
-  const Membership& members = communicator.membership();
+  const CallScope scope(&endpoint, call);
   // The barrier keeps ranks within one call of each other, so two tags keep the calls apart. No
   // collective uses these two.
-  const Envelope wanted{
-      for_collectives(communicator.context()), any_world_rank,
-      std::numeric_limits<int>::max() - (communicator.flip_sparse_phase() ? 1 : 0)};
+  const Envelope wanted{for_collectives(communicator.context()), any_world_rank,
+                        std::numeric_limits<int>::max() -
+                            (CollectiveCommunicator::of(communicator).flip_sparse_phase() ? 1 : 0)};
 
   std::vector<Request> sends;
   for (const Parcel& parcel : parcels) {
     if (parcel.destination == no_rank || parcel.data.bytes == 0) continue;
     const Outgoing message{wanted.context,
-                           members.world_rank(parcel.destination),
+                           communicator.world_rank(parcel.destination),
                            wanted.tag,
                            parcel.data,
                            {},
                            SendMode::synchronous,
                            Awaited::perhaps};
     if (endpoint.observed())
-      observe_send(rank, {message.context, message.to, message.tag}, parcel.data);
-    sends.push_back(MessageAccess::make_request(communicator, call, start_send(rank, message)));
+      report_send(endpoint, {message.context, message.to, message.tag}, parcel.data);
+    sends.push_back(MessageAccess::make_request(communicator, call, start_send(endpoint, message)));
   }
 
   std::vector<Request> receives;
   std::optional<Request> barrier;
   std::size_t sent = 0;
   int odd_sender = no_rank;
-  while (!barrier || !request_is_done(*barrier)) {
+  while (!barrier || !is_done(*barrier)) {
     UnexpectedMessage* message = nullptr;
     endpoint.expect_remote(1);
     endpoint.wait_until(
         call,
         [&] {
-          while (sent < sends.size() && request_is_done(sends[sent])) ++sent;
+          while (sent < sends.size() && is_done(sends[sent])) ++sent;
           message = endpoint.matcher().find_message(wanted);
-          return message != nullptr || (barrier ? request_is_done(*barrier) : sent == sends.size());
+          return message != nullptr || (barrier ? is_done(*barrier) : sent == sends.size());
         },
         [&](WaitForEdges& edges) {
           const Request& awaited = barrier ? *barrier : sends[sent];
-          edges.add(*MessageAccess::operation(awaited), communicator);
+          edges.add(*MessageAccess::operation(awaited));
         });
     endpoint.expect_remote(-1);
     if (message == nullptr) {
       if (!barrier) barrier = comm.ibarrier(site);
       continue;
     }
-    const int source = members.rank_of(message->header.envelope.source);
+    const int source = communicator.rank_of(message->header.envelope.source);
     const std::int64_t bytes = message_bytes(message->header, message->payload());
     if (bytes % sink.element_bytes != 0) odd_sender = source;
-    const Buffer room =
-        sink.room(sink.received, source, (bytes + sink.element_bytes - 1) / sink.element_bytes);
+    const Buffer room = sink.room(sink.received, source, divide_up(bytes, sink.element_bytes));
     endpoint.matcher().hold(*message);
-    Operation& receive = start_receive(rank, *message, room, {});
-    if (endpoint.observed()) observe_receive(receive);
+    Operation& receive = start_receive(endpoint, *message, room, {});
+    if (endpoint.observed()) endpoint.hooks().begin_receive(receive);
     receives.push_back(MessageAccess::make_request(communicator, call, &receive));
   }
   barrier->wait(site);

@@ -5,6 +5,7 @@
 #include "lib/comm/message_access.hpp"
 #include "lib/inspect/observer.hpp"
 #include "lib/inspect/stats_packing.hpp"
+#include "lib/team/rank.hpp"
 #include "runtime/interface/messaging.hpp"
 
 namespace weft {
@@ -18,7 +19,7 @@ OperationStats row_named(const std::vector<OperationStats>& rows, std::string_vi
 
 detail::Observer& observer_of(const Comm& comm, const detail::Call& call) {
   const detail::Communicator& communicator = detail::MessageAccess::open(comm, call);
-  detail::Observer* observer = communicator.endpoint().observer();
+  detail::Observer* observer = detail::Rank::of(communicator.endpoint()).observer();
   if (observer == nullptr)
     misuse(communicator, call, "nothing is being counted: set Options.stats, or WEFT_STATS=1");
   return *observer;
@@ -42,17 +43,17 @@ std::vector<Stats> allgather_stats(const Comm& comm, CallSite site) {
   return detail::unpack_stats({all.data(), all.size()});
 }
 
-Region::Region(std::string_view name) : rank_(detail::Endpoint::current()) {
+Region::Region(std::string_view name) : rank_(detail::Rank::current()) {
   if (rank_ == nullptr) return;
-  if (detail::Observer* observer = endpoint_->observer()) observer->begin_region(name);
-  if (endpoint_->devices().asynchronous())
-    detail::begin_range(endpoint_->devices().runner(), std::string(name).c_str());
+  if (detail::Observer* observer = rank_->observer()) observer->begin_region(name);
+  if (rank_->devices().asynchronous())
+    detail::begin_range(rank_->devices().runner(), std::string(name).c_str());
 }
 
 Region::~Region() {
   if (rank_ == nullptr) return;
-  if (endpoint_->devices().asynchronous()) detail::end_range(endpoint_->devices().runner());
-  if (detail::Observer* observer = endpoint_->observer()) observer->end_region();
+  if (rank_->devices().asynchronous()) detail::end_range(rank_->devices().runner());
+  if (detail::Observer* observer = rank_->observer()) observer->end_region();
 }
 
 }  // namespace weft

@@ -5,8 +5,10 @@
 
 #include "lib/comm/message_access.hpp"
 #include "lib/inspect/crash_report.hpp"
+#include "lib/job/job_end.hpp"
 #include "lib/team/live_teams.hpp"
-#include "lib/team/team_setup.hpp"
+#include "lib/team/process.hpp"
+#include "lib/team/rank.hpp"
 
 namespace weft {
 namespace {
@@ -27,12 +29,6 @@ detail::Process& live(const std::shared_ptr<detail::Process>& process, const cha
 }
 
 }  // namespace
-
-Team detail::launch_team(TeamSetup setup) {
-  auto process = std::make_shared<Process>(std::move(setup));
-  add_live_team(process);
-  return MessageAccess::make_team(std::move(process));
-}
 
 Team::Team(std::shared_ptr<detail::Process> process) : process_(std::move(process)) {}
 Team::Team(Team&&) noexcept = default;
@@ -59,7 +55,8 @@ Attachment Team::attach(int thread) {
 }
 
 Attachment::Attachment(detail::Rank& rank)
-    : rank_(&rank), process_(rank.process().shared_from_this()) {
+    : rank_(&rank),
+      process_(std::static_pointer_cast<detail::Process>(rank.process().shared_from_this())) {
   detail::report_crashes();
   rank.enter("attach");
 }

@@ -44,7 +44,7 @@ inline Operation* fast_post(Communicator& communicator, const Buffer& data, int 
   void* memory = endpoint.pool().allocate_recycled(sizeof(Operation));
   if (memory == nullptr) [[unlikely]]
     return nullptr;
-  auto* receive = new (memory) Operation(rank, Operation::Type::receive);
+  auto* receive = new (memory) Operation(endpoint, Operation::Type::receive);
   receive->data = data.data;
   receive->bytes = data.bytes;
   receive->element_type = data.type;

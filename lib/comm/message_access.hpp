@@ -12,11 +12,12 @@ namespace weft::detail {
 
 /// The library's way into the private parts of the public classes.
 struct MessageAccess {
-  static Comm make_comm(Endpoint& endpoint, std::shared_ptr<Membership> membership) {
+  /// The result takes over the communicator's first count.
+  static Comm make_comm(Communicator& communicator) {
     Comm comm;
-    comm.communicator_ = new Communicator(rank, std::move(membership));
-    comm.endpoint_ = comm.communicator_->me();
-    comm.size_ = comm.communicator_->size();
+    comm.communicator_ = &communicator;
+    comm.rank_ = communicator.me();
+    comm.size_ = communicator.size();
     return comm;
   }
   static Team make_team(std::shared_ptr<Process> process) { return Team(std::move(process)); }
@@ -32,7 +33,8 @@ struct MessageAccess {
   static Operation* for_request(Communicator& communicator, const Call& call,
                                 Operation* operation) {
     if (operation != nullptr) {
-      operation->communicator = communicator.retain();
+      communicator.retain();
+      operation->communicator = &communicator;
       operation->call = call;
     }
     return operation;
@@ -47,7 +49,8 @@ struct MessageAccess {
 
   static Message make_message(Communicator& communicator, UnexpectedMessage* held, Status status) {
     Message message;
-    message.communicator_ = communicator.retain();
+    communicator.retain();
+    message.communicator_ = &communicator;
     message.held_ = held;
     message.status_ = status;
     return message;
@@ -55,8 +58,5 @@ struct MessageAccess {
   static Communicator* communicator(const Message& message) { return message.communicator_; }
   static UnexpectedMessage*& held(Message& message) { return message.held_; }
 };
-
-/// The status of an operation that is done, which it then destroys. Throws if it failed.
-Status conclude(const Communicator& communicator, const Call& call, Operation& operation);
 
 }  // namespace weft::detail

@@ -4,10 +4,6 @@
 
 namespace weft::detail {
 
-std::string place_of(const Call& call) {
-  return call.site.line > 0 ? fmt::format(" at {}:{}", call.site.file, call.site.line) : "";
-}
-
 std::string describe(const Communicator& communicator, const Call& call) {
   const int world_rank = number(communicator.endpoint().world_rank());
   const std::string in_world =
@@ -32,6 +28,14 @@ void check_queue(Communicator& communicator, const Call& call, const RunQueue& q
     misuse(communicator, call, "the queue is on back end {}, but the ranks are on {}",
            queue.runner().backend(), backend);
   }
+}
+
+void check_receive_buffer(const Communicator& communicator, const Call& call, const Buffer& data) {
+  const Operation* other =
+      communicator.endpoint().hooks().find_overlapping_receive(bytes_at(data.data, data.bytes));
+  if (other == nullptr) return;
+  misuse(communicator, call, "the buffer overlaps that of the pending {}{}", other->call.name,
+         place_of(other->call));
 }
 
 }  // namespace weft::detail

@@ -9,8 +9,6 @@
 
 namespace weft::detail {
 
-/// Such as " at solver.cpp:41", or nothing.
-std::string place_of(const Call& call);
 /// Such as "send on rank 3 at solver.cpp:41".
 std::string describe(const Communicator& communicator, const Call& call);
 
@@ -40,10 +38,7 @@ inline void check_rank(const Communicator& communicator, const Call& call, const
 [[gnu::noinline]] void check_queue(Communicator& communicator, const Call& call,
                                    const RunQueue& queue);
 
-inline bool overlap(std::span<const std::byte> a, std::span<const std::byte> b) {
-  const std::less<> before;
-  return before(a.data(), b.data() + b.size()) && before(b.data(), a.data() + a.size()) &&
-         !a.empty() && !b.empty();
-}
+/// For an observed rank. The checking mode refuses a buffer that overlaps a pending receive's.
+void check_receive_buffer(const Communicator& communicator, const Call& call, const Buffer& data);
 
 }  // namespace weft::detail

@@ -4,7 +4,7 @@
 #include <numeric>
 #include <utility>
 
-#include "lib/team/process.hpp"
+#include "lib/p2p/process_state.hpp"
 
 namespace weft::detail {
 
@@ -27,7 +27,7 @@ Partition::Partition(const Shape& shape, std::span<const WorldRank> members, Rul
     members_[starts_[group_of_[rank]] + member_of_[rank]] = rank;
 }
 
-RankGroup::RankGroup(const Process& process, std::vector<WorldRank> ranks)
+RankGroup::RankGroup(const ProcessState& process, std::vector<WorldRank> ranks)
     : members(std::move(ranks)), by_process(process.shape(), members, Partition::Rule::by_process) {
   bool consecutive = true;
   bool interleaved = false;
@@ -46,38 +46,15 @@ RankGroup::RankGroup(const Process& process, std::vector<WorldRank> ranks)
   }
 }
 
-Membership::Membership(const Process& process, Context context, std::shared_ptr<RankGroup> group)
-    : context_(context),
-      group_(std::move(group)),
-      members_(group_->members),
-      by_run_(group_->by_run.get()),
-      consecutive_(group_->sorted.empty()) {
-  for (const Partition* partition : {&by_process(), by_run_}) {
-    if (partition == nullptr) continue;
-    for (const int rank : group_->here) {
-      const int group = partition->group_of(rank);
-      const auto made = segments_.try_emplace({partition, group}, partition->members(group).size());
-      SlotRing& ring = made.first->second[partition->member_of(rank)];
-      ring.finished = process.settings().counter_start;
-      for (Slot& slot : ring.slots) slot.step = process.settings().counter_start;
-    }
-  }
+std::shared_ptr<RankGroup> RankGroup::everyone(const ProcessState& process) {
+  std::vector<WorldRank> all(process.shape().ranks());
+  for (int rank = 0; rank < process.shape().ranks(); ++rank) all[rank] = WorldRank{rank};
+  return std::make_shared<RankGroup>(process, std::move(all));
 }
 
-std::shared_ptr<Membership> Membership::everyone(const Process& process, Context context) {
-  std::vector<WorldRank> members(process.shape().ranks());
-  for (int rank = 0; rank < process.shape().ranks(); ++rank) members[rank] = WorldRank{rank};
-  return std::make_shared<Membership>(process, context,
-                                      std::make_shared<RankGroup>(process, std::move(members)));
-}
-
-SharedSegment& Membership::segment(const Partition& partition, int group) const {
-  return segments_.at({&partition, group});
-}
-
-int Membership::search(WorldRank member) const {
-  return *std::partition_point(group_->sorted.begin(), group_->sorted.end(),
-                               [&](int rank) { return members_[rank] < member; });
+int RankGroup::search(WorldRank member) const {
+  return *std::partition_point(sorted.begin(), sorted.end(),
+                               [&](int rank) { return members[rank] < member; });
 }
 
 }  // namespace weft::detail

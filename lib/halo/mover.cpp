@@ -30,8 +30,7 @@ void copy_entries(std::byte* to, const std::byte* from, const NeighbourMessage& 
 
 void StagingArea::reserve(RunQueue& queue, Memory memory, std::int64_t entries,
                           const Round& round) {
-  constexpr std::int64_t alignment = Allocation::alignment;
-  rows_ = (entries + alignment - 1) / alignment * alignment;
+  rows_ = round_up(entries, Allocation::alignment);
   const std::int64_t bytes = rows_ * round.entry_bytes;
   if (bytes <= capacity_bytes_) return;
   if (queue) {

@@ -6,7 +6,6 @@
 #include "lib/coll/run/start.hpp"
 #include "lib/comm/communicator.hpp"
 #include "lib/comm/message_access.hpp"
-#include "lib/inspect/inspector.hpp"
 #include "lib/p2p/call_scope.hpp"
 #include "lib/p2p/endpoint.hpp"
 #include "runtime/interface/messaging.hpp"
@@ -26,6 +25,30 @@ const char* name_of_begin(ExchangeMode mode) {
   return names[static_cast<std::size_t>(mode)];
 }
 
+// No message has it, so the arrows of a plan's neighbour messages pair only with each other.
+constexpr int halo_arrow_tag = -1;
+
+void report_begin(const Communicator& communicator, const Route& route, const Round& round) {
+  Hooks& hooks = communicator.endpoint().hooks();
+  for (const NeighbourMessage& message : route.out) {
+    const WorldRank to = communicator.world_rank(message.rank);
+    const std::int64_t bytes = message.count * round.entry_bytes;
+    hooks.count_bytes(bytes, 0);
+    hooks.count_traffic(to, bytes, round.on_device && message.reach == Reach::other_process);
+    hooks.mark_sent({communicator.context(), to, halo_arrow_tag});
+  }
+  for (const NeighbourMessage& message : route.in)
+    hooks.count_bytes(0, message.count * round.entry_bytes);
+}
+
+void report_end(const Communicator& communicator, const Route& route) {
+  Hooks& hooks = communicator.endpoint().hooks();
+  for (const NeighbourMessage& message : route.in) {
+    hooks.mark_received(
+        {communicator.context(), communicator.world_rank(message.rank), halo_arrow_tag});
+  }
+}
+
 }  // namespace
 
 Plan::Plan(const Comm& comm, std::span<const Neighbour> neighbours, CallSite site)
@@ -42,14 +65,13 @@ Plan::Plan(const Comm& comm, std::span<const Neighbour> neighbours, CallSite sit
 
 void Plan::connect(CallSite site) {
   const std::vector<NeighbourLists>& links = links_.links;
-  const Process& process = endpoint_.process();
-  const Membership& members = communicator_.membership();
+  const ProcessState& process = endpoint_.process();
   std::vector<std::shared_ptr<OfferChannel>> channels(links.size());
   std::vector<Greeting> mine(links.size());
   std::vector<Greeting> theirs(links.size());
   std::vector<Request> requests;
   for (std::size_t i = 0; i < links.size(); ++i) {
-    const WorldRank peer = members.world_rank(links[i].rank);
+    const WorldRank peer = communicator_.world_rank(links[i].rank);
     if (!process.thread_of(peer)) {
       remote_.connect(i, peer);
       continue;
@@ -63,7 +85,7 @@ void Plan::connect(CallSite site) {
 
   for (std::size_t i = 0; i < links.size(); ++i) {
     const Greeting& greeting = theirs[i];
-    if (const auto thread = process.thread_of(members.world_rank(links[i].rank))) {
+    if (const auto thread = process.thread_of(communicator_.world_rank(links[i].rank))) {
       // NOLINTNEXTLINE(performance-no-int-to-ptr): the ranks share an address space.
       const auto& in = *reinterpret_cast<const std::shared_ptr<OfferChannel>*>(greeting.channel);
       local_.connect(i, channels[i], in, process.mailbox(*thread).doorbell);
@@ -73,7 +95,8 @@ void Plan::connect(CallSite site) {
       reaches_.push_back(Reach::other_process);
     }
   }
-  meet_in_process(communicator_, {"Exchange", site});  // The neighbours have read `channels`.
+  meet_in_process(CollectiveCommunicator::of(communicator_),
+                  {"Exchange", site});  // The neighbours have read `channels`.
 }
 
 Plan::~Plan() {
@@ -85,7 +108,8 @@ void Plan::wait_for_round(const Call& call) {
       call, [&] { return task_.done(); },
       [&](WaitForEdges& edges) {
         for (const NeighbourMessage& message : route_->in) {
-          if (message.arrival == Arrival::awaited) edges.add_partner(communicator_, message.rank);
+          if (message.arrival == Arrival::awaited)
+            edges.add_partner(communicator_.context(), communicator_.world_rank(message.rank));
         }
       });
 }
@@ -105,7 +129,7 @@ void Plan::begin(ExchangeMode mode, RunQueue* queue, std::span<const Field> fiel
   ++round_.number;
   route_ = route.get();
   offered_ = false;
-  if (endpoint_.observed()) observe_halo_begin(communicator_, *route_, round_);
+  if (endpoint_.observed()) report_begin(communicator_, *route_, round_);
   task_ = drive();
 }
 
@@ -141,7 +165,7 @@ void Plan::end(CallSite site) {
   if (route_ == nullptr) misuse(communicator_, call, "no exchange has begun");
   if (task_.done()) endpoint_.progress_if_busy();
   wait_for_round(call);
-  if (endpoint_.observed()) observe_halo_end(communicator_, *route_);
+  if (endpoint_.observed()) report_end(communicator_, *route_);
   route_ = nullptr;
   if (queue_) {
     RunQueue(std::move(queue_)).wait(mover_.finished());

@@ -7,13 +7,11 @@
 #include <thread>
 
 #include "lib/p2p/operation.hpp"
-#include "lib/util/task.hpp"
+#include "lib/util/bytes.hpp"
 
 // The checking mode. Each check is reached through one test of a flag, so it costs nothing when
 // off.
 namespace weft::detail {
-
-class Collective;
 
 /// What one rank checks by itself.
 class Checker {
@@ -24,9 +22,8 @@ class Checker {
   void enter(const Call& call);
   void leave();
 
-  /// Throws if a new receive's buffer overlaps that of one that is pending.
-  void check_receive_buffer(const Communicator& communicator, const Call& call,
-                            const Buffer& data) const;
+  /// The pending receive whose buffer overlaps this one, if any.
+  [[nodiscard]] const Operation* find_overlapping(Bytes buffer) const;
   void add_pending(const Operation& receive);
   void remove_pending(const Operation& receive);
 
@@ -36,17 +33,5 @@ class Checker {
   int depth_ = 0;
   std::map<const std::byte*, const Operation*> pending_;  ///< By where their buffers start.
 };
-
-/// Whether the message that a receive has got was sent with another element type.
-[[nodiscard]] bool types_conflict(const Operation& receive);
-/// Throws if so.
-void check_element_type(const Communicator& communicator, const Call& call,
-                        const Operation& receive, int source);
-
-/// Has all ranks compare their calls, and ends the job if they differ.
-Task check_collective(Collective& c);
-
-/// Such as "8-byte floats".
-std::string name_of(TypeCode type);
 
 }  // namespace weft::detail

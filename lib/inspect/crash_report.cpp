@@ -35,7 +35,7 @@ void name_crashed_rank(const CrashSignal& crash) {
   // A program's handler may recover, many times over.
   thread_local bool named = false;
   const Endpoint* endpoint = Endpoint::current();
-  if (rank == nullptr || std::exchange(named, true)) return;
+  if (endpoint == nullptr || std::exchange(named, true)) return;
   const int saved = errno;
   std::array<char, 128> line{};
   const auto written =

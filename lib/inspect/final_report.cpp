@@ -7,13 +7,13 @@
 #include <filesystem>
 #include <limits>
 #include <map>
-#include <thread>
 
+#include "lib/inspect/inspection.hpp"
 #include "lib/inspect/observer.hpp"
 #include "lib/inspect/stats_packing.hpp"
 #include "lib/inspect/trace_file.hpp"
 #include "lib/inspect/trace_text.hpp"
-#include "lib/p2p/endpoint.hpp"
+#include "lib/util/back_off.hpp"
 
 namespace weft::detail {
 namespace {
@@ -25,10 +25,10 @@ constexpr int clock_rounds = 8;
 /// the first rank, and those that have no thread.
 class Conversation {
  public:
-  Conversation(Process& process, int other)
-      : process_(process),
-        comm_(process.rank(ThreadIndex{0}).private_world()),
-        other_(number(process.shape().rank_at(ProcessId{other}, ThreadIndex{0}))) {}
+  Conversation(Inspection& inspection, int other)
+      : endpoints_(inspection.endpoints),
+        comm_(*inspection.reporting_comm),
+        other_(number(inspection.process.shape().rank_at(ProcessId{other}, ThreadIndex{0}))) {}
 
   void say(std::int64_t value) { finish(comm_.isend(value, other_)); }
   std::int64_t hear() {
@@ -59,32 +59,30 @@ class Conversation {
   }
 
   Status finish(Request request) {
-    for (unsigned idle_passes = 0; !request.test(); ++idle_passes) {
-      for (int thread = 0; thread < process_.threads(); ++thread) {
-        Endpoint& endpoint = process_.rank(ThreadIndex{thread});
-        if ((thread == 0 || !endpoint.entered()) && endpoint.progress(Scan::all)) idle_passes = 0;
+    for (BackOff back_off; !request.test(); back_off.pause()) {
+      for (Endpoint* endpoint : endpoints_) {
+        const bool is_ours = endpoint == endpoints_.front() || !endpoint->entered();
+        if (is_ours && endpoint->progress(Scan::all)) back_off.reset();
       }
-      idle_passes < 1024 ? std::this_thread::yield()
-                         : std::this_thread::sleep_for(std::chrono::microseconds(200));
     }
     return request.status();
   }
 
-  Process& process_;
+  std::span<Endpoint* const> endpoints_;
   Comm& comm_;
   int other_;
   std::string held_;
 };
 
-std::string packed_stats_of(const Process& process) {
+std::string packed_stats_of(const Inspection& inspection) {
   std::string bytes;
-  for (int thread = 0; thread < process.threads(); ++thread)
-    bytes += pack_stats(process.rank(ThreadIndex{thread}).observer()->stats());
+  for (int thread = 0; thread < inspection.process.threads(); ++thread)
+    bytes += pack_stats(inspection.observers[thread]->stats());
   return bytes;
 }
 
-std::int64_t start_of(const Process& process) {
-  return process.rank(ThreadIndex{0}).observer()->created_ns();
+std::int64_t start_of(const Inspection& inspection) {
+  return inspection.observers[0]->created_ns();
 }
 
 /// How far the other's clock is ahead, from the quickest of a few round trips.
@@ -104,13 +102,13 @@ std::int64_t measure_clock_lead(Conversation& other) {
 }
 
 /// The moment when the first process started, by the clock of each. Those of a node share a clock.
-std::vector<std::int64_t> agree_on_origin(Process& process) {
-  const Shape& shape = process.shape();
-  std::map<int, std::int64_t> lead_of_node{{shape.node(process.id()), 0}};
+std::vector<std::int64_t> agree_on_origin(Inspection& inspection) {
+  const Shape& shape = inspection.process.shape();
+  std::map<int, std::int64_t> lead_of_node{{shape.node(inspection.process.id()), 0}};
   std::vector<std::int64_t> origins{0};
-  std::int64_t earliest = start_of(process);
+  std::int64_t earliest = start_of(inspection);
   for (int id = 1; id < shape.processes(); ++id) {
-    Conversation other(process, id);
+    Conversation other(inspection, id);
     const auto [node, is_new] = lead_of_node.try_emplace(shape.node(ProcessId{id}));
     if (is_new) {
       node->second = measure_clock_lead(other);
@@ -124,14 +122,14 @@ std::vector<std::int64_t> agree_on_origin(Process& process) {
   return origins;
 }
 
-void write_trace(Process& process, std::span<const Stats> ranks) {
-  const std::vector<std::int64_t> origins = agree_on_origin(process);
-  TraceFile file(process.settings().trace);
+void write_trace(Inspection& inspection, std::span<const Stats> ranks) {
+  const std::vector<std::int64_t> origins = agree_on_origin(inspection);
+  TraceFile file(inspection.process.settings().trace);
   const TextSink sink = [&](std::string_view text) { file.write(text); };
   write_trace_head(sink);
-  write_trace_part(process, origins.front(), sink);
-  for (int id = 1; id < process.shape().processes(); ++id) {
-    Conversation other(process, id);
+  write_trace_part(inspection, origins.front(), sink);
+  for (int id = 1; id < inspection.process.shape().processes(); ++id) {
+    Conversation other(inspection, id);
     other.say(origins[id]);
     sink(",\n");
     other.hear_text(sink);
@@ -154,54 +152,55 @@ void print_stats(std::span<const Stats> ranks) {
   std::fputs(stats_table(ranks).c_str(), stderr);
 }
 
-void write_own_trace(const Process& process, std::span<const Stats> ranks) {
-  std::filesystem::path path = process.settings().trace;
-  if (process.id() != ProcessId{0})
+void write_own_trace(const Inspection& inspection, std::span<const Stats> ranks) {
+  std::filesystem::path path = inspection.process.settings().trace;
+  if (inspection.process.id() != ProcessId{0})
     path.replace_extension(
-        fmt::format(".process-{}{}", number(process.id()), path.extension().string()));
-  if (process.shape().processes() > 1)
-    fmt::print(stderr, "weft: process {} writes its trace to {}\n", number(process.id()),
+        fmt::format(".process-{}{}", number(inspection.process.id()), path.extension().string()));
+  if (inspection.process.shape().processes() > 1)
+    fmt::print(stderr, "weft: process {} writes its trace to {}\n", number(inspection.process.id()),
                path.string());
   TraceFile file(path.string());
   const TextSink sink = [&](std::string_view text) { file.write(text); };
   write_trace_head(sink);
-  write_trace_part(process, start_of(process), sink);
+  write_trace_part(inspection, start_of(inspection), sink);
   write_trace_tail(ranks, sink);
 }
 
 /// Returns false if they have been stopped, and so reported, before.
-bool stop_observers(const Process& process) {
-  for (int thread = 0; thread < process.threads(); ++thread) {
-    if (!process.rank(ThreadIndex{thread}).observer()->stop()) return false;
+bool stop_observers(const Inspection& inspection) {
+  for (int thread = 0; thread < inspection.process.threads(); ++thread) {
+    if (!inspection.observers[thread]->stop()) return false;
   }
   return true;
 }
 
-void collect_report(Process& process) {
-  const int processes = process.shape().processes();
-  std::string packed = packed_stats_of(process);
+void collect_report(Inspection& inspection) {
+  const int processes = inspection.process.shape().processes();
+  std::string packed = packed_stats_of(inspection);
   for (int id = 1; id < processes; ++id)
-    Conversation(process, id).hear_text([&](std::string_view bytes) { packed += bytes; });
+    Conversation(inspection, id).hear_text([&](std::string_view bytes) { packed += bytes; });
   const std::vector<Stats> ranks = unpack_stats(packed);
-  if (process.settings().stats) print_stats(ranks);
-  if (!process.settings().trace.empty()) {
-    write_trace(process, ranks);
+  if (inspection.process.settings().stats) print_stats(ranks);
+  if (!inspection.process.settings().trace.empty()) {
+    write_trace(inspection, ranks);
     warn_of_dropped_events(ranks);
   }
-  for (int id = 1; id < processes; ++id) Conversation(process, id).say(0);
+  for (int id = 1; id < processes; ++id) Conversation(inspection, id).say(0);
 }
 
-void contribute_to_report(Process& process) {
-  Conversation first(process, 0);
-  first.say_text(packed_stats_of(process));
+void contribute_to_report(Inspection& inspection) {
+  Conversation first(inspection, 0);
+  first.say_text(packed_stats_of(inspection));
   first.end_text();
-  if (!process.settings().trace.empty()) {
+  if (!inspection.process.settings().trace.empty()) {
     for (std::int64_t rounds = first.hear(); rounds > 0; --rounds) {
       first.hear();
       first.say(now_nanoseconds());
     }
-    first.say(start_of(process));
-    write_trace_part(process, first.hear(), [&](std::string_view text) { first.say_text(text); });
+    first.say(start_of(inspection));
+    write_trace_part(inspection, first.hear(),
+                     [&](std::string_view text) { first.say_text(text); });
     first.end_text();
   }
   // The wait for a long trace is here, where WEFT_TIMEOUT does not apply.
@@ -210,21 +209,21 @@ void contribute_to_report(Process& process) {
 
 }  // namespace
 
-void report_observations(Process& process) {
-  stop_observers(process);
-  if (process.id() == ProcessId{0}) {
-    collect_report(process);
+void report_observations(Inspection& inspection) {
+  stop_observers(inspection);
+  if (inspection.process.id() == ProcessId{0}) {
+    collect_report(inspection);
   } else {
-    contribute_to_report(process);
+    contribute_to_report(inspection);
   }
 }
 
-void report_own_observations(const Process& process) {
-  if (!stop_observers(process)) return;
-  const std::vector<Stats> ranks = unpack_stats(packed_stats_of(process));
-  if (process.settings().stats) print_stats(ranks);
-  if (!process.settings().trace.empty()) {
-    write_own_trace(process, ranks);
+void report_own_observations(const Inspection& inspection) {
+  if (!stop_observers(inspection)) return;
+  const std::vector<Stats> ranks = unpack_stats(packed_stats_of(inspection));
+  if (inspection.process.settings().stats) print_stats(ranks);
+  if (!inspection.process.settings().trace.empty()) {
+    write_own_trace(inspection, ranks);
     warn_of_dropped_events(ranks);
   }
 }

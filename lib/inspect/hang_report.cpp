@@ -4,17 +4,13 @@
 
 #include <chrono>
 #include <cstdio>
-#include <thread>
 
-#include "lib/comm/misuse.hpp"
-#include "lib/inspect/final_report.hpp"
+#include "lib/p2p/endpoint.hpp"
 #include "lib/p2p/messages.hpp"
 
 namespace weft::detail {
 namespace {
 
-constexpr std::chrono::milliseconds time_for_lines{500};
-constexpr std::chrono::seconds time_for_last_word{3};
 constexpr int most_lines = 64;
 constexpr std::size_t most_items_in_line = 6;
 
@@ -71,42 +67,24 @@ void HangReport::add(const std::string& line) {
     fmt::print(stderr, "weft: more ranks of this process are waiting\n");
 }
 
-void HangReport::end_job(Process& process, std::string_view cause, Circumstances circumstances) {
-  open();
-  std::this_thread::sleep_for(time_for_lines);
-  if (process.settings().has_observers() && circumstances.whole_job_knows) {
-    report_observations(process);
-  } else if (process.settings().has_observers()) {
-    const auto began = std::chrono::steady_clock::now();
-    report_own_observations(process);
-    // Other processes are writing about as much, and may have started a little later.
-    if (process.shape().processes() > 1)
-      std::this_thread::sleep_for(std::chrono::steady_clock::now() - began + time_for_lines);
-  }
-  if (circumstances.was_told) std::this_thread::sleep_for(time_for_last_word);
-  process.fail(fmt::format("ending the job: {}", cause));
-}
-
-std::string describe_wait(Endpoint& endpoint, const Call& call, const WaitForEdges& edges) {
+std::string describe_wait(Endpoint& endpoint, bool has_returned, const Call& call,
+                          const WaitForEdges& edges) {
   const int me = number(endpoint.world_rank());
   ShortList awaited(edges.any_will_do ? ", or " : ", and ");
   for (const WaitForEdge& edge : edges.items) awaited.add([&] { return describe_edge(edge); });
-  const Communicator* communicator =
-      edges.items.empty() ? nullptr : edges.items.front().communicator;
 
   const std::string origin = edges.started_by ? fmt::format(", on the {}{}", edges.started_by->name,
                                                             place_of(*edges.started_by))
                                               : "";
   std::string line =
-      endpoint.watchdog().has_returned()
-          ? fmt::format("rank {} has returned, and waits for the other ranks", me)
-          : fmt::format("{}{}{}: rank {} waits{}{}", call.name, place_of(call), origin, me,
-                        edges.items.empty() ? "" : " for ", awaited.text());
+      has_returned ? fmt::format("rank {} has returned, and waits for the other ranks", me)
+                   : fmt::format("{}{}{}: rank {} waits{}{}", call.name, place_of(call), origin, me,
+                                 edges.items.empty() ? "" : " for ", awaited.text());
 
-  const Context context = communicator != nullptr && !endpoint.watchdog().has_returned()
-                              ? communicator->context()
-                              : Context::world;
-  if (const std::string unexpected = describe_unexpected(rank, context); !unexpected.empty())
+  const Context context = edges.items.empty() || has_returned
+                              ? Context::world
+                              : for_messages(edges.items.front().envelope.context);
+  if (const std::string unexpected = describe_unexpected(endpoint, context); !unexpected.empty())
     line += "; " + unexpected;
   if (context != Context::world)
     line += " [on a communicator other than the world; these are world ranks]";

@@ -1,32 +1,45 @@
 #pragma once
 
-#include <cstdint>
+#include <memory>
+#include "lib/inspect/checker.hpp"
+#include "lib/inspect/observer.hpp"
+#include "lib/inspect/watchdog.hpp"
+#include "lib/p2p/hooks.hpp"
 
-#include "lib/p2p/operation.hpp"
-
-// What the rest of the library tells the stats and the trace. Each is called only for a rank that
-// is `observed`, and does nothing if that is only for the checking mode.
 namespace weft::detail {
 
-class Collective;
-namespace halo {
-struct Round;
-struct Route;
-}  // namespace halo
+/// One rank's tools. It passes each hook on to those that the settings have switched on.
+class Inspector final : public Hooks {
+ public:
+  /// Ranks join the inspection in the order of their threads.
+  Inspector(Endpoint& endpoint, Inspection& inspection);
 
-void observe_send(const Communicator& communicator, int destination, Tag tag, const Buffer& data);
-/// `to` names the destination.
-void observe_send(Endpoint& endpoint, const Envelope& to, const Buffer& data);
-/// After the receive has been started.
-void observe_receive(Operation& receive);
-void observe_end_of_receive(const Operation& receive);
+  [[nodiscard]] Watchdog& watchdog() { return watchdog_; }
+  /// Null without statistics or a timeline.
+  [[nodiscard]] Observer* observer() const { return observer_.get(); }
 
-void observe_collective(const Collective& collective);
-/// A leader's message to another.
-void observe_transfer(const Collective& collective, WorldRank to, const Buffer& data);
+  void thread_entered() override;
+  void thread_leaving() noexcept override;
+  void still_waiting(const Call& call, const ListEdges* list_edges, Clock::time_point began,
+                     Clock::time_point now) override;
+  void wave_arrived(const Header& header, const std::byte* payload) override;
+  void begin_call(const Call& call) override;
+  void end_call() override;
+  void count_bytes(std::int64_t sent, std::int64_t received) override;
+  void count_traffic(WorldRank to, std::int64_t bytes, bool staged) override;
+  void mark_sent(const Envelope& to) override;
+  void mark_received(const Envelope& from) override;
+  const Operation* find_overlapping_receive(Bytes buffer) override;
+  void reserve_buffer(Operation& receive) override;
+  void begin_receive(Operation& receive) override;
+  void end_receive(const Operation& receive) override;
 
-void observe_halo_begin(const Communicator& communicator, const halo::Route& route,
-                        const halo::Round& round);
-void observe_halo_end(const Communicator& communicator, const halo::Route& route);
+ private:
+  [[nodiscard]] bool is_counting() const { return observer_ && observer_->running(); }
+
+  Watchdog watchdog_;
+  std::unique_ptr<Checker> checker_;
+  std::unique_ptr<Observer> observer_;
+};
 
 }  // namespace weft::detail

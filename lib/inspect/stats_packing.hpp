@@ -9,7 +9,7 @@
 // Stats as bytes, for another process of the job.
 namespace weft::detail {
 
-[[nodiscard]] std::string pack_stats(Stats stats);
+[[nodiscard]] std::string pack_stats(const Stats& stats);
 /// Takes any number of packed stats, one after another.
 [[nodiscard]] std::vector<Stats> unpack_stats(std::string_view bytes);
 

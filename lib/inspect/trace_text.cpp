@@ -7,9 +7,9 @@
 #include <string>
 #include <tuple>
 
+#include "lib/inspect/inspection.hpp"
 #include "lib/inspect/json_string.hpp"
 #include "lib/inspect/observer.hpp"
-#include "lib/p2p/endpoint.hpp"
 
 namespace weft::detail {
 namespace {
@@ -18,12 +18,12 @@ namespace {
 /// zero: a rank's is one more than the rank, and the queues' come after those.
 class TrackWriter {
  public:
-  TrackWriter(const Process& process, std::int64_t origin_ns, const TextSink& sink)
+  TrackWriter(const Inspection& inspection, std::int64_t origin_ns, const TextSink& sink)
       : sink_(sink),
         origin_ns_(origin_ns),
-        pid_(number(process.id()) + 1),
-        processes_(process.shape().processes()),
-        last_queue_track_(process.shape().ranks() + pid_ - processes_) {
+        pid_(number(inspection.process.id()) + 1),
+        processes_(inspection.process.shape().processes()),
+        last_queue_track_(inspection.process.shape().ranks() + pid_ - processes_) {
     sink_(
         fmt::format(R"({{"ph":"M","name":"process_name","pid":{},"args":{{"name":"process {}"}}}})",
                     pid_, pid_ - 1));
@@ -130,10 +130,10 @@ class TrackWriter {
 
 void write_trace_head(const TextSink& sink) { sink("{\"traceEvents\":[\n"); }
 
-void write_trace_part(const Process& process, std::int64_t origin_ns, const TextSink& sink) {
-  TrackWriter writer(process, origin_ns, sink);
-  for (int thread = 0; thread < process.threads(); ++thread)
-    writer.write(*process.endpoint(ThreadIndex{thread}).observer());
+void write_trace_part(const Inspection& inspection, std::int64_t origin_ns, const TextSink& sink) {
+  TrackWriter writer(inspection, origin_ns, sink);
+  for (int thread = 0; thread < inspection.process.threads(); ++thread)
+    writer.write(*inspection.observers[thread]);
 }
 
 void write_trace_tail(std::span<const Stats> ranks, const TextSink& sink) {

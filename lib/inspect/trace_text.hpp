@@ -11,14 +11,14 @@
 // tail.
 namespace weft::detail {
 
-class Process;
+struct Inspection;
 
 /// Takes text a little at a time, so that no trace is ever held whole.
 using TextSink = std::function<void(std::string_view)>;
 
 void write_trace_head(const TextSink& sink);
 /// `origin_ns` is the trace's time zero, by this process's clock.
-void write_trace_part(const Process& process, std::int64_t origin_ns, const TextSink& sink);
+void write_trace_part(const Inspection& inspection, std::int64_t origin_ns, const TextSink& sink);
 void write_trace_tail(std::span<const Stats> ranks, const TextSink& sink);
 
 }  // namespace weft::detail

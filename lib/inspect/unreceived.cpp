@@ -4,9 +4,7 @@
 
 #include <cstdint>
 #include <cstdio>
-
-#include "lib/inspect/hang_report.hpp"
-#include "lib/p2p/endpoint.hpp"
+#include "lib/inspect/inspection.hpp"
 
 namespace weft::detail {
 namespace {
@@ -21,27 +19,27 @@ std::int64_t count_unreceived(Endpoint& endpoint) {
 
 }  // namespace
 
-void report_unreceived(Process& process) {
-  for (int thread = 0; thread < process.threads(); ++thread) {
-    while (process.rank(ThreadIndex{thread}).progress(Scan::all)) {
+void report_unreceived(Inspection& inspection) {
+  const ProcessState& process = inspection.process;
+  for (Endpoint* endpoint : inspection.endpoints) {
+    while (endpoint->progress(Scan::all)) {
     }
   }
   std::int64_t count = 0;
   Endpoint* first = nullptr;
-  for (int thread = 0; thread < process.threads(); ++thread) {
-    Endpoint& endpoint = process.rank(ThreadIndex{thread});
-    const std::int64_t its_count = count_unreceived(rank);
+  for (Endpoint* each : inspection.endpoints) {
+    Endpoint& endpoint = *each;
+    const std::int64_t its_count = count_unreceived(endpoint);
     if (its_count == 0) continue;
     count += its_count;
-    if (first == nullptr) first = &rank;
+    if (first == nullptr) first = &endpoint;
     if (process.settings().check) {
-      process.hang_report().add(fmt::format("rank {} never received some messages: {}",
-                                            number(endpoint.world_rank()),
-                                            describe_unexpected(rank, Context::world)));
+      inspection.hang_report.add(fmt::format("rank {} never received some messages: {}",
+                                             number(endpoint.world_rank()),
+                                             describe_unexpected(endpoint, Context::world)));
     }
   }
-  if (process.settings().check && count > 0)
-    process.hang_report().end_job(process, "messages were never received");
+  if (process.settings().check && count > 0) inspection.end_job("messages were never received");
 
   const std::int64_t total = process.transport().sum_at_first_contributor(count);
   if (first == nullptr || total == 0) return;

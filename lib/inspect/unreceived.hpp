@@ -2,10 +2,10 @@
 
 namespace weft::detail {
 
-class Process;
+struct Inspection;
 
 /// Collective, once the transport has closed. If messages were never received, one process prints
 /// a line. The checking mode lists them for each rank, and ends the job.
-void report_unreceived(Process& process);
+void report_unreceived(Inspection& inspection);
 
 }  // namespace weft::detail

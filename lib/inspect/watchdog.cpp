@@ -2,12 +2,11 @@
 
 #include <fmt/format.h>
 
-#include <thread>
 #include <utility>
 #include <vector>
 
-#include "lib/comm/communicator.hpp"
 #include "lib/inspect/hang_report.hpp"
+#include "lib/util/back_off.hpp"
 
 namespace weft::detail {
 namespace {
@@ -24,8 +23,10 @@ Task await_wave_messages(Endpoint& endpoint, Waves& waves) {
 
 }  // namespace
 
-Watchdog::Watchdog(Endpoint& endpoint) : endpoint_(endpoint), verdict_sender_(rank) {
-  if (endpoint.thread() == ThreadIndex{0}) waves_ = std::make_unique<Waves>(rank);
+Watchdog::Watchdog(Endpoint& endpoint, Inspection& inspection)
+    : endpoint_(endpoint), inspection_(inspection), verdict_sender_(endpoint) {
+  if (endpoint.thread() == ThreadIndex{0})
+    waves_ = std::make_unique<Waves>(endpoint, inspection.census);
 }
 
 void Watchdog::watch(const Call& call, const ListEdges* list_edges, Clock::time_point began,
@@ -36,7 +37,7 @@ void Watchdog::watch(const Call& call, const ListEdges* list_edges, Clock::time_
             fmt::format("rank {} has waited for longer than WEFT_TIMEOUT, {} s",
                         number(endpoint_.world_rank()), timeout->count()));
   }
-  if (list_edges == nullptr) note_event();
+  if (list_edges == nullptr) endpoint_.note_event();
   take_part(call, list_edges, now);
 }
 
@@ -51,12 +52,12 @@ void Watchdog::take_part(const Call& call, const ListEdges* list_edges, Clock::t
                 ? "every rank is blocked for good"
                 : "a rank of another process has waited for longer than WEFT_TIMEOUT");
   }
-  if (endpoint_.process().hang_report().is_open()) return report(call, list_edges);
+  if (inspection_.hang_report.is_open()) return report(call, list_edges);
 
   const Clock::duration patience = endpoint_.settings().deadlock_patience;
   const TrafficCounts& traffic = endpoint_.processes().counts();
-  const std::int64_t events =
-      events_ + traffic.packets_sent + traffic.requests_started + traffic.requests_finished;
+  const std::int64_t events = endpoint_.events() + traffic.packets_sent + traffic.requests_started +
+                              traffic.requests_finished;
   if (std::exchange(seen_events_, events) != events) last_event_ = now;
   if (now - last_event_ < patience) return;
   if (waves_) waves_->advance(now);
@@ -66,7 +67,7 @@ void Watchdog::take_part(const Call& call, const ListEdges* list_edges, Clock::t
 // The rank first looks for all that happened before the round began. It answers only in a later
 // call, when its wait has seen the result of that too.
 void Watchdog::answer_census(std::int64_t events) {
-  Census& census = endpoint_.process().rank(ThreadIndex{0}).watchdog().waves_->census();
+  Census& census = inspection_.census;
   const std::uint64_t round = census.round();
   if (round == answered_round_) return;
   if (std::exchange(prepared_round_, round) != round) {
@@ -98,36 +99,32 @@ void Watchdog::report(const Call& call, const ListEdges* list_edges) {
   if (std::exchange(reported_, true)) return;
   WaitForEdges edges;
   if (list_edges != nullptr) (*list_edges)(edges);
-  endpoint_.process().hang_report().add(describe_wait(endpoint_, call, edges));
+  inspection_.hang_report.add(describe_wait(endpoint_, returned_, call, edges));
 }
 
 void Watchdog::end_job(const Call& call, const ListEdges* list_edges, Waves::Verdict verdict,
                        std::string_view cause) {
-  Process& process = endpoint_.process();
-  if (!process.hang_report().open()) return;
+  ProcessState& process = endpoint_.process();
+  if (!inspection_.hang_report.open()) return;
   report(call, list_edges);
   tell_neighbours(verdict);
-  process.hang_report().end_job(process, cause,
-                                {.whole_job_knows = verdict.topic == WaveMessage::Topic::deadlock,
-                                 .was_told = verdict.from != process.id()});
+  inspection_.end_job(cause, {.whole_job_knows = verdict.topic == WaveMessage::Topic::deadlock,
+                              .was_told = verdict.from != process.id()});
 }
 
 void Watchdog::tell_neighbours(Waves::Verdict verdict) {
-  const Process& process = endpoint_.process();
+  const ProcessState& process = endpoint_.process();
   // After a proof every process is polling. After a timeout the transport may be what is stuck.
-  const Clock::time_point limit = verdict.topic == WaveMessage::Topic::timeout
-                                      ? Clock::now() + longest_wait_to_tell
-                                      : Clock::time_point::max();
-  while (process.transport().is_taken()) {
-    if (Clock::now() > limit) return;
-    std::this_thread::yield();
-  }
+  const Deadline limit = verdict.topic == WaveMessage::Topic::timeout
+                             ? Deadline(Clock::now() + longest_wait_to_tell)
+                             : std::nullopt;
+  if (!back_off_until([&] { return !process.transport().is_taken(); }, limit)) return;
   std::vector<ProcessId> neighbours = children_in_tree(process);
   if (process.id() != ProcessId{0}) neighbours.push_back(parent_in_tree(process.id()));
   std::erase(neighbours, verdict.from);
   for (const ProcessId other : neighbours)
     verdict_sender_.send(other, Kind::inquiry, {verdict.topic});
-  while (!verdict_sender_.test() && Clock::now() < limit) std::this_thread::yield();
+  back_off_until([&] { return verdict_sender_.test(); }, limit);
 }
 
 }  // namespace weft::detail

@@ -6,9 +6,9 @@
 #include <memory>
 #include <string_view>
 
+#include "lib/inspect/inspection.hpp"
 #include "lib/inspect/waves.hpp"
 #include "lib/p2p/wait_for_edges.hpp"
-#include "lib/util/function_ref.hpp"
 
 namespace weft::detail {
 
@@ -21,21 +21,15 @@ namespace weft::detail {
 class Watchdog {
  public:
   using Clock = std::chrono::steady_clock;
-  using ListEdges = FunctionRef<void(WaitForEdges&)>;
 
-  explicit Watchdog(Endpoint& endpoint);
+  Watchdog(Endpoint& endpoint, Inspection& inspection);
 
-  /// Called again and again in a wait that began at `began`, after a pass that found nothing and
-  /// left its condition false. A wait with no `list_edges` depends on something other than ranks.
-  /// Then `end_wait` must follow.
+  /// As `Hooks::still_waiting`.
   void watch(const Call& call, const ListEdges* list_edges, Clock::time_point began,
              Clock::time_point now);
-  void end_wait() { note_event(); }
   /// The same for a rank whose process is ending the team. It leaves the timeout to the caller.
   void watch_closing();
 
-  /// Something has come from a sibling, a task has run, or one has found a device still busy.
-  void note_event() { ++events_; }
   void handle(const Header& header, const std::byte* payload);
 
   void note_run_started();
@@ -45,7 +39,6 @@ class Watchdog {
   void note_closing() { returned_ = closing_ = true; }
   /// Every process is ending the team. No more is sent, and a task awaits what has been.
   void fall_silent();
-  [[nodiscard]] bool has_returned() const { return returned_; }
   /// Whether a wave has told of a run that this process has not started.
   [[nodiscard]] bool knows_of_later_run() const { return waves_ && waves_->knows_of_later_run(); }
 
@@ -59,7 +52,7 @@ class Watchdog {
   void tell_neighbours(Waves::Verdict verdict);
 
   Endpoint& endpoint_;
-  std::int64_t events_ = 0;
+  Inspection& inspection_;
   std::unique_ptr<Waves> waves_;  ///< Only the first rank of a process has one.
   WaveSender verdict_sender_;
   bool returned_ = false;

@@ -16,7 +16,7 @@ ProcessId parent_in_tree(ProcessId process) {
   return ProcessId{(number(process) - 1) / children_per_process};
 }
 
-std::vector<ProcessId> children_in_tree(const Process& process) {
+std::vector<ProcessId> children_in_tree(const ProcessState& process) {
   const int first = number(process.id()) * children_per_process + 1;
   const int last = std::min(first + children_per_process, process.shape().processes());
   std::vector<ProcessId> children;

@@ -12,12 +12,12 @@
 
 namespace weft::detail {
 
-class Process;
+class ProcessState;
 class Endpoint;
 
 /// Processes form a tree, with process 0 at its root.
 [[nodiscard]] ProcessId parent_in_tree(ProcessId process);
-[[nodiscard]] std::vector<ProcessId> children_in_tree(const Process& process);
+[[nodiscard]] std::vector<ProcessId> children_in_tree(const ProcessState& process);
 
 /// Sends wave messages to the first ranks of other processes. Each is a packet of its own, which
 /// is not counted and starts no task, so that it does not look like the job's work.

@@ -14,8 +14,8 @@ constexpr int waves_per_patience = 4;
 
 }  // namespace
 
-Waves::Waves(Endpoint& first_rank)
-    : process_(first_rank.process()), census_(process_.threads()), sender_(first_rank) {}
+Waves::Waves(Endpoint& first_rank, Census& census)
+    : process_(first_rank.process()), census_(census), sender_(first_rank) {}
 
 void Waves::handle(const Header& header, const WaveMessage& message) {
   ++handled_packets_;

@@ -33,10 +33,7 @@ class Waves {
     ProcessId from;
   };
 
-  explicit Waves(Endpoint& first_rank);
-
-  /// Any rank of the process may use it.
-  [[nodiscard]] Census& census() { return census_; }
+  Waves(Endpoint& first_rank, Census& census);
 
   /// It only takes note, since the rank may be running.
   void handle(const Header& header, const WaveMessage& message);
@@ -58,8 +55,8 @@ class Waves {
   [[nodiscard]] bool finish_census();
   void conclude(Clock::time_point now);
 
-  const Process& process_;
-  Census census_;
+  const ProcessState& process_;
+  Census& census_;
   WaveSender sender_;
   std::optional<Verdict> verdict_;
   std::uint64_t started_runs_ = 0;

@@ -3,10 +3,19 @@
 #include <cstdint>
 #include <optional>
 #include <vector>
-
-#include "lib/team/team_setup.hpp"
+#include "lib/job/openmp_runtimes.hpp"
 
 namespace weft::detail {
+
+/// Where one rank runs.
+struct Binding {
+  std::vector<int> cpus;  ///< The system's numbers. Empty leaves the thread unbound.
+  int device = 0;
+  int team_size = 1;  ///< The threads in the rank's OpenMP team.
+  /// `cpus` again, core by core. Empty unless the rank has them to itself.
+  std::vector<std::vector<int>> cores{};
+  std::vector<OpenMpRuntime> openmp{};
+};
 
 /// While it lives, the calling thread and its OpenMP teams are on a rank's CPUs, and those teams
 /// have the rank's size. The binding must outlive it.

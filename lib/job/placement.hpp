@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
+#include "lib/job/binding.hpp"
 #include "lib/job/cpu_quota.hpp"
 #include "lib/job/machine.hpp"
-#include "lib/team/team_setup.hpp"
 
 namespace weft::detail {
 

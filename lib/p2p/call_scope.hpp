@@ -10,13 +10,13 @@ class CallScope {
  public:
   /// `rank` may be null.
   CallScope(Endpoint* endpoint, const Call& call)
-      : endpoint_(rank != nullptr && endpoint->observed() ? rank : nullptr) {
+      : endpoint_(endpoint != nullptr && endpoint->observed() ? endpoint : nullptr) {
     if (endpoint_ != nullptr) endpoint_->begin_call(call);
   }
   CallScope(const CallScope&) = delete;
   CallScope& operator=(const CallScope&) = delete;
   ~CallScope() {
-    if (endpoint_ != nullptr) endpoint_->end_call();
+    if (endpoint_ != nullptr) endpoint_->hooks().end_call();
   }
 
  private:

@@ -31,7 +31,7 @@ bool Devices::in_device_memory(const void* data) const {
 }
 
 void Devices::begin_transport_calls() noexcept {
-  const Process& process = endpoint_.process();
+  const ProcessState& process = endpoint_.process();
   if (!asynchronous_ || process.shape().processes() == 1) return;
   if (!process.transport().limits().accepts_device_memory) return;
   try {
@@ -68,7 +68,7 @@ Event Devices::end_of_all_queues() {
 
 bool Devices::has_passed(const Event& event) {
   if (event.test()) return true;
-  endpoint_.watchdog().note_event();
+  endpoint_.note_event();
   return false;
 }
 

@@ -4,6 +4,7 @@
 #include <chrono>
 #include <utility>
 
+#include <mutex>
 #include "lib/p2p/endpoint.hpp"
 #include "lib/p2p/messages.hpp"
 #include "lib/p2p/process_links.hpp"
@@ -280,10 +281,8 @@ void ProcessLinks::follow_unfinished() {
 }
 
 void ProcessLinks::trim_rings() {
-  if (LaneLock& lock = endpoint_.process().lane_lock(lane_); lock.try_lock()) {
+  if (const std::unique_lock held(endpoint_.process().lane_lock(lane_), std::try_to_lock); held)
     inbox_.trim();
-    lock.unlock();
-  }
   for (int lane = 0; lane < lanes_; ++lane) {
     if (!outboxes_[lane] || !combiners_[lane].try_enter()) continue;
     outboxes_[lane]->ring.trim();

@@ -11,18 +11,18 @@
 
 #include <weft/error.hpp>
 
-#include "lib/comm/communicator.hpp"
-#include "lib/comm/message_access.hpp"
-#include "lib/inspect/observer.hpp"
+#include "lib/job/job_end.hpp"
 #include "lib/p2p/call_scope.hpp"
+#include "lib/p2p/communicator_base.hpp"
 #include "lib/p2p/messages.hpp"
+#include "lib/util/back_off.hpp"
 
 namespace weft::detail {
 namespace {
 
 using namespace std::chrono_literals;
 
-thread_local Endpoint* current_rank = nullptr;
+thread_local Endpoint* current_endpoint = nullptr;
 
 // About 50 microseconds.
 constexpr std::uint64_t polls_before_yielding = 1024;
@@ -32,7 +32,7 @@ constexpr std::size_t tasks_per_pass = 16;
 
 }  // namespace
 
-Endpoint::Endpoint(Process& process, ThreadIndex thread, int device)
+Endpoint::Endpoint(ProcessState& process, ThreadIndex thread)
     : process_(process),
       thread_(thread),
       world_rank_(process.shape().rank_at(process.id(), thread)),
@@ -46,10 +46,7 @@ Endpoint::Endpoint(Process& process, ThreadIndex thread, int device)
       matcher_(settings().counter_start, pool()),
       threads_(*this),
       processes_(*this),
-      devices_(*this, *this, device),
-      world_(MessageAccess::make_comm(*this, process.world_group())),
-      private_world_(MessageAccess::make_comm(*this, process.private_group())),
-      observer_(settings().has_observers() ? std::make_unique<Observer>(*this) : nullptr) {}
+      devices_(*this, *this, process.binding(thread).device) {}
 
 Endpoint::~Endpoint() {
   // What is left was sent and never received.
@@ -60,7 +57,7 @@ Endpoint::~Endpoint() {
   }
 }
 
-void Endpoint::end() {
+void Endpoint::close() {
   observed_ = true;
   // These were never received. A send that a request still holds goes with that.
   while (!unmatched_sends_.empty()) {
@@ -69,8 +66,7 @@ void Endpoint::end() {
     if (send.detached) destroy(send);
   }
   while (!matcher_.held().empty()) Matcher::let_go(matcher_.held().front());
-  world_ = Comm();
-  private_world_ = Comm();
+  communicators_.for_each([](CommunicatorBase& communicator) { communicator.outlive_team(); });
 }
 
 void Endpoint::refuse_if_ended(const Call& call) const {
@@ -79,42 +75,36 @@ void Endpoint::refuse_if_ended(const Call& call) const {
                                number(world_rank_), place_of(call)));
 }
 
-Endpoint* Endpoint::current() { return current_rank; }
+Endpoint* Endpoint::current() { return current_endpoint; }
 
-void Endpoint::forget_current() noexcept { current_rank = nullptr; }
+void Endpoint::forget_current() noexcept { current_endpoint = nullptr; }
 
 void Endpoint::enter(const char* call) {
-  if (current_rank != nullptr) {
+  if (current_endpoint != nullptr) {
     throw UsageError(fmt::format("{}: this thread is already rank {}", call,
-                                 number(current_rank->world_rank())));
+                                 number(current_endpoint->world_rank())));
   }
   // The acquire, with the release in `leave`, hands the rank from one thread to the next.
   if (entered_.exchange(true, std::memory_order_acquire)) {
     throw UsageError(
         fmt::format("{}: thread {} of the team is already in use", call, number(thread_)));
   }
-  current_rank = this;
-  if (observer_) observer_->resume();
+  current_endpoint = this;
+  hooks_->thread_entered();
   devices_.begin_transport_calls();
 }
 
 void Endpoint::leave() noexcept {
   devices_.end_transport_calls();
-  if (observer_) observer_->pause();
+  hooks_->thread_leaving();
   flush_write_combining();  // The next thread to be this rank may call MPI with no lock.
-  current_rank = nullptr;
+  current_endpoint = nullptr;
   entered_.store(false, std::memory_order_release);
 }
 
 void Endpoint::begin_call(const Call& call) {
   refuse_if_ended(call);
-  if (settings().check) checker_.enter(call);
-  if (observer_) observer_->begin_call(call.name);
-}
-
-void Endpoint::end_call() {
-  if (observer_) observer_->end_call();
-  if (settings().check) checker_.leave();
+  hooks_->begin_call(call);
 }
 
 std::uint64_t Endpoint::next_context_counter() {
@@ -128,9 +118,10 @@ std::uint64_t Endpoint::next_context_counter() {
 
 [[gnu::flatten]] bool Endpoint::progress(Scan scan) noexcept {
   try {
+    assert(!progressing_);
     progressing_ = true;
     bool moved = threads_.poll(scan);
-    if (moved) watchdog_.note_event();
+    if (moved) note_event();
     if (has_remote_peers_) {
       processes_.flush();
       moved |= processes_.poll_inbox();
@@ -144,7 +135,7 @@ std::uint64_t Endpoint::next_context_counter() {
         resume_ready(scan == Scan::all ? std::numeric_limits<std::size_t>::max()
                                        : tasks_per_pass)) {
       moved = true;
-      watchdog_.note_event();
+      note_event();
     }
     progressing_ = false;
     return moved;
@@ -158,7 +149,7 @@ void Endpoint::poll(Scan scan) {
 }
 
 bool Endpoint::rest(Idleness& idleness, FunctionRef<bool()> holds, const Call& call,
-                    const Watchdog::ListEdges* list_edges) noexcept try {
+                    const ListEdges* list_edges) noexcept try {
   const auto now = std::chrono::steady_clock::now();
   if (idleness.polls == spin_polls_ + 1) {
     idleness.since = now;
@@ -184,11 +175,11 @@ bool Endpoint::rest(Idleness& idleness, FunctionRef<bool()> holds, const Call& c
   threads_.trim_rings(now);
   const bool moved = progress(Scan::all);
   const bool held = holds();
-  if (!moved && !held) watchdog_.watch(call, list_edges, idleness.first_rest, now);
+  if (!moved && !held) hooks_->still_waiting(call, list_edges, idleness.first_rest, now);
   if (moved) {
     idleness.polls = 0;
   } else if (!held && sleeps) {
-    stop_if_asked();
+    if (current_endpoint != nullptr) stop_if_asked();
     doorbell.sleep(std::min<std::chrono::nanoseconds>(idle / 32, transferring ? 100us : 1000us));
   } else if (!held) {
     std::this_thread::yield();
@@ -203,16 +194,14 @@ bool Endpoint::rest(Idleness& idleness, FunctionRef<bool()> holds, const Call& c
 }
 
 void Endpoint::wait_for_device(bool (*done)(void*), void* argument) {
-  if (current_rank == this && !progressing_) {
+  if (current_endpoint == this && !progressing_) {
     progress();
     const Call call{device_wait_name};
     const CallScope scope(this, call);
     wait_for_outside(call, [&] { return done(argument); });
     return;
   }
-  for (unsigned polls = 0; !done(argument); ++polls) {
-    polls < polls_before_yielding ? std::this_thread::yield() : std::this_thread::sleep_for(50us);
-  }
+  back_off_until([&] { return done(argument); });
 }
 
 // NOLINTNEXTLINE(bugprone-exception-escape): if formatting throws, the job ends all the same.

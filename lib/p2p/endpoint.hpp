@@ -7,33 +7,26 @@
 #include <string_view>
 #include <unordered_map>
 
-#include <weft/comm.hpp>
-
-#include "lib/inspect/checker.hpp"
-#include "lib/inspect/watchdog.hpp"
+#include <weft/request.hpp>
 #include "lib/job/contention.hpp"
 #include "lib/p2p/devices.hpp"
+#include "lib/p2p/hooks.hpp"
 #include "lib/p2p/matcher.hpp"
 #include "lib/p2p/process_links.hpp"
+#include "lib/p2p/process_state.hpp"
 #include "lib/p2p/rendezvous.hpp"
 #include "lib/p2p/thread_links.hpp"
-#include "lib/team/process.hpp"
 #include "lib/util/function_ref.hpp"
 #include "lib/util/task.hpp"
 
 namespace weft::detail {
 
-class Observer;
-
 inline constexpr const char* device_wait_name = "a wait for the device";
 
 /// Everything that one rank has pending, and the loop that progresses it. One thread uses it at a
 /// time; the others reach it only through its `Mailbox`.
-class alignas(separation_bytes) Endpoint final : public Scheduler {
+class alignas(separation_bytes) Endpoint : public Scheduler {
  public:
-  Endpoint(Process& process, ThreadIndex thread, int device);
-  ~Endpoint();
-
   /// The rank that the calling thread runs or is attached to, or null.
   [[nodiscard]] static Endpoint* current();
   /// Makes the calling thread this rank. Throws, naming the call, if either is taken.
@@ -44,10 +37,10 @@ class alignas(separation_bytes) Endpoint final : public Scheduler {
   [[nodiscard]] bool entered() const { return entered_.load(std::memory_order_relaxed); }
 
   /// The team has ended, so `CallScope` refuses every call from here on.
-  void end();
+  void close();
   void refuse_if_ended(const Call& call) const;
 
-  [[nodiscard]] Process& process() const { return process_; }
+  [[nodiscard]] ProcessState& process() const { return process_; }
   [[nodiscard]] const Settings& settings() const { return process_.settings(); }
   [[nodiscard]] ThreadIndex thread() const { return thread_; }
   [[nodiscard]] WorldRank world_rank() const { return world_rank_; }
@@ -59,14 +52,14 @@ class alignas(separation_bytes) Endpoint final : public Scheduler {
     return siblings_.thread_of(rank);
   }
 
-  /// Whether calls must go through `CallScope`.
+  /// Whether calls must tell the hooks, or be refused. If not, they may take the fast paths.
   [[nodiscard]] bool observed() const { return observed_; }
   [[gnu::noinline]] void begin_call(const Call& call);
-  [[gnu::noinline]] void end_call();
-  /// Null without stats and trace.
-  [[nodiscard]] Observer* observer() const { return observer_.get(); }
-  [[nodiscard]] Checker& checker() { return checker_; }
-  [[nodiscard]] Watchdog& watchdog() { return watchdog_; }
+  [[nodiscard]] Hooks& hooks() const { return *hooks_; }
+  /// Shows the search for a deadlock that the rank is alive: something has come from a sibling, a
+  /// task has run, a device is still busy, or a long wait has ended.
+  void note_event() { ++events_; }
+  [[nodiscard]] std::int64_t events() const { return events_; }
 
   [[nodiscard]] Matcher& matcher() { return matcher_; }
   [[nodiscard]] ThreadLinks& threads() { return threads_; }
@@ -78,9 +71,7 @@ class alignas(separation_bytes) Endpoint final : public Scheduler {
   [[nodiscard]] std::pmr::unordered_map<const Operation*, Request*>& watched_requests() {
     return watched_requests_;
   }
-  [[nodiscard]] Comm& world() { return world_; }
-  /// The world again, for the library's own collectives.
-  [[nodiscard]] Comm& private_world() { return private_world_; }
+  [[nodiscard]] List<CommunicatorBase>& communicators() { return communicators_; }
 
   /// Counts what this rank awaits from other processes. With none, it seldom polls its lane.
   void expect_remote(int change) { remote_expectations_ += change; }
@@ -108,10 +99,10 @@ class alignas(separation_bytes) Endpoint final : public Scheduler {
 
   /// Progresses until the condition holds: spinning, then yielding, then sleeping. Only ranks and
   /// their devices can make it hold, and `list_edges(WaitForEdges&)` says which, for a hang report.
-  template <class Condition, class ListEdges>
-  void wait_until(const Call& call, Condition holds, ListEdges list_edges) {
+  template <class Condition, class Lister>
+  void wait_until(const Call& call, Condition holds, Lister list_edges) {
     wait(holds, [&](Idleness& idleness, FunctionRef<bool()> erased) {
-      const Watchdog::ListEdges edges(&list_edges);
+      const ListEdges edges(&list_edges);
       return rest(idleness, erased, call, &edges);
     });
   }
@@ -129,6 +120,11 @@ class alignas(separation_bytes) Endpoint final : public Scheduler {
   [[noreturn, gnu::noinline]] void fail(std::string_view cause) const noexcept;
   [[noreturn, gnu::noinline]] void fail_with_current_exception() noexcept override;
 
+ protected:
+  Endpoint(ProcessState& process, ThreadIndex thread);
+  ~Endpoint();
+  void set_hooks(Hooks& hooks) { hooks_ = &hooks; }
+
  private:
   /// A pause takes as long as a line takes to arrive, so a wait begins without any.
   static constexpr std::uint64_t busy_polls = 64;
@@ -136,9 +132,9 @@ class alignas(separation_bytes) Endpoint final : public Scheduler {
   struct Idleness {
     std::uint64_t polls = 0;  ///< Since anything last happened.
     bool has_rested = false;
-    Watchdog::Clock::time_point half_spun;  ///< A short wait never reads the clock.
-    Watchdog::Clock::time_point since;
-    Watchdog::Clock::time_point first_rest;
+    Hooks::Clock::time_point half_spun;  ///< A short wait never reads the clock.
+    Hooks::Clock::time_point since;
+    Hooks::Clock::time_point first_rest;
   };
 
   template <class Condition, class Rest>
@@ -153,17 +149,17 @@ class alignas(separation_bytes) Endpoint final : public Scheduler {
         const auto erased = [&] { return static_cast<bool>(holds()); };
         if (rest_once(idleness, &erased)) break;
       } else if (idleness.polls > busy_polls) {
-        if (idleness.polls == spin_polls_ / 2) idleness.half_spun = Watchdog::Clock::now();
+        if (idleness.polls == spin_polls_ / 2) idleness.half_spun = Hooks::Clock::now();
         relax();
       }
     } while (!holds());
-    if (idleness.has_rested) watchdog_.end_wait();
+    if (idleness.has_rested) note_event();
   }
   /// Gives up the core once. Returns true if it has seen the condition hold.
   [[gnu::noinline]] bool rest(Idleness& idleness, FunctionRef<bool()> holds, const Call& call,
-                              const Watchdog::ListEdges* list_edges) noexcept;
+                              const ListEdges* list_edges) noexcept;
 
-  Process& process_;
+  ProcessState& process_;
   ThreadIndex thread_;
   WorldRank world_rank_;
   Siblings siblings_;
@@ -176,6 +172,8 @@ class alignas(separation_bytes) Endpoint final : public Scheduler {
   std::uint64_t spin_polls_;
   std::uint64_t completions_;
   std::uint64_t context_counter_;
+  std::int64_t events_ = 0;
+  Hooks* hooks_ = nullptr;
   std::atomic<bool> entered_{false};
 
   Matcher matcher_;
@@ -185,11 +183,7 @@ class alignas(separation_bytes) Endpoint final : public Scheduler {
   Rendezvous rendezvous_{*this};
   List<Operation> unmatched_sends_;
   std::pmr::unordered_map<const Operation*, Request*> watched_requests_{&pool()};
-  Watchdog watchdog_{*this};
-  Checker checker_{*this};
-  Comm world_;
-  Comm private_world_;
-  std::unique_ptr<Observer> observer_;
+  List<CommunicatorBase> communicators_;
   Contention contention_;
 };
 

@@ -106,7 +106,11 @@ class Matcher {
     ++posted_;
   }
   void withdraw(Operation& receive) {
-    receive.indexed ? unindex(receive) : receive.unlink();
+    if (receive.indexed) {
+      unindex(receive);
+    } else {
+      receive.unlink();
+    }
     --posted_;
   }
   [[nodiscard]] std::vector<Operation*> all_posted() {

@@ -3,8 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "lib/comm/communicator.hpp"
-#include "lib/inspect/inspector.hpp"
+#include "lib/p2p/communicator_base.hpp"
 #include "lib/p2p/endpoint.hpp"
 #include "runtime/interface/messaging.hpp"
 
@@ -39,9 +38,11 @@ Operation& new_operation_on(Endpoint& endpoint, Operation::Type type, const Buff
                                    const std::byte* payload) {
   const auto rts = read_unaligned<Rts>(payload);
   receive.message_bytes = rts.bytes;
-  const std::optional<ThreadIndex> thread = endpoint.thread_of(receive.envelope.source);
-  thread ? endpoint.threads().receive_data(*thread, rts, receive)
-         : endpoint.rendezvous().receive(rts, receive);
+  if (const std::optional<ThreadIndex> thread = endpoint.thread_of(receive.envelope.source)) {
+    endpoint.threads().receive_data(*thread, rts, receive);
+  } else {
+    endpoint.rendezvous().receive(rts, receive);
+  }
 }
 
 void deliver(Endpoint& endpoint, Operation& receive, const Header& header,
@@ -59,8 +60,11 @@ void deliver(Endpoint& endpoint, Operation& receive, const Header& header,
   const std::int64_t bytes = header.payload_bytes;
   receive.message_bytes = bytes;
   deliver_payload(endpoint, receive, payload, std::min(bytes, receive.bytes));
-  const std::optional<ThreadIndex> thread = endpoint.thread_of(source);
-  thread ? endpoint.threads().release(*thread, bytes) : endpoint.processes().release(source, bytes);
+  if (const std::optional<ThreadIndex> thread = endpoint.thread_of(source)) {
+    endpoint.threads().release(*thread, bytes);
+  } else {
+    endpoint.processes().release(source, bytes);
+  }
 }
 
 [[gnu::noinline]] void deliver_unexpected(Endpoint& endpoint, Operation& receive,
@@ -85,7 +89,7 @@ void deliver(Endpoint& endpoint, Operation& receive, const Header& header,
       header.kind == Kind::recall) {
     endpoint.rendezvous().handle_control(header, payload);
   } else if (header.kind == Kind::inquiry || header.kind == Kind::answer) {
-    endpoint.watchdog().handle(header, payload);
+    endpoint.hooks().wave_arrived(header, payload);
   } else {
     endpoint.threads().handle_control(header, payload);
   }
@@ -109,8 +113,7 @@ void deliver(Endpoint& endpoint, Operation& receive, const Header& header,
 
 [[gnu::noinline]] void destroy_parts(Operation& operation) noexcept {
   Pool& pool = operation.endpoint->pool();
-  if (operation.checked) operation.endpoint->checker().remove_pending(operation);
-  if (operation.checked) observe_end_of_receive(operation);
+  if (operation.checked) operation.endpoint->hooks().end_receive(operation);
   if (operation.owns_data) pool.free(operation.data, operation.bytes);
   if (operation.descriptor != nullptr) pool.destroy(operation.descriptor);
   if (operation.device != nullptr) pool.destroy(operation.device);
@@ -147,6 +150,14 @@ bool give_own_copy(Endpoint& endpoint, Operation& send) {
 
 }  // namespace
 
+void report_send(Endpoint& endpoint, const Envelope& to, const Buffer& data) {
+  const bool staged = !endpoint.thread_of(to.source) && endpoint.devices().in_device_memory(data) &&
+                      !endpoint.process().transport().limits().accepts_device_memory;
+  endpoint.hooks().count_bytes(data.bytes, 0);
+  endpoint.hooks().count_traffic(to.source, data.bytes, staged);
+  endpoint.hooks().mark_sent(to);
+}
+
 [[gnu::flatten]] Operation* start_send(Endpoint& endpoint, const Outgoing& message) {
   // Data that is not ready yet is announced, so that it keeps its place among the other messages.
   DeviceSide* device = endpoint.devices().describe(message.data, message.ordering);
@@ -180,8 +191,11 @@ Operation& start_receive(Endpoint& endpoint, const Envelope& wanted, const Buffe
   }
   receive.envelope = wanted;
   endpoint.matcher().post(receive);
-  const std::optional<ThreadIndex> thread = endpoint.thread_of(wanted.source);
-  thread ? endpoint.threads().watch(*thread) : endpoint.expect_remote(1);
+  if (const std::optional<ThreadIndex> thread = endpoint.thread_of(wanted.source)) {
+    endpoint.threads().watch(*thread);
+  } else {
+    endpoint.expect_remote(1);
+  }
   return receive;
 }
 
@@ -265,17 +279,16 @@ bool cancel(Operation& operation) {
   cancel(operation);
   const Call call{"~Request",
                   operation.communicator != nullptr ? operation.call.site : CallSite{"", 0}};
-  if (operation.communicator != nullptr) wait_for(operation, *operation.communicator, call);
+  if (operation.communicator != nullptr) wait_for(operation, call);
   endpoint.wait_for_outside(call, [&] {
     return operation.done && (operation.device == nullptr || operation.device->finished.test());
   });
   destroy(operation);
 }
 
-void wait_for(const Operation& operation, Communicator& communicator, const Call& call) {
-  communicator.endpoint().wait_until(
-      call, [&] { return operation.done; },
-      [&](WaitForEdges& edges) { edges.add(operation, communicator); });
+void wait_for(const Operation& operation, const Call& call) {
+  operation.endpoint->wait_until(
+      call, [&] { return operation.done; }, [&](WaitForEdges& edges) { edges.add(operation); });
 }
 
 Operation& new_operation(Endpoint& endpoint, Operation::Type type) {

@@ -28,6 +28,9 @@ struct Outgoing {
   Awaited awaited;
 };
 
+/// Tells the hooks of an observed rank about a send. `to` names the destination.
+[[gnu::noinline]] void report_send(Endpoint& endpoint, const Envelope& to, const Buffer& data);
+
 /// Returns null if the send is complete already.
 [[nodiscard]] Operation* start_send(Endpoint& endpoint, const Outgoing& message);
 [[nodiscard]] Operation& start_receive(Endpoint& endpoint, const Envelope& wanted,
@@ -43,7 +46,7 @@ bool cancel(Operation& operation);
 void abandon(Operation& operation);
 
 /// `call` is what a hang report names.
-void wait_for(const Operation& operation, Communicator& communicator, const Call& call);
+void wait_for(const Operation& operation, const Call& call);
 
 /// Takes any message from a ring or a lane.
 void arrive(Endpoint& endpoint, const Header& header, const std::byte* payload);

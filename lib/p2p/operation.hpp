@@ -6,32 +6,16 @@
 #include <weft/event.hpp>
 #include <weft/run_queue.hpp>
 
+#include "lib/p2p/call.hpp"
 #include "lib/util/list.hpp"
 #include "lib/wire/header.hpp"
 
 namespace weft::detail {
 
-class Communicator;
+class CommunicatorBase;
 class Endpoint;
 struct SendDescriptor;
-
-/// A call of the public API, for errors and reports.
-struct Call {
-  Call() = default;
-  Call(const char* function, const CallSite& where = {"", 0})
-      : name(function), site{where.file, where.line} {}
-  // Field by field, for the reason given at `write_header`.
-  Call(const Call& other) : Call(other.name, other.site) {}
-  Call& operator=(const Call& other) {  // NOLINT(bugprone-unhandled-self-assignment)
-    name = other.name;
-    site.file = other.site.file;
-    site.line = other.site.line;
-    return *this;
-  }
-
-  const char* name;
-  CallSite site;
-};
+struct WaitForEdges;
 
 /// How a buffer is ordered against a device. Host memory that can be used at once has none.
 struct DeviceSide {
@@ -52,15 +36,27 @@ enum class Awaited : std::uint8_t {
   perhaps,  ///< It may also drop it.
 };
 
+/// The steps of a nonblocking collective, as a wait for its request sees them.
+class Schedule {
+ public:
+  /// Lists the ranks that hold it up.
+  virtual void list_edges(WaitForEdges& edges) = 0;
+  /// Has every pass of progress check it, however many others are pending.
+  virtual void attend() = 0;
+
+ protected:
+  ~Schedule() = default;
+};
+
 /// The state behind a request. Only its rank touches it.
 ///
-/// A receive is linked in the matcher until it is matched, and a send among the rank's announced
+/// A receive is linked in the matcher until it is matched, and a send among the rank's unmatched
 /// sends until it is known to be matched.
 struct Operation : Link<> {
   enum class Type : std::uint8_t { send, receive, collective };
 
-  /// The second group of fields is left to those who use it.
-  Operation(Endpoint& owner, Type what) : rank(&owner), type(what) {}
+  /// `data` and the fields after it are left unset, for the caller to fill in as needed.
+  Operation(Endpoint& owner, Type what) : endpoint(&owner), type(what) {}
 
   Endpoint* endpoint;
   Type type;
@@ -76,18 +72,20 @@ struct Operation : Link<> {
   bool indexed = false;           ///< The matcher's.
   TypeCode element_type = TypeCode::bytes;
   TypeCode message_type = TypeCode::bytes;
-  DeviceSide* device = nullptr;          ///< Owned.
-  SendDescriptor* descriptor = nullptr;  ///< Owned. Only an announced send to a thread has one.
-  Communicator* communicator = nullptr;  ///< Counted. Null for the library's own messages.
+  DeviceSide* device = nullptr;              ///< Owned.
+  SendDescriptor* descriptor = nullptr;      ///< Owned. For an RTS to a thread.
+  CommunicatorBase* communicator = nullptr;  ///< Counted. Null for the library's own messages.
   std::int64_t bytes = 0;
   std::int64_t message_bytes = 0;
 
   std::byte* data;
-  /// A receive's wish, and after matching the message's own. A send's names its destination.
+  /// For a receive, the envelope that it wants, and after matching that of its message. For a send,
+  /// `source` holds the destination.
   Envelope envelope;
 
   union {
     std::uint64_t order;  ///< A receive's, for the matcher.
+    Schedule* schedule;   ///< A collective's, until it is done.
     int ahead_tag;        ///< The data tag that a send which is ahead must give back, if any.
   };
   Call call;  ///< Set with `communicator`.

@@ -80,6 +80,10 @@ class Rendezvous {
  private:
   /// The sender, and its token.
   using DataKey = std::pair<WorldRank, Context>;
+  /// A deferred frame carries its send's token in place of a context.
+  static Context as_context(const void* token) {
+    return Context{reinterpret_cast<std::uintptr_t>(token)};
+  }
   /// Whichever came first of a receive and its frame of data.
   struct Early {
     Operation* receive = nullptr;

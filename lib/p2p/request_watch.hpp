@@ -31,7 +31,7 @@ class RequestWatch {
   /// All such indices, ascending.
   [[nodiscard]] std::vector<std::size_t> all_reportable();
   /// The rank of the unfinished requests. Exact once `first_reportable` has found nothing.
-  [[nodiscard]] Endpoint* pending_rank() const { return pending_ > 0 ? endpoint_ : nullptr; }
+  [[nodiscard]] Endpoint* pending_endpoint() const { return pending_ > 0 ? endpoint_ : nullptr; }
 
   /// These take a request that has a watch. The first comes before it changes, or when its
   /// operation is done.

@@ -6,6 +6,7 @@
 
 #include "lib/p2p/endpoint.hpp"
 #include "lib/p2p/messages.hpp"
+#include "lib/util/back_off.hpp"
 
 namespace weft::detail {
 
@@ -110,9 +111,7 @@ void ThreadLinks::copy_with_help(ThreadIndex from, SendDescriptor& descriptor) {
   signal(from, Kind::help, &descriptor);
   const std::int64_t mine = descriptor.copy.copy_chunks(endpoint_.thread() < from);
   // The sender is inside its last chunk, so this is brief unless it has lost its core.
-  for (unsigned spins = 0; !descriptor.copy.complete(mine); ++spins) {
-    spins < 4096 ? relax() : std::this_thread::yield();
-  }
+  back_off_until([&] { return descriptor.copy.complete(mine); });
 }
 
 Task ThreadLinks::receive_on_device(ThreadIndex from, SendDescriptor& descriptor,

@@ -3,12 +3,12 @@
 #include <cstdint>
 #include <optional>
 #include <vector>
-
 #include "lib/p2p/operation.hpp"
+#include "lib/util/function_ref.hpp"
 
 namespace weft::detail {
 
-/// One thing that a waiting rank lacks.
+/// One edge of the job's wait-for graph: something that a waiting rank needs from another.
 struct WaitForEdge {
   enum class What : std::uint8_t {
     message,   ///< A message with this envelope.
@@ -19,21 +19,22 @@ struct WaitForEdge {
 
   What what;
   Envelope envelope;
-  const Communicator* communicator;
 };
 
-/// What a wait is for. It is listed only once the wait has gone on for long.
+/// All that one wait needs. The edges are listed only for a hang report.
 struct WaitForEdges {
-  void add(WaitForEdge::What what, const Envelope& envelope, const Communicator& communicator) {
-    items.push_back({what, envelope, &communicator});
+  void add(WaitForEdge::What what, const Envelope& envelope) { items.push_back({what, envelope}); }
+  void add_partner(Context context, WorldRank partner) {
+    add(WaitForEdge::What::partner, {context, partner, 0});
   }
-  void add_partner(const Communicator& communicator, int endpoint);
-  /// What an unfinished operation lacks.
-  void add(const Operation& operation, Communicator& communicator);
+  /// Adds what an unfinished operation waits for.
+  void add(const Operation& operation);
 
   std::vector<WaitForEdge> items;
   bool any_will_do = false;
   std::optional<Call> started_by;  ///< If that is not the call that waits.
 };
+
+using ListEdges = FunctionRef<void(WaitForEdges&)>;
 
 }  // namespace weft::detail

@@ -20,10 +20,6 @@ constexpr std::uint32_t busy_area_bytes = 16 << 10;
 constexpr std::uint32_t max_cell_count = 2048;
 constexpr std::uint32_t max_area_bytes = 512 << 10;
 
-constexpr std::uint32_t whole_lines(std::uint32_t bytes) {
-  return (bytes + cache_line_bytes - 1) & ~std::uint32_t{cache_line_bytes - 1};
-}
-
 }  // namespace
 
 Ring::Ring(std::uint32_t first_count)
@@ -40,7 +36,7 @@ Ring::~Ring() {
 }
 
 void Ring::push_long(const Header& header, const void* payload) {
-  const std::uint32_t bytes = whole_lines(header.payload_bytes);
+  const std::uint32_t bytes = round_up<std::uint32_t>(header.payload_bytes, cache_line_bytes);
   if (producer_.cells_written == producer_.cells_limit || !area_has_room(bytes)) make_room(bytes);
 
   const auto next_place = [&] {

@@ -2,28 +2,17 @@
 
 #include <algorithm>
 
-#include "lib/team/process.hpp"
-
 namespace weft::detail {
 
-LocalGroup::LocalGroup(const Process& process, const Membership& membership,
-                       const Partition& partition, int rank)
-    : process_(process),
-      membership_(membership),
-      partition_(partition),
-      index_(partition.group_of(rank)),
-      me_(partition.member_of(rank)),
-      size_(static_cast<int>(partition.members(index_).size())),
-      rings_(membership.segment(partition, index_).data()),
+SegmentMember::SegmentMember(SharedSegment& segment, int member, std::uint64_t first_step)
+    : me_(member),
+      size_(static_cast<int>(segment.size())),
+      rings_(segment.data()),
       mine_(rings_[me_]),
-      step_(process.settings().counter_start),
-      all_finished_(step_) {
-  peers.resize(size_);
-  inputs.resize(size_ + 1);
-  outputs.resize(size_ + 1);
-}
+      step_(first_step),
+      all_finished_(first_step) {}
 
-bool LocalGroup::find_room() {
+bool SegmentMember::find_room() {
   std::int64_t longest_lag = 1;
   for (int member = 0; member < size_; ++member) {
     const std::uint64_t finished = rings_[member].finished.load(std::memory_order_acquire);
@@ -38,7 +27,7 @@ bool LocalGroup::find_room() {
 
 // To ask for a line that is not yet written would only take it from its writer, so each look goes
 // a little further than the last slot known to be there.
-void LocalGroup::read_ahead(int member) const {
+void SegmentMember::read_ahead(int member) const {
   const auto later = [&](std::uint64_t steps) -> const Slot& {
     return rings_[member].slots[(step_ + steps) % SlotRing::depth];
   };
@@ -53,17 +42,9 @@ void LocalGroup::read_ahead(int member) const {
     __builtin_prefetch(next.data() + offset);
 }
 
-std::byte* LocalGroup::page() {
+std::byte* SegmentMember::page() {
   if (!mine_.pages) mine_.pages = std::make_unique_for_overwrite<SlotRing::Pages>();
   return (*mine_.pages)[slot_index()].bytes.data();
-}
-
-void LocalGroup::ring_doorbells(int first, int last) const {
-  for (int member = first; member < last; ++member) {
-    const ThreadIndex thread =
-        process_.shape().thread_of(membership_.world_rank(rank_of(member)), process_.id());
-    process_.mailbox(thread).doorbell.ring();
-  }
 }
 
 }  // namespace weft::detail

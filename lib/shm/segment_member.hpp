@@ -1,43 +1,24 @@
 #pragma once
 
-#include <algorithm>
-#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
-#include <span>
-#include <vector>
 
-#include "lib/comm/rank_group.hpp"
+#include <cassert>
+#include <cstring>
 #include "lib/shm/shared_segment.hpp"
-#include "lib/team/process.hpp"
 
 namespace weft::detail {
 
-class Collective;
-
-/// One rank's place in its local group. All members go through the same numbered steps; in each, a
-/// member may post one slot and read the others'.
-class LocalGroup {
+/// One member's use of a shared segment. All members go through the same numbered steps. In each, a
+/// member may publish one slot and read the others'.
+class SegmentMember {
  public:
-  LocalGroup(const Process& process, const Membership& membership, const Partition& partition,
-             int rank);
+  /// The segment's counters and this member's start at `first_step`.
+  SegmentMember(SharedSegment& segment, int member, std::uint64_t first_step);
 
-  [[nodiscard]] const Partition& partition() const { return partition_; }
-  /// This local group's number in the partition.
-  [[nodiscard]] int index() const { return index_; }
   [[nodiscard]] int size() const { return size_; }
   [[nodiscard]] int me() const { return me_; }
-  [[nodiscard]] int rank_of(int member) const { return partition_.members(index_)[member]; }
-
-  // The members form a tree under the first. Each heads a run of consecutive members, whose length
-  // is the greatest power of 8 that divides its number. So it has at most 7 children a level.
-
-  /// The member after those that `member` heads. For a child, that is the next child.
-  [[nodiscard]] int subtree_end(int member) const {
-    return member == 0 ? size_ : std::min(size_, member + subtree_span(member));
-  }
-  [[nodiscard]] int parent() const { return me_ & -(subtree_span(me_) << bits_per_level); }
 
   /// Begins a collective.
   void declare(std::uint8_t use) {
@@ -71,13 +52,9 @@ class LocalGroup {
   [[nodiscard]] std::byte* draft(std::int64_t bytes) {
     return bytes <= Slot::inline_bytes ? mine_.slots[slot_index()].payload.data() : page();
   }
-  /// Publishes what has been put in `draft(bytes)`, and wakes the members that sleep.
-  void publish(Slot::Form form, std::uint16_t signature, std::int64_t bytes) {
-    publish_quietly(form, signature, bytes);
-    wake(0, size_);
-  }
-  /// The same, but the caller wakes the readers.
+  /// Publishes what has been put in `draft(bytes)`. It wakes nobody.
   void publish_quietly(Slot::Form form, std::uint16_t signature, std::int64_t bytes) {
+    assert(has_room_after(0) && bytes <= Slot::max_bytes);
     Slot& slot = mine_.slots[slot_index()];
     if (bytes > Slot::inline_bytes) {
       const std::byte* data = page();
@@ -91,11 +68,6 @@ class LocalGroup {
     // While this slot travels, find room for the next.
     if (!has_room_next()) find_room();
   }
-  /// Wakes the members in [first, last).
-  void wake(int first, int last) const {
-    if (process_.has_sleepers()) ring_doorbells(first, last);
-  }
-
   [[nodiscard]] const Slot& slot(int member) const { return rings_[member].slots[slot_index()]; }
   [[nodiscard]] bool has_published(int member) const {
     return slot(member).step.load(std::memory_order_acquire) == step_;
@@ -109,31 +81,16 @@ class LocalGroup {
   void read_ahead(int member) const;
   [[nodiscard]] Event& event(int member) const { return rings_[member].events[slot_index()]; }
 
-  /// Room for one entry a member and one more, so that a collective need not allocate.
-  std::vector<const Collective*> peers;
-  std::vector<const void*> inputs;
-  std::vector<void*> outputs;
-  std::vector<Bytes> iov;
-
  private:
-  static constexpr int bits_per_level = 3;
   static constexpr std::uint64_t memory_uses = 8;
 
-  [[nodiscard]] static int subtree_span(int member) {
-    return 1 << (std::countr_zero(static_cast<unsigned>(member)) / bits_per_level * bits_per_level);
-  }
   [[nodiscard]] std::size_t slot_index() const { return step_ % SlotRing::depth; }
   [[nodiscard]] bool has_room_after(std::uint64_t steps) const {
     return step_ + steps - all_finished_ <= SlotRing::depth;
   }
   [[gnu::noinline]] bool find_room();
   [[gnu::noinline]] std::byte* page();
-  [[gnu::noinline]] void ring_doorbells(int first, int last) const;
 
-  const Process& process_;
-  const Membership& membership_;
-  const Partition& partition_;
-  int index_;
   int me_;
   int size_;
   int laggard_ = 0;

@@ -73,7 +73,7 @@ class SharedCopy {
     constexpr std::int64_t line = cache_line_bytes;
     return std::min<std::int64_t>((bytes_ / 2 + line) / line * line, 128 << 10);
   }
-  [[nodiscard]] std::int64_t chunks() const { return (bytes_ + chunk_bytes() - 1) / chunk_bytes(); }
+  [[nodiscard]] std::int64_t chunks() const { return divide_up(bytes_, chunk_bytes()); }
 
   std::atomic<const std::byte*> unclaimed_;
   std::byte* to_ = nullptr;

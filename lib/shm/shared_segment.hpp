@@ -47,8 +47,8 @@ enum MemoryUse : std::uint8_t {
 
 /// One member's part of a shared segment. Only that member writes here.
 ///
-/// The notes are a ring, so the root of a broadcast can run ahead of its readers. A member reuses a
-/// note once every member's `finished` has passed the step that last used it: they store that with
+/// The slots are a ring, so the root of a broadcast can run ahead of its readers. A member reuses a
+/// slot once every member's `finished` has passed the step that last used it: they store that with
 /// release after their last read, and it loads them with acquire.
 struct alignas(separation_bytes) SlotRing {
   static constexpr std::uint64_t depth = 16;
@@ -63,12 +63,21 @@ struct alignas(separation_bytes) SlotRing {
   /// The number of collectives that the member has begun, above the `MemoryUse` of the last. It
   /// publishes nothing else, so it is relaxed.
   std::atomic<std::uint64_t> declared{0};
-  /// In a collective that stays in queue order, the end of the member's work before each note.
+  /// In a collective that stays in queue order, the end of the member's work before each slot.
   alignas(separation_bytes) std::array<Event, depth> events;
-  std::unique_ptr<Pages> pages;  ///< For notes that pass one line. Made at first use.
+  std::unique_ptr<Pages> pages;  ///< For slots that pass one line. Made at first use.
 };
 
 /// Where the members of one local group meet.
 using SharedSegment = std::vector<SlotRing>;
+
+inline SharedSegment make_shared_segment(std::size_t members, std::uint64_t first_step) {
+  SharedSegment segment(members);
+  for (SlotRing& ring : segment) {
+    ring.finished = first_step;
+    for (Slot& slot : ring.slots) slot.step = first_step;
+  }
+  return segment;
+}
 
 }  // namespace weft::detail

@@ -1,20 +1,17 @@
 #include "lib/team/live_teams.hpp"
 
 #include <pthread.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
-#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <mutex>
-#include <thread>
 #include <utility>
 #include <vector>
 
-#include "lib/p2p/endpoint.hpp"
 #include "lib/team/process.hpp"
+#include "lib/team/rank.hpp"
 
 namespace weft::detail {
 namespace {
@@ -29,15 +26,7 @@ struct LiveTeams {
 };
 
 std::atomic<bool> a_rank_is_exiting{false};
-std::atomic<bool> ranks_must_stop{false};
-std::atomic<int> stopped_ranks{0};
-std::atomic<bool> aborting{false};
 std::atomic<int> last_run_result{0};
-
-[[noreturn]] void stop_for_good() {
-  ++stopped_ranks;
-  for (;;) pause();
-}
 
 LiveTeams& live_teams();
 
@@ -72,7 +61,7 @@ Teams own_teams() {
 /// ends in the ordinary way has left its rank by then.
 struct ExitWatch {
   ~ExitWatch() {
-    if (Rank::current() == nullptr || aborting) return;
+    if (Rank::current() == nullptr || is_aborting()) return;
     // glibc would let a second `exit` end the process while the first is still in a handler.
     if (a_rank_is_exiting.exchange(true)) stop_for_good();
     abandon_running_teams();
@@ -116,23 +105,17 @@ void watch_for_exit() { [[maybe_unused]] thread_local const ExitWatch watch; }
 
 bool stop_other_ranks(std::chrono::steady_clock::time_point deadline) {
   // Otherwise, waiting for a global queue in its destructor would progress the rank.
-  if (Rank* own = Rank::current()) own->leave();
-  ranks_must_stop = true;
-  while (std::chrono::steady_clock::now() < deadline) {
+  if (Endpoint* own = Rank::current()) own->leave();
+  ask_ranks_to_stop();
+  const auto all_have_stopped = [] {
     int others = 0;
     for (const std::shared_ptr<Process>& process : own_teams())
       others += process->ranks_elsewhere();
-    if (stopped_ranks == others) {
-      for (const std::shared_ptr<Process>& process : own_teams()) process->transport().disconnect();
-      return true;
-    }
-    std::this_thread::sleep_for(std::chrono::milliseconds(1));
-  }
-  return false;
-}
-
-void stop_if_asked() {
-  if (ranks_must_stop && Rank::current() != nullptr) stop_for_good();
+    return stopped_ranks() == others;
+  };
+  if (!back_off_until(all_have_stopped, deadline)) return false;
+  for (const std::shared_ptr<Process>& process : own_teams()) process->transport().disconnect();
+  return true;
 }
 
 Deadline deadline_after_failure() {
@@ -145,20 +128,6 @@ Deadline deadline_after_failure() {
 void note_run_result(int code) { last_run_result.store(code, std::memory_order_relaxed); }
 
 bool last_run_failed() { return last_run_result.load(std::memory_order_relaxed) != 0; }
-
-// Flushing waits for a thread that is reading its input, and MPI may be stuck. A launcher ends a
-// job whose process has died, so that is the last resort.
-void prepare_abort(int code) noexcept {
-  static std::atomic<int> exit_code;
-  if (!aborting.exchange(true)) {
-    exit_code = code;
-    std::signal(SIGALRM, [](int /*signal*/) { std::_Exit(exit_code); });
-    alarm(2);
-  }
-  std::fflush(stdout);
-}
-
-bool is_aborting() { return aborting; }
 
 void abort_through_team(int code) noexcept {
   prepare_abort(code);

@@ -3,13 +3,13 @@
 #include <chrono>
 #include <memory>
 #include <optional>
+#include "lib/job/job_end.hpp"
+#include "lib/util/back_off.hpp"
 
 // The teams of this program that have not ended. An abandoned one stays here for good.
 namespace weft::detail {
 
 class Process;
-
-using Deadline = std::optional<std::chrono::steady_clock::time_point>;
 
 /// How long one process waits for another once the job is known to fail. The other may be writing
 /// its results, or may never come.
@@ -32,9 +32,6 @@ void watch_for_exit();
 /// For the thread that is exiting. Returns true once every other rank has called `exit` too or has
 /// come to `stop_if_asked`, and the transports are disconnected.
 [[nodiscard]] bool stop_other_ranks(std::chrono::steady_clock::time_point deadline);
-/// A rank calls it before it sleeps.
-void stop_if_asked();
-
 /// When a failing process stops waiting for the others: after the `WEFT_TIMEOUT` of the last team
 /// that started, or else after `patience_after_failure`.
 [[nodiscard]] Deadline deadline_after_failure();
@@ -44,11 +41,6 @@ void note_run_result(int code);
 /// Whether the last `run` returned a failure, and no team has started since.
 [[nodiscard]] bool last_run_failed();
 
-/// Comes before the job is aborted. It flushes the standard output, and makes sure that the process
-/// soon ends with this code.
-void prepare_abort(int code) noexcept;
-/// Some MPI libraries call `exit` to abort, and its handlers must then do nothing.
-[[nodiscard]] bool is_aborting();
 /// Ends the job through the newest team, or else just this process.
 [[noreturn]] void abort_through_team(int code) noexcept;
 

@@ -13,13 +13,11 @@
 #include <weft/error.hpp>
 
 #include "lib/coll/core/collective.hpp"
-#include "lib/comm/communicator.hpp"
 #include "lib/comm/message_access.hpp"
-#include "lib/comm/rank_group.hpp"
 #include "lib/inspect/final_report.hpp"
 #include "lib/inspect/unreceived.hpp"
-#include "lib/p2p/endpoint.hpp"
 #include "lib/p2p/messages.hpp"
+#include "lib/team/rank.hpp"
 #include "lib/team/workers.hpp"
 #include "runtime/interface/messaging.hpp"
 
@@ -29,30 +27,17 @@ namespace {
 /// Leaves `close` once the team has been abandoned.
 struct GaveUp {};
 
-bool has_passed(Deadline deadline) {
-  return deadline && std::chrono::steady_clock::now() > *deadline;
-}
-
 }  // namespace
 
-Process::Process(TeamSetup setup)
-    : setup_(std::move(setup)),
-      siblings_{shape().rank_at(id(), ThreadIndex{0}), shape().threads(id())},
-      lane_locks_(transport().limits().lanes),
-      combiners_(transport().limits().lanes),
-      world_group_(Membership::everyone(*this, Context::world)),
-      private_group_(std::make_shared<Membership>(*this, make_context(WorldRank{0}, 1),
-                                                  world_group_->group())),
-      communicators_(threads()) {
-  for (LaneLock& lock : lane_locks_) lock.set_shared(threads() > 1);
-  for (Combiner& combiner : combiners_) combiner.set_shared(threads() > 1);
-  for (int thread = 0; thread < threads(); ++thread) {
-    mailboxes_.push_back(std::make_unique<Mailbox>(settings().counter_start));
-  }
-  for (int thread = 0; thread < threads(); ++thread) {
+Process::Process(TeamSetup setup) : ProcessState(std::move(setup)) {
+  const std::shared_ptr<RankGroup> everyone = RankGroup::everyone(*this);
+  const auto world = std::make_shared<SharedCommunicator>(*this, Context::world, everyone);
+  const auto private_world =
+      std::make_shared<SharedCommunicator>(*this, private_world_context, everyone);
+  for (int thread = 0; thread < threads(); ++thread)
     ranks_.push_back(
-        std::make_unique<Rank>(*this, ThreadIndex{thread}, setup_.bindings[thread].device));
-  }
+        std::make_unique<Rank>(inspection_, ThreadIndex{thread}, world, private_world));
+  inspection_.reporting_comm = &ranks_.front()->private_world();
 }
 
 Process::~Process() = default;
@@ -87,7 +72,7 @@ bool Process::is_running() const {
 }
 
 void Process::end(Deadline deadline) noexcept {
-  if (state_ != State::live) return;
+  if (!is_live()) return;
   if (is_running() || is_aborting()) return abandon();
   // The other processes may be stuck in the abandoned team, and never come to end this one.
   if (shape().processes() > 1 && has_abandoned_team()) return abandon();
@@ -100,13 +85,13 @@ void Process::end(Deadline deadline) noexcept {
     close(deadline);
     transport().disconnect();
     devices.end_transport_calls();
-    hand_over_to_handles();
+    for (const auto& rank : ranks_) rank->end();
   } catch (const GaveUp&) {
     return;
   } catch (const std::exception& error) {
     fail(error.what());
   }
-  state_ = State::ended;
+  mark_ended();
   // Only now, since a handle in a `thread_local` could otherwise wait for a rank that has no
   // thread.
   workers_.reset();
@@ -120,16 +105,6 @@ void Process::cancel_receives() {
     for (Operation* receive : rank->matcher().all_posted()) {
       if (receive->communicator != nullptr) cancel(*receive);
     }
-  }
-}
-
-// Once the library has dropped its own references, only the program's handles keep a communicator.
-void Process::hand_over_to_handles() {
-  for (const auto& rank : ranks_) {
-    rank->end();
-    communicators(rank->thread()).for_each([&](Communicator& communicator) {
-      communicator.outlive(shared_from_this());
-    });
   }
 }
 
@@ -154,25 +129,23 @@ bool Process::others_run_on() const {
 void Process::close(Deadline deadline) {
   auto began = std::chrono::steady_clock::now();
   const auto progress_until = [&](auto finished) {
-    for (unsigned idle_passes = 0; !finished(); ++idle_passes) {
-      if (others_run_on() || has_passed(deadline)) give_up();
+    for (BackOff back_off; !finished(); back_off.pause()) {
+      if (others_run_on() || is_past(deadline)) give_up();
       if (const auto timeout = settings().timeout;
           timeout &&
           std::chrono::steady_clock::now() - began > *timeout + std::chrono::seconds(1)) {
-        hang_report_.end_job(*this,
-                             fmt::format("process {} has waited for longer than WEFT_TIMEOUT, {} "
-                                         "s, for the others to end the team",
-                                         number(id()), timeout->count()));
+        inspection_.end_job(
+            fmt::format("process {} has waited for longer than WEFT_TIMEOUT, {} "
+                        "s, for the others to end the team",
+                        number(id()), timeout->count()));
       }
       for (const auto& rank : ranks_) {
         if (rank->progress(Scan::all)) {
-          idle_passes = 0;
+          back_off.reset();
         } else {
           rank->watchdog().watch_closing();
         }
       }
-      idle_passes < 1024 ? std::this_thread::yield()
-                         : std::this_thread::sleep_for(std::chrono::microseconds(200));
     }
   };
   const auto tasks_finished = [&] {
@@ -206,7 +179,7 @@ void Process::close(Deadline deadline) {
             return MessageAccess::operation(barrier)->done;
           }))
         return true;
-      if (has_passed(meet_by)) give_up();
+      if (is_past(meet_by)) give_up();
       return false;
     });
     wait_all(barriers);
@@ -215,24 +188,19 @@ void Process::close(Deadline deadline) {
     progress_until(tasks_finished);
   }
   if (settings().has_observers()) {
-    report_observations(*this);
+    report_observations(inspection_);
     began = std::chrono::steady_clock::now();
   }
   if (shape().processes() > 1) progress_until([&] { return transport().close(); });
   progress_until(tasks_finished);
   for (const auto& rank : ranks_) check_collectives_agreed(*rank);
-  report_unreceived(*this);
+  report_unreceived(inspection_);
 }
 
-bool Process::is_rank_thread() { return Rank::current() != nullptr; }
-
-void Process::fail(std::string_view cause) const noexcept {
-  prepare_abort(1);
-  // The cause may be that there is no memory left.
-  std::fprintf(stderr, "weft: %.*s\n", static_cast<int>(cause.size()), cause.data());
-  std::fflush(nullptr);
-  transport().abort(1);
-  std::_Exit(1);
+Team launch_team(TeamSetup setup) {
+  auto process = std::make_shared<Process>(std::move(setup));
+  add_live_team(process);
+  return MessageAccess::make_team(std::move(process));
 }
 
 }  // namespace weft::detail

@@ -9,8 +9,8 @@
 #include "lib/inspect/observer.hpp"
 #include "lib/inspect/uncaught.hpp"
 #include "lib/job/binding.hpp"
-#include "lib/p2p/endpoint.hpp"
 #include "lib/team/live_teams.hpp"
+#include "lib/team/rank.hpp"
 #include "lib/team/stack_end.hpp"
 
 namespace weft::detail {

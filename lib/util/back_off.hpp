@@ -1,25 +1,48 @@
 #pragma once
 
 #include <chrono>
+#include <optional>
 #include <thread>
-
-#include "lib/util/bytes.hpp"
+#include "lib/util/processor.hpp"
 
 namespace weft::detail {
 
-/// Waits for a sibling that is inside the transport. That is brief, unless it has lost its core or
-/// is in `with_mpi`. Nothing is progressed meanwhile.
-template <class Condition>
-void back_off_until(Condition holds) {
-  constexpr unsigned most_yields = 4096;
-  if (spin_briefly(holds)) return;
-  for (unsigned tries = 0; !holds(); ++tries) {
-    if (tries < most_yields) {
+using Deadline = std::optional<std::chrono::steady_clock::time_point>;
+
+inline bool is_past(Deadline deadline) {
+  return deadline && std::chrono::steady_clock::now() > *deadline;
+}
+
+/// The pauses of a loop that polls for something which cannot wake it. It yields at first, since
+/// the thread that it waits for may need this core, and later sleeps. A rank's own waits are in
+/// `Endpoint`, and end their sleep when a message comes.
+class BackOff {
+ public:
+  void pause() {
+    constexpr unsigned most_yields = 4096;
+    if (yields_ < most_yields) {
+      ++yields_;
       std::this_thread::yield();
     } else {
       std::this_thread::sleep_for(std::chrono::microseconds(200));
     }
   }
+  /// Call it when the loop has got something done.
+  void reset() { yields_ = 0; }
+
+ private:
+  unsigned yields_ = 0;
+};
+
+/// Polls until the condition holds, and progresses nothing meanwhile. Returns false if the deadline
+/// passes first.
+template <class Condition>
+bool back_off_until(Condition holds, Deadline deadline = std::nullopt) {
+  if (spin_briefly(holds)) return true;
+  for (BackOff back_off; !holds(); back_off.pause()) {
+    if (is_past(deadline)) return false;
+  }
+  return true;
 }
 
 }  // namespace weft::detail

@@ -106,8 +106,8 @@ class Scheduler {
 /// Resumable work of one rank. A task runs at once, up to its first wait, so two that are started
 /// one after the other overlap. Await it, poll `done`, or `detach` it.
 ///
-/// The first parameter of a task, which for a member function is the object, is the rank or has
-/// `rank()`. The frame comes from that rank's pool.
+/// The first parameter of a task, which for a member function is the object, is a `Scheduler` or
+/// returns one from `endpoint()`. The task's frame comes from that scheduler's pool.
 class [[nodiscard]] Task {
  public:
   struct promise_type;

@@ -21,8 +21,13 @@ inline constexpr int context_counter_bits = 64 - world_rank_bits - 1;
 constexpr Context make_context(WorldRank member, std::uint64_t counter) {
   return Context{((counter << world_rank_bits) | static_cast<std::uint64_t>(number(member))) << 1};
 }
+/// The context of a second communicator of all ranks, on which the library ends runs and teams.
+inline constexpr Context private_world_context = make_context(WorldRank{0}, 1);
 constexpr Context for_collectives(Context context) {
   return Context{static_cast<std::uint64_t>(context) | 1};
+}
+constexpr Context for_messages(Context context) {
+  return Context{static_cast<std::uint64_t>(context) & ~std::uint64_t{1}};
 }
 constexpr bool is_for_collectives(Context context) { return context == for_collectives(context); }
 

@@ -3,8 +3,8 @@
 #include <span>
 #include <string>
 
+#include "lib/job/binding.hpp"
 #include "lib/job/settings.hpp"
-#include "lib/team/team_setup.hpp"
 
 namespace weft::detail {
 

@@ -82,13 +82,6 @@ int explain_abort(std::string_view others) {
   return failure_code(code);
 }
 
-/// Keeps the ranks that are still running out of MPI for good, at the levels where they take the
-/// lock. Its holder may be this very thread, inside `with_mpi`.
-void lock_ranks_out() {
-  for (int tries = 0; tries < 500 && !MpiLock::instance().try_lock(); ++tries)
-    std::this_thread::sleep_for(std::chrono::milliseconds(1));
-}
-
 /// The job has succeeded all the same if every process calls `exit(0)` in a run.
 bool all_exit_with_success() {
   if (job_state.exit_code != 0 || job_state.roll_call == nullptr) return false;
@@ -102,7 +95,7 @@ bool all_exit_with_success() {
 
 std::optional<int> leave_with_abandoned_team() {
   if (all_exit_with_success()) return std::nullopt;
-  lock_ranks_out();
+  MpiLock::instance().seize();
   // The ranks of a single process do not call MPI.
   if (job_state.exit_code && job_state.processes == 1) return std::nullopt;
   return explain_abort("ranks of its team are running, here or in other processes");

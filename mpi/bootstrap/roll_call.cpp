@@ -1,7 +1,6 @@
 #include "mpi/bootstrap/roll_call.hpp"
 
 #include <chrono>
-#include <thread>
 
 namespace weft::detail {
 
@@ -12,17 +11,12 @@ std::optional<RollCall::Result> RollCall::answer(std::optional<int> exit_code, D
   check_mpi(
       MPI_Iallreduce(MPI_IN_PLACE, &answers_, 2, MPI_2INT, MPI_MAXLOC, processes_.get(), &request),
       "MPI_Iallreduce");
-  for (unsigned polls = 0;; ++polls) {
+  const auto is_answered = [&] {
     int done = 0;
     check_mpi(MPI_Test(&request, &done, MPI_STATUS_IGNORE), "MPI_Test");
-    if (done != 0) break;
-    if (deadline && std::chrono::steady_clock::now() > *deadline) return std::nullopt;
-    if (polls < 1024) {
-      std::this_thread::yield();
-    } else {
-      std::this_thread::sleep_for(std::chrono::microseconds(200));
-    }
-  }
+    return done != 0;
+  };
+  if (!back_off_until(is_answered, deadline)) return std::nullopt;
   Result result;
   if (answers_.starting.value >= 0) result.starting = answers_.starting.process;
   if (answers_.exiting.value >= 0) {

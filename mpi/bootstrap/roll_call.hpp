@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "lib/team/live_teams.hpp"
+#include "lib/util/back_off.hpp"
 #include "mpi/transport/library.hpp"
 
 namespace weft::detail {

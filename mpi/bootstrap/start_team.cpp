@@ -17,7 +17,7 @@
 
 #include "lib/inspect/trace_file.hpp"
 #include "lib/job/placement.hpp"
-#include "lib/team/team_setup.hpp"
+#include "lib/team/process.hpp"
 #include "mpi/bootstrap/gpu_awareness.hpp"
 #include "mpi/bootstrap/lifetime.hpp"
 #include "mpi/bootstrap/node_survey.hpp"
@@ -96,7 +96,7 @@ int wanted_thread_level(const Options& options) {
 
 Team make_team(MPI_Comm given, const Options& options) {
   using namespace detail;
-  if (Process::is_rank_thread()) throw UsageError("a rank cannot start another team");
+  if (Endpoint::current() != nullptr) throw UsageError("a rank cannot start another team");
   const int level = start_mpi(wanted_thread_level(options));
   if (given == MPI_COMM_NULL) throw UsageError("the communicator for the team is MPI_COMM_NULL");
   int is_inter = 0;

@@ -36,12 +36,12 @@ void reserve_processes(const Comm& comm, Endpoint& endpoint, bool calls, CallSit
 }
 
 MpiComm processes_of(Communicator& communicator, MPI_Comm team) {
-  const Partition& partition = communicator.by_process().partition();
+  const Partition& partition = communicator.ranks()->by_process;
   const Shape& shape = communicator.endpoint().process().shape();
   std::vector<int> processes(partition.groups());
   for (int group = 0; group < partition.groups(); ++group) {
-    processes[group] = number(
-        shape.process_of(communicator.membership().world_rank(partition.members(group).front())));
+    processes[group] =
+        number(shape.process_of(communicator.world_rank(partition.members(group).front())));
   }
   MPI_Group all = MPI_GROUP_NULL;
   MPI_Group some = MPI_GROUP_NULL;
@@ -63,13 +63,13 @@ MpiComm processes_of(Communicator& communicator, MPI_Comm team) {
 void with_mpi(const Comm& comm, const std::function<void(MPI_Comm)>& f, CallSite site) {
   using namespace detail;
   const Call call{"with_mpi", site};
-  Communicator& communicator = MessageAccess::open(comm, call);
+  auto& communicator = CollectiveCommunicator::of(MessageAccess::open(comm, call));
   Endpoint& endpoint = communicator.endpoint();
   const auto* transport = dynamic_cast<const MpiTransport*>(&endpoint.process().transport());
   if (transport == nullptr) misuse(communicator, call, "the team does not run on MPI");
 
   const bool calls = communicator.by_process().me() == 0;
-  reserve_processes(comm, rank, calls, site);
+  reserve_processes(comm, endpoint, calls, site);
   std::exception_ptr failure;
   if (calls) {
     try {

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include <chrono>
-#include <thread>
+#include "lib/util/back_off.hpp"
 
 namespace weft::detail {
 
@@ -15,11 +15,11 @@ namespace weft::detail {
 inline void wait_until_read(int descriptor, std::chrono::steady_clock::time_point deadline) {
   struct stat status{};
   if (fstat(descriptor, &status) != 0 || !S_ISFIFO(status.st_mode)) return;
-  int unread_bytes = 0;
-  while (ioctl(descriptor, FIONREAD, &unread_bytes) == 0 && unread_bytes > 0 &&
-         std::chrono::steady_clock::now() < deadline) {
-    std::this_thread::sleep_for(std::chrono::milliseconds(1));
-  }
+  const auto is_read = [descriptor] {
+    int unread_bytes = 0;
+    return ioctl(descriptor, FIONREAD, &unread_bytes) != 0 || unread_bytes == 0;
+  };
+  back_off_until(is_read, deadline);
 }
 
 /// MPICH's launcher drops the output that it has not yet read when it hears of an abort, which

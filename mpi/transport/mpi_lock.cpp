@@ -15,4 +15,9 @@ void MpiLock::wait() {
   waiting_.fetch_sub(1, std::memory_order_relaxed);
 }
 
+void MpiLock::seize() noexcept {
+  back_off_until([this] { return try_lock(); },
+                 std::chrono::steady_clock::now() + std::chrono::milliseconds(500));
+}
+
 }  // namespace weft::detail

@@ -24,6 +24,9 @@ class alignas(separation_bytes) MpiLock {
     flush_write_combining();
     held_.store(false, std::memory_order_release);
   }
+  /// Keeps other threads out of MPI for good, as the process ends. It gives up after half a second,
+  /// since the holder may be this very thread, inside `with_mpi`.
+  void seize() noexcept;
 
  private:
   bool take() {

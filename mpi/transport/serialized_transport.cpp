@@ -92,9 +92,7 @@ bool SerializedTransport::close() {
 }
 
 void SerializedTransport::abort(int code) noexcept {
-  // The holder of the lock may be this very thread, inside `with_mpi`.
-  for (int tries = 0; tries < 500 && !lock_.try_lock(); ++tries)
-    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  lock_.seize();
   MpiTransport::abort(code);
 }
 

@@ -65,9 +65,7 @@ board_proofs = executable(
   'board-proofs',
   'board.cpp',
   '../../lib/shm/segment_member.cpp',
-  # The library, which gives it a process, has a crew that is not instrumented.
-  cpp_args: '-DLocalGroup=CheckedGroup',
-  dependencies: [checker_dep, simulated_harness_dep],
+  dependencies: [checker_dep, catch_main_dep, weft_runtime_dep],
   export_dynamic: true,
   override_options: proof_options,
 )

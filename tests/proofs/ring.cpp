@@ -2,7 +2,8 @@
 #include <memory>
 #include <mutex>
 
-#include "lib/team/process.hpp"
+#include "lib/shm/lane_lock.hpp"
+#include "lib/shm/mailbox.hpp"
 #include "tests/proofs/messages.hpp"
 
 namespace weft::proof {

@@ -7,8 +7,8 @@
 
 #include <weft/backends.hpp>
 
-#include "lib/team/team_setup.hpp"
 #include "tests/support/watchdog.hpp"
+#include "lib/team/process.hpp"
 
 namespace weft::test {
 namespace {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <type_traits>
 
 #include <weft/detail/compiler.hpp>
 
@@ -8,6 +9,18 @@ namespace weft::detail {
 
 /// Arrays, scratch memory, local memory and the copies of kernels are all aligned to this.
 inline constexpr std::int64_t base_alignment = 64;
+
+/// How many parts of size `each` cover `total`. Neither is negative, and their sum must fit in `T`.
+template <class T>
+WEFT_FUNCTION constexpr T divide_up(T total, std::type_identity_t<T> each) {
+  return (total + each - 1) / each;
+}
+
+/// The least multiple of `step` that is at least `value`.
+template <class T>
+WEFT_FUNCTION constexpr T round_up(T value, std::type_identity_t<T> step) {
+  return divide_up(value, step) * step;
+}
 
 /// The most bytes that `align_up` skips.
 constexpr std::int64_t padding_for(std::int64_t alignment) {

@@ -5,46 +5,31 @@
 #include <array>
 
 #include "lib/coll/core/arguments.hpp"
-#include "lib/inspect/inspector.hpp"
+#include "lib/coll/core/collective_traffic.hpp"
 
 namespace weft::detail {
 namespace {
-
-bool is_reduction(CollectiveKind kind) {
-  return kind >= CollectiveKind::allreduce && kind <= CollectiveKind::exscan;
-}
 
 /// Whether the result has the same bits in any order of operands.
 bool order_is_free(const CollectiveCall& call) {
   const ScalarType type = call.reduction.type;
   const bool is_exact =
       (type >= ScalarType::boolean && type <= ScalarType::uint64) || type == ScalarType::exact_sum;
-  return is_exact && call.reduction.op != BuiltinOp::none && call.kind != CollectiveKind::scan &&
-         call.kind != CollectiveKind::exscan;
+  return is_exact && call.reduction.op != BuiltinOp::none && !has(call.kind, is_prefix);
 }
 
-LocalGroup& local_group_for(Communicator& communicator, const CollectiveCall& call) {
-  return communicator.membership().by_run() != nullptr && is_reduction(call.kind) &&
-                 !order_is_free(call)
-             ? communicator.by_run()
-             : communicator.by_process();
+LocalGroup& local_group_for(CollectiveCommunicator& communicator, const CollectiveCall& call) {
+  LocalGroup* const by_run = communicator.by_run();
+  const bool needs_rank_order =
+      by_run != nullptr && has(call.kind, reduces) && !order_is_free(call);
+  return needs_rank_order ? *by_run : communicator.by_process();
 }
 
 }  // namespace
 
-const char* nonblocking_name(CollectiveKind kind) {
-  static constexpr std::array names{"ibarrier",        "ibroadcast",  "iallreduce", "ireduce",
-                                    "ireduce_scatter", "iscan",       "iexscan",    "igather",
-                                    "iscatter",        "iallgather",  "ialltoall",  "igatherv",
-                                    "iscatterv",       "iallgatherv", "ialltoallv"};
-  static_assert(names.size() == static_cast<std::size_t>(CollectiveKind::alltoallv) + 1);
-  return names[static_cast<std::size_t>(kind)];
-}
-
 std::uint16_t signature_of(const CollectiveCall& call) {
-  const bool is_even = call.kind <= CollectiveKind::alltoall;
-  const Buffer& same_in_all = call.kind == CollectiveKind::scatter ? call.output : call.input;
-  const std::uint64_t bytes = is_even ? same_in_all.bytes : 0;
+  const Buffer& own_block = has(call.kind, scatters) ? call.output : call.input;
+  const std::uint64_t bytes = has(call.kind, is_uneven) ? 0 : own_block.bytes;
   // Calls that differ in just one small number never share a signature.
   const auto type = static_cast<std::uint64_t>(call.reduction.type);
   return static_cast<std::uint16_t>((bytes * 0x9e3779b97f4a7c15 >> 48) +
@@ -53,8 +38,8 @@ std::uint16_t signature_of(const CollectiveCall& call) {
                                     type * 0x6d07 + static_cast<std::uint64_t>(call.root) * 0x9e37);
 }
 
-Collective::Collective(Communicator& on, const CollectiveCall& described, const Call& origin,
-                       RunQueue* queue, bool blocking)
+Collective::Collective(CollectiveCommunicator& on, const CollectiveCall& described,
+                       const Call& origin, RunQueue* queue, bool blocking)
     : communicator(on),
       local(local_group_for(on, described)),
       call(origin),
@@ -122,7 +107,11 @@ Task Collective::meet_others(bool exposing) {
   local.next_step();
   co_await room();
   if (executor.ordered()) executor.queue().record(local.event(local.me()));
-  exposing ? publish_exposed() : publish(Slot::Form::signal);
+  if (exposing) {
+    publish_exposed();
+  } else {
+    publish(Slot::Form::signal);
+  }
   // If the others have a smaller size, they may be running an algorithm in which only the leader
   // posts.
   if (exposing && !leads()) {
@@ -157,7 +146,7 @@ Buffer Collective::as_buffer(const std::byte* data, std::int64_t bytes) const {
   const int to = leader_of(to_group);
   message.peer_ = to;
   const WorldRank receiver = communicator.world_rank(to);
-  if (endpoint_.observed()) observe_transfer(*this, receiver, as_buffer(data, bytes));
+  if (endpoint_.observed()) report_leader_message(*this, receiver, as_buffer(data, bytes));
   message.operation_ = start_send(
       endpoint_, {for_collectives(communicator.context()), receiver, 0, as_buffer(data, bytes),
                   already_ordered, SendMode::standard, blocking_ ? Awaited::now : Awaited::later});
@@ -203,7 +192,8 @@ bool LeaderMessage::finish_operation() {
 
 void Collective::list_edges(WaitForEdges& edges) const {
   if (stand_in != nullptr) return stand_in->list_edges(edges);
-  if (awaited_rank_ != no_rank) edges.add_partner(communicator, awaited_rank_);
+  if (awaited_rank_ != no_rank)
+    edges.add_partner(communicator.context(), communicator.world_rank(awaited_rank_));
 }
 
 void fail_disagreeing(const Communicator& communicator, const Call& call, int other,

@@ -7,15 +7,12 @@
 #include <weft/detail/collective_call.hpp>
 
 #include "lib/coll/core/blocks.hpp"
+#include "lib/coll/core/collective_communicator.hpp"
+#include "lib/coll/core/collective_table.hpp"
 #include "lib/coll/core/executor.hpp"
-#include "lib/comm/communicator.hpp"
 #include "lib/p2p/messages.hpp"
 
 namespace weft::detail {
-
-/// Such as "iallreduce".
-const char* nonblocking_name(CollectiveKind kind);
-inline const char* collective_name(CollectiveKind kind) { return nonblocking_name(kind) + 1; }
 
 /// Ranks that are in the same collective have the same one. It covers the whole size, since ranks
 /// that disagree about that may still agree about each of the first chunks.
@@ -67,7 +64,7 @@ class [[nodiscard]] LeaderMessage {
 class Collective {
  public:
   /// Throws `UsageError` for what is visibly wrong with the call.
-  Collective(Communicator& communicator, const CollectiveCall& call, const Call& origin,
+  Collective(CollectiveCommunicator& communicator, const CollectiveCall& call, const Call& origin,
              RunQueue* queue, bool blocking);
   Collective(const Collective&) = delete;
   Collective& operator=(const Collective&) = delete;
@@ -172,7 +169,7 @@ class Collective {
     fail_for_size(communicator, call, other, bytes, other_bytes);
   }
 
-  Communicator& communicator;
+  CollectiveCommunicator& communicator;
   LocalGroup& local;
   Call call;
   CollectiveKind kind;

@@ -144,7 +144,7 @@ Slice Executor::share(std::int64_t count, std::int64_t element_bytes, int member
                       int members) const {
   const std::int64_t least_bytes = on_host() ? least_host_share_bytes : least_device_share_bytes;
   // Multiples of 64 elements keep two members' shares off each other's lines.
-  const std::int64_t even = ((count + members - 1) / members + 63) / 64 * 64;
+  const std::int64_t even = round_up(divide_up(count, members), 64);
   const std::int64_t each = std::max(even, least_bytes / element_bytes);
   const std::int64_t first = std::min(count, member * each);
   return {first, std::min(each, count - first)};

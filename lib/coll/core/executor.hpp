@@ -43,8 +43,11 @@ class Executor {
 
   void copy(std::byte* to, const std::byte* from, std::int64_t bytes) {
     if (to == from || bytes == 0) return;
-    on_host() && bytes <= host_piece_bytes ? copy_host(to, from, bytes)
-                                           : copy_anywhere(to, from, bytes);
+    if (on_host() && bytes <= host_piece_bytes) {
+      copy_host(to, from, bytes);
+    } else {
+      copy_anywhere(to, from, bytes);
+    }
   }
   /// Combines `count` elements of the inputs from the left, and writes the result to each output.
   /// An output may be exactly an input.

@@ -8,20 +8,23 @@
 namespace weft::detail {
 namespace {
 
-[[gnu::noinline]] void wait_for_slot(Communicator& communicator, const Call& call, int member) {
+[[gnu::noinline]] void wait_for_slot(CollectiveCommunicator& communicator, const Call& call,
+                                     int member) {
   const LocalGroup& local = communicator.by_process();
   communicator.endpoint().wait_until(
       call, [&] { return local.has_published(member); },
-      [&](WaitForEdges& edges) { edges.add_partner(communicator, member); });
+      [&](WaitForEdges& edges) {
+        edges.add_partner(communicator.context(), communicator.world_rank(member));
+      });
 }
 
-bool is_few_idle_threads(Communicator& communicator) {
+bool is_few_idle_threads(CollectiveCommunicator& communicator) {
   const int members = communicator.by_process().size();
   return members == communicator.size() && members <= cico::most_members_that_all_read &&
          members > 1 && communicator.queued().empty();
 }
 
-bool is_plain_host_call(Communicator& communicator, const CollectiveCall& described,
+bool is_plain_host_call(CollectiveCommunicator& communicator, const CollectiveCall& described,
                         const RunQueue* queue) {
   if (communicator.allows_fast_paths(false)) return true;
   const Devices& devices = communicator.endpoint().devices();
@@ -40,7 +43,7 @@ bool has_short_operands(const CollectiveCall& described) {
 /// One step, in which each member may post its operand.
 class ShortStep {
  public:
-  ShortStep(Communicator& communicator, const CollectiveCall& described, const Call& call)
+  ShortStep(CollectiveCommunicator& communicator, const CollectiveCall& described, const Call& call)
       : communicator_(communicator),
         endpoint_(communicator.endpoint()),
         local_(communicator.by_process()),
@@ -95,7 +98,7 @@ class ShortStep {
     }
   }
 
-  Communicator& communicator_;
+  CollectiveCommunicator& communicator_;
   Endpoint& endpoint_;
   LocalGroup& local_;
   const CollectiveCall& described_;
@@ -107,14 +110,12 @@ class ShortStep {
 
 }  // namespace
 
-[[gnu::flatten]] bool fast_allreduce(Communicator& communicator, const CollectiveCall& described,
-                                     const Call& call, const RunQueue* queue) {
+[[gnu::flatten]] bool fast_allreduce(CollectiveCommunicator& communicator,
+                                     const CollectiveCall& described, const Call& call,
+                                     const RunQueue* queue) {
   LocalGroup& local = communicator.by_process();
   if (!is_few_idle_threads(communicator) || !local.has_room_next()) return false;
-  if (described.kind != CollectiveKind::barrier &&
-      (described.kind != CollectiveKind::allreduce || !has_short_operands(described))) {
-    return false;
-  }
+  if (described.kind == CollectiveKind::allreduce && !has_short_operands(described)) return false;
   if (!is_plain_host_call(communicator, described, queue)) return false;
   ShortStep step(communicator, described, call);
   step.publish();
@@ -123,7 +124,7 @@ class ShortStep {
   return true;
 }
 
-[[gnu::flatten, gnu::noinline]] bool fast_scan(Communicator& communicator,
+[[gnu::flatten, gnu::noinline]] bool fast_scan(CollectiveCommunicator& communicator,
                                                const CollectiveCall& described, const Call& call,
                                                const RunQueue* queue) {
   const LocalGroup& local = communicator.by_process();

@@ -108,7 +108,11 @@ Task allgather(Collective& c) {
   c.local.next_step();
   co_await c.room();
   bool any_exposed = c.input.bytes > Slot::max_bytes;
-  any_exposed ? c.publish_exposed() : c.publish_data(c.input.data, c.input.bytes);
+  if (any_exposed) {
+    c.publish_exposed();
+  } else {
+    c.publish_data(c.input.data, c.input.bytes);
+  }
   c.copy_block(c.output.block(c.me()), c.input.whole(), c.me());
   co_await c.all_slots();
   for (int rank = 0; rank < c.size(); ++rank) {

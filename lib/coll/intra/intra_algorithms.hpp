@@ -4,9 +4,6 @@
 
 namespace weft::detail {
 
-/// Picks the algorithm for a collective whose mover has its mode, and starts it.
-Task start_algorithm(Collective& c);
-
 /// For small data in host memory. It is copied into the shared segment, so a member leaves as soon
 /// as it has what it needs, and none waits for its buffers to be read.
 namespace cico {

@@ -34,7 +34,7 @@ std::int64_t chunk_count(const Collective& c, std::int64_t count, std::int64_t c
 /// so that local groups which disagree about the whole count find out from the size of a message.
 std::int64_t chunk_at(std::int64_t first, std::int64_t count, std::int64_t chunk) {
   if (first > 0 || count <= chunk) return std::min(chunk, count - first);
-  return chunk - (count + chunk - 1) / chunk % chunk;
+  return chunk - divide_up(count, chunk) % chunk;
 }
 
 Slice my_share(const Collective& c, std::int64_t count) {
@@ -86,8 +86,11 @@ void scan_members(Collective& c, const std::byte* before, std::int64_t first, st
   };
 
   if (c.kind == CollectiveKind::scan) {
-    before != nullptr ? extend(before, input(0), output(0))
-                      : c.executor.copy(output(0), input(0), bytes_of(c, count));
+    if (before != nullptr) {
+      extend(before, input(0), output(0));
+    } else {
+      c.executor.copy(output(0), input(0), bytes_of(c, count));
+    }
     for (int member = 1; member < c.local.size(); ++member)
       extend(output(member - 1), input(member), output(member));
     return;
@@ -96,8 +99,11 @@ void scan_members(Collective& c, const std::byte* before, std::int64_t first, st
   for (int member = c.local.size() - 1; member > 0; --member) {
     c.executor.copy(output(member), input(member - 1), bytes_of(c, count));
   }
-  before != nullptr ? c.executor.copy(output(0), before, bytes_of(c, count))
-                    : c.executor.fill_identity(c.reduction, output(0), count);
+  if (before != nullptr) {
+    c.executor.copy(output(0), before, bytes_of(c, count));
+  } else {
+    c.executor.fill_identity(c.reduction, output(0), count);
+  }
   for (int member = before != nullptr ? 1 : 2; member < c.local.size(); ++member) {
     extend(output(member - 1), output(member), output(member));
   }

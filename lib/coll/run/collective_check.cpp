@@ -4,9 +4,10 @@
 #include <span>
 #include <vector>
 
-#include "lib/coll/intra/intra_algorithms.hpp"
+#include "lib/coll/run/collective_check.hpp"
+#include "lib/coll/run/selection.hpp"
+#include "lib/comm/element_types.hpp"
 #include "lib/comm/misuse.hpp"
-#include "lib/inspect/checker.hpp"
 
 namespace weft::detail {
 namespace {
@@ -28,10 +29,6 @@ const char* name_of(BuiltinOp op) {
                                     "bit_or",     "bit_xor",     "min_loc",    "max_loc"};
   static_assert(names.size() == static_cast<std::size_t>(BuiltinOp::max_loc) + 1);
   return names[static_cast<std::size_t>(op)];
-}
-
-bool scatters(CollectiveKind kind) {
-  return kind == CollectiveKind::scatter || kind == CollectiveKind::scatterv;
 }
 
 [[noreturn]] void differ(const Collective& c, int other, const Intent& theirs,
@@ -72,7 +69,7 @@ CollectiveCall exchange_of(CollectiveKind kind, std::span<const T> input, std::v
 }  // namespace
 
 Task check_collective(Collective& c) {
-  const Intent mine{scatters(c.kind) ? c.output.bytes : c.input.bytes,
+  const Intent mine{has(c.kind, scatters) ? c.output.bytes : c.input.bytes,
                     c.root,
                     c.call.site.line,
                     c.kind,
@@ -88,9 +85,9 @@ Task check_collective(Collective& c) {
   gathering.local.finish_step();
 
   for (int rank = 0; rank < c.size(); ++rank) compare_calls(c, mine, rank, intents[rank]);
-  const Blocks& blocks = scatters(c.kind) ? c.input : c.output;
+  const Blocks& blocks = has(c.kind, scatters) ? c.input : c.output;
   for (int rank = 0; rank < c.size() && c.kind != CollectiveKind::alltoallv; ++rank) {
-    if (c.kind <= CollectiveKind::alltoall) {
+    if (!has(c.kind, is_uneven)) {
       compare_size(c, rank, intents[rank], mine.bytes, intents[rank].bytes);
     } else if (blocks.extents != nullptr) {
       compare_size(c, rank, intents[rank], blocks.extents[rank].bytes, intents[rank].bytes);

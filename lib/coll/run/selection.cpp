@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "lib/coll/inter/inter_algorithms.hpp"
+#include "lib/coll/run/selection.hpp"
 
 namespace weft::detail {
 

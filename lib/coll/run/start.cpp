@@ -3,16 +3,26 @@
 #include <optional>
 #include <utility>
 
-#include "lib/coll/intra/intra_algorithms.hpp"
-#include "lib/inspect/inspector.hpp"
+#include "lib/coll/core/collective_traffic.hpp"
+#include "lib/coll/run/collective_check.hpp"
+#include "lib/coll/run/selection.hpp"
 #include "lib/p2p/call_scope.hpp"
 
 namespace weft::detail {
 
-struct QueuedCollective : Link<> {
-  QueuedCollective(Communicator& communicator, const CollectiveCall& described, const Call& call,
-                   RunQueue* queue)
+/// A nonblocking collective. It is held up by whatever holds up the first in its queue.
+struct QueuedCollective final : Link<>, Schedule {
+  QueuedCollective(CollectiveCommunicator& communicator, const CollectiveCall& described,
+                   const Call& call, RunQueue* queue)
       : collective(communicator, described, call, queue, false) {}
+
+  void list_edges(WaitForEdges& edges) override { running().collective.list_edges(edges); }
+  void attend() override {
+    if (running().group != nullptr) collective.endpoint().attend_to(*running().group);
+  }
+  [[nodiscard]] QueuedCollective& running() const {
+    return collective.communicator.queued().front();
+  }
 
   Collective collective;
   std::shared_ptr<const void> callable;
@@ -104,11 +114,11 @@ Task run(Collective& c) {
                                                                   : run_unchecked(c);
 }
 
-[[gnu::noinline]] void wait_for_queued(Communicator& communicator, const Call& call) {
-  attend_to_queued(communicator);
+[[gnu::noinline]] void wait_for_queued(CollectiveCommunicator& communicator, const Call& call) {
+  if (!communicator.queued().empty()) communicator.queued().front().attend();
   communicator.endpoint().wait_until(
       call, [&] { return communicator.queued().empty(); },
-      [&](WaitForEdges& edges) { list_edges_of_queued(communicator, edges); });
+      [&](WaitForEdges& edges) { communicator.queued().front().list_edges(edges); });
 }
 
 [[gnu::noinline]] void wait_for(Collective& c, const Task& task) {
@@ -116,7 +126,7 @@ Task run(Collective& c) {
       c.call, [&] { return task.done(); }, [&](WaitForEdges& edges) { c.list_edges(edges); });
 }
 
-Task run_queued(Communicator& communicator) {
+Task run_queued(CollectiveCommunicator& communicator) {
   communicator.retain();
   List<QueuedCollective>& queued = communicator.queued();
   while (!queued.empty()) {
@@ -141,13 +151,13 @@ Task run_by_leader(Collective& c, Task (*work)(Collective&)) {
 
 }  // namespace
 
-[[gnu::flatten, gnu::noinline]] void perform_collective(Communicator& communicator,
+[[gnu::flatten, gnu::noinline]] void perform_collective(CollectiveCommunicator& communicator,
                                                         const CollectiveCall& described,
                                                         const Call& call, RunQueue* queue) {
   Endpoint& endpoint = communicator.endpoint();
-  const CallScope scope(&rank, call);
+  const CallScope scope(&endpoint, call);
   Collective c(communicator, described, call, queue, true);
-  if (endpoint.observed()) observe_collective(c);
+  if (endpoint.observed()) report_collective(c);
   endpoint.processes().flush();
   if (!communicator.queued().empty()) wait_for_queued(communicator, call);
   const Task task = run(c);
@@ -157,44 +167,35 @@ Task run_by_leader(Collective& c, Task (*work)(Collective&)) {
   endpoint.progress_if_busy();
 }
 
-void list_edges_of_queued(Communicator& communicator, WaitForEdges& edges) {
-  if (!communicator.queued().empty()) communicator.queued().front().collective.list_edges(edges);
-}
-
-void attend_to_queued(Communicator& communicator) {
-  const List<QueuedCollective>& queued = communicator.queued();
-  if (!queued.empty() && queued.front().group != nullptr)
-    communicator.endpoint().attend_to(*queued.front().group);
-}
-
-void meet_in_process(Communicator& communicator, const Call& call) {
+void meet_in_process(CollectiveCommunicator& communicator, const Call& call) {
   Collective c(communicator, {}, call, nullptr, true);
   wait_for_queued(communicator, call);
   wait_for(c, c.meet());
   c.local.finish_step();
 }
 
-void perform_by_leaders(Communicator& communicator, const Call& call, Bytes told, void* result,
-                        Task (*work)(Collective&)) {
+void perform_by_leaders(CollectiveCommunicator& communicator, const Call& call, Bytes told,
+                        void* result, Task (*work)(Collective&)) {
   const Buffer buffer{told.data(), length(told), 1, TypeCode::bytes, true};
   Collective c(communicator, {.kind = CollectiveKind::broadcast, .input = buffer, .output = buffer},
                call, nullptr, true);
   c.shared_scratch = static_cast<std::byte*>(result);
-  if (c.endpoint().observed()) observe_collective(c);
+  if (c.endpoint().observed()) report_collective(c);
   wait_for_queued(communicator, call);
   wait_for(c, run_by_leader(c, work));
   c.local.finish_step();
 }
 
-Operation& start_collective(Communicator& communicator, const CollectiveCall& described,
+Operation& start_collective(CollectiveCommunicator& communicator, const CollectiveCall& described,
                             const Call& call, RunQueue* queue,
                             std::shared_ptr<const void> callable) {
   Endpoint& endpoint = communicator.endpoint();
   auto* next = endpoint.pool().make<QueuedCollective>(communicator, described, call, queue);
-  Operation& operation = new_operation(rank, Operation::Type::collective);
-  if (endpoint.observed()) observe_collective(next->collective);
+  Operation& operation = new_operation(endpoint, Operation::Type::collective);
+  if (endpoint.observed()) report_collective(next->collective);
   next->callable = std::move(callable);
   next->operation = &operation;
+  operation.schedule = next;
   const bool idle = communicator.queued().empty();
   communicator.queued().push_back(*next);
   if (!idle) {
@@ -202,7 +203,7 @@ Operation& start_collective(Communicator& communicator, const CollectiveCall& de
     return operation;
   }
   std::optional<Scheduler::NewGroup> group;
-  if (endpoint.waiting_tasks() >= most_ungrouped_tasks) next->group = group.emplace(rank).get();
+  if (endpoint.waiting_tasks() >= most_ungrouped_tasks) next->group = group.emplace(endpoint).get();
   run_queued(communicator).detach();
   return operation;
 }

@@ -3,31 +3,24 @@
 #include <memory>
 
 #include <weft/detail/collective_call.hpp>
-
-#include "lib/comm/communicator.hpp"
+#include "lib/coll/core/collective_communicator.hpp"
 
 namespace weft::detail {
 
-void perform_collective(Communicator& communicator, const CollectiveCall& described,
+void perform_collective(CollectiveCommunicator& communicator, const CollectiveCall& described,
                         const Call& call, RunQueue* queue);
 
-/// What the running nonblocking collective waits for.
-void list_edges_of_queued(Communicator& communicator, WaitForEdges& edges);
-
-/// Has every pass of progress check the nonblocking collectives, however many others are pending.
-void attend_to_queued(Communicator& communicator);
-
 /// A barrier among just those ranks of the communicator that share the caller's process.
-void meet_in_process(Communicator& communicator, const Call& call);
+void meet_in_process(CollectiveCommunicator& communicator, const Call& call);
 
 /// A collective in which only the first rank of each process does anything. It runs `work` while
 /// its local group waits, and finds each member's `told` and `result` as that peer's `input` and
 /// `shared_scratch`. To the checks and the stats, the call is a broadcast of `told`.
-void perform_by_leaders(Communicator& communicator, const Call& call, Bytes told, void* result,
-                        Task (*work)(Collective&));
+void perform_by_leaders(CollectiveCommunicator& communicator, const Call& call, Bytes told,
+                        void* result, Task (*work)(Collective&));
 
 /// `callable` is kept until the collective ends.
-[[nodiscard]] Operation& start_collective(Communicator& communicator,
+[[nodiscard]] Operation& start_collective(CollectiveCommunicator& communicator,
                                           const CollectiveCall& described, const Call& call,
                                           RunQueue* queue, std::shared_ptr<const void> callable);
 

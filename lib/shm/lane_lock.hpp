@@ -1,0 +1,26 @@
+#pragma once
+
+#include <atomic>
+#include "lib/util/processor.hpp"
+
+namespace weft::detail {
+
+/// Whoever holds it receives from a lane, and is the producer of the inboxes that the lane serves.
+/// Nobody waits for it.
+class alignas(separation_bytes) LaneLock {
+ public:
+  /// A process of one thread needs no lock.
+  void set_shared(bool shared) { shared_ = shared; }
+
+  bool try_lock() {
+    return !shared_ || (!held_.load(std::memory_order_relaxed) &&
+                        !held_.exchange(true, std::memory_order_acquire));
+  }
+  void unlock() { held_.store(false, std::memory_order_release); }
+
+ private:
+  std::atomic<bool> held_{false};
+  bool shared_ = true;
+};
+
+}  // namespace weft::detail
