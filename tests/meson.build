@@ -33,31 +33,12 @@ expect_output = find_program('support/expect_output.py')
 
 subdir('support')
 subdir('cuda_stand_in')
+subdir('model_checker')
 subdir('lib')
-subdir('messages')
-subdir('collectives')
-subdir('device')
-subdir('patterns')
-# Run by tests/simulated and tests/mpi.
-shared_suite = static_library(
-  'shared_suite',
-  message_tests + collective_tests + pattern_tests,
-  dependencies: weft_headers_dep,
-  override_options: test_options,
-)
-subdir('simulated')
-subdir('buffers')
-subdir('observing')
-subdir('memory')
-subdir('costs')
+subdir('jobs')
 subdir('mpi')
-subdir('openmp')
-subdir('proofs')
-subdir('soak')
-subdir('faults')
-subdir('lifetime')
+subdir('costs')
 subdir('bench')
-subdir('hosts')
 subdir('runtime')
 subdir('tools')
 subdir('packaging')

@@ -79,9 +79,11 @@ class CollectiveLoop {
 /// An allreduce on a communicator that has the ranks in reverse.
 std::vector<Contender> allreduce_after_split(std::int64_t bytes) {
   const auto on_weft = [bytes](Participant& participant) -> TimedLoop {
-    const auto comm = std::make_shared<weft::Comm>(participant.world->split(0, -participant.world->rank()));
-    return [comm, loop = CollectiveLoop(WeftLink(*comm), participant, Collective::allreduce, bytes)](
-               std::int64_t iterations) mutable { return loop(iterations); };
+    const auto comm =
+        std::make_shared<weft::Comm>(participant.world->split(0, -participant.world->rank()));
+    return
+        [comm, loop = CollectiveLoop(WeftLink(*comm), participant, Collective::allreduce, bytes)](
+            std::int64_t iterations) mutable { return loop(iterations); };
   };
   const auto on_mpi = [bytes](Participant& participant) -> TimedLoop {
     const std::shared_ptr<MPI_Comm> comm(new MPI_Comm, [](MPI_Comm* owned) {

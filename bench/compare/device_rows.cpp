@@ -182,7 +182,8 @@ void add_device_row(Catalogue& catalogue, Shape shape, const char* benchmark, st
                           loop = contender.loop](Participant& participant) -> TimedLoop {
       const weft::Runner runner =
           participant.world != nullptr ? participant.world->runner() : weft::Runner(backend);
-      return [loop, device = std::make_shared<Device>(runner, bytes / 8, participant)](std::int64_t n) {
+      return [loop,
+              device = std::make_shared<Device>(runner, bytes / 8, participant)](std::int64_t n) {
         ++device->stamp;
         return loop(*device, n);
       };

@@ -26,7 +26,8 @@ class alignas(128) Baton {
 };
 
 Contender cache_line() {
-  return {"two threads", Players::ranks, [baton = std::make_shared<Baton>()](Participant& participant) {
+  return {"two threads", Players::ranks,
+          [baton = std::make_shared<Baton>()](Participant& participant) {
             const WeftLink link(*participant.world);
             return [=, passes = std::int64_t{link.rank()}](std::int64_t round_trips) mutable {
               return time_together(link, [&] {

@@ -152,9 +152,11 @@ void add_halo_rows(Catalogue& catalogue, Shape shape) {
     const auto side = static_cast<std::int64_t>(std::sqrt(static_cast<double>(bytes) / 8));
     catalogue.add(
         shape, "halo", 8 * side * side, target_if(side >= 16 && side <= 256, target),
-        {{"Weft", Players::ranks, [=](Participant& participant) { return make_loop<PlannedHalo>(participant, side); }},
-         {"MPI", Players::processes,
-          [=](Participant& participant) { return make_loop<HandWrittenHalo>(participant, side); }}});
+        {{"Weft", Players::ranks,
+          [=](Participant& participant) { return make_loop<PlannedHalo>(participant, side); }},
+         {"MPI", Players::processes, [=](Participant& participant) {
+            return make_loop<HandWrittenHalo>(participant, side);
+          }}});
   }
 }
 

@@ -5,7 +5,7 @@
 #include <weft/exchange.hpp>
 
 #include "bench/common/bursts.hpp"
-#include "bench/common/launcher.hpp"
+#include "bench/common/launch_check.hpp"
 #include "bench/compare/row.hpp"
 
 namespace bench {
@@ -48,7 +48,8 @@ class LongMessage {
 /// Every other row of a field.
 class Face {
  public:
-  Face(Participant& participant, std::int64_t count) : count_(count), field_(participant.input.first(2 * count)) {}
+  Face(Participant& participant, std::int64_t count)
+      : count_(count), field_(participant.input.first(2 * count)) {}
 
   void write(double stamp) const {
     for_each_row(
@@ -85,7 +86,8 @@ class OneWayHalo;
 template <>
 class OneWayHalo<WeftLink> : public Face {
  public:
-  OneWayHalo(WeftLink link, Ends ends, Participant& participant, std::int64_t count) : Face(participant, count) {
+  OneWayHalo(WeftLink link, Ends ends, Participant& participant, std::int64_t count)
+      : Face(participant, count) {
     std::vector<std::int64_t> indices;
     for_each_row([&](std::int64_t /*at*/, Data row) {
       for (const double& value : row) indices.push_back(&value - field().data());
@@ -112,7 +114,10 @@ template <>
 class OneWayHalo<MpiLink> : public Face {
  public:
   OneWayHalo(MpiLink link, Ends ends, Participant& participant, std::int64_t count)
-      : Face(participant, count), link_(link), ends_(ends), packed_(participant.output.first(count)) {}
+      : Face(participant, count),
+        link_(link),
+        ends_(ends),
+        packed_(participant.output.first(count)) {}
 
   void begin() {
     for_each_row([&](std::int64_t at, Data row) { std::ranges::copy(row, &packed_[at]); });
@@ -139,7 +144,10 @@ template <class Link, class Transfer>
 class AbsentSenderLoop {
  public:
   AbsentSenderLoop(Link link, Player& player, Participant& participant, std::int64_t bytes)
-      : link_(link), player_(&player), ends_(player), transfer_(link, ends_, participant, bytes / 8) {}
+      : link_(link),
+        player_(&player),
+        ends_(player),
+        transfer_(link, ends_, participant, bytes / 8) {}
 
   double operator()(std::int64_t transfers) {
     constexpr double away_seconds = 50e-3;
@@ -185,15 +193,19 @@ class AbsentSenderLoop {
 template <class Prepare>
 std::vector<Contender> on_weft_and_mpi(const Prepare& prepare) {
   return {{"Weft", Players::ranks,
-           [=](Participant& participant) { return prepare(WeftLink(*participant.world), *participant.weft_player, participant); }},
-          {"MPI", Players::processes,
-           [=](Participant& participant) { return prepare(MpiLink(MPI_COMM_WORLD), *participant.mpi_player, participant); }}};
+           [=](Participant& participant) {
+             return prepare(WeftLink(*participant.world), *participant.weft_player, participant);
+           }},
+          {"MPI", Players::processes, [=](Participant& participant) {
+             return prepare(MpiLink(MPI_COMM_WORLD), *participant.mpi_player, participant);
+           }}};
 }
 
 void add_burst_row(Catalogue& catalogue, Direction direction, std::int64_t bytes,
                    std::optional<Target> target) {
   const Burst burst = Burst::of(direction, bytes, catalogue.ranks);
-  const auto prepare = [burst]<class Link>(Link link, Player& player, Participant& /*participant*/) {
+  const auto prepare = [burst]<class Link>(Link link, Player& player,
+                                           Participant& /*participant*/) {
     return make_loop<BurstLoop<Link>>(link, player, burst);
   };
   catalogue

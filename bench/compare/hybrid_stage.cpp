@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 #include <weft/mpi.hpp>
 
-#include "bench/common/launcher.hpp"
+#include "bench/common/launch_check.hpp"
 #include "bench/common/shared.hpp"
 
 namespace bench {
@@ -20,11 +20,13 @@ class HybridTurns {
   HybridTurns(Meeting& everyone, int threads) : everyone_(&everyone), threads_(threads) {}
 
   /// `weft_is_pinned` is this thread's own knowledge.
-  Measured measure(const Row& row, Participant& participant, Schedule schedule, bool weft_is_pinned) const {
+  Measured measure(const Row& row, Participant& participant, Schedule schedule,
+                   bool weft_is_pinned) const {
     std::vector<TimedLoop> loops;
     for (const Contender& contender : row.contenders) {
       TimedLoop loop = [](std::int64_t /*iterations*/) { return 0.0; };
-      if (player_of(contender, participant) != nullptr) loop = prepare_loop(row, contender, participant);
+      if (player_of(contender, participant) != nullptr)
+        loop = prepare_loop(row, contender, participant);
       largest(0);
       loops.emplace_back(
           [this, loop = std::move(loop)](std::int64_t n) { return largest(loop(n)); });

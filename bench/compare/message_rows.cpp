@@ -42,7 +42,8 @@ class PingPong {
 template <class Link>
 class MessageRate {
  public:
-  MessageRate(Link link, Participant& /*participant*/, bool batched) : link_(link), batched_(batched) {}
+  MessageRate(Link link, Participant& /*participant*/, bool batched)
+      : link_(link), batched_(batched) {}
 
   double operator()(std::int64_t windows) {
     return time_together(

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "bench/common/links.hpp"
-#include "bench/compare/options.hpp"
+#include "bench/compare/bench_options.hpp"
 #include "bench/compare/participant.hpp"
 
 namespace bench {
@@ -109,8 +109,8 @@ template <template <class> class Loop, class... Arguments>
 std::vector<Contender> on_every_link(Shape shape, Arguments... arguments) {
   std::vector<Contender> contenders;
   contenders.push_back({"Weft", Players::ranks, [=](Participant& participant) {
-                          return make_loop<Loop<WeftLink>>(WeftLink(*participant.world), participant,
-                                                           arguments...);
+                          return make_loop<Loop<WeftLink>>(WeftLink(*participant.world),
+                                                           participant, arguments...);
                         }});
   contenders.push_back({"MPI", Players::processes, [=](Participant& participant) {
                           return make_loop<Loop<MpiLink>>(MpiLink(MPI_COMM_WORLD), participant,

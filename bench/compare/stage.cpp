@@ -126,7 +126,8 @@ void run_rows(Shape shape, const std::vector<Row>& rows, const Machine& machine,
   const Threadcomm threadcomm(processes.size());
   weft::run(MPI_COMM_SELF, team, [&](weft::Comm& world) {
     const Participant participant{.world = &world};
-    play({.world = &world, .is_process = participant.conducts(), .threadcomm = &threadcomm}, &turns);
+    play({.world = &world, .is_process = participant.conducts(), .threadcomm = &threadcomm},
+         &turns);
     turns.begin(participant, Players::ranks);
     world.barrier();
     if (participant.conducts()) turns.begin(participant, Players::processes);

@@ -3,7 +3,7 @@
 #include <functional>
 #include <vector>
 
-#include "bench/compare/machine.hpp"
+#include "bench/compare/machine_description.hpp"
 #include "bench/compare/row.hpp"
 
 namespace bench {

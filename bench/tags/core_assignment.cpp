@@ -27,7 +27,9 @@ CoreAssignment::CoreAssignment() : allowed_(cores_.allowed()) {
   share_cores_ = one_node_ && std::ranges::find_first_of(allowed_, theirs) != allowed_.end();
 }
 
-int CoreAssignment::most_threads() const { return share_cores_ && fewest_cores_ == 1 ? 0 : fewest_cores_; }
+int CoreAssignment::most_threads() const {
+  return share_cores_ && fewest_cores_ == 1 ? 0 : fewest_cores_;
+}
 
 std::optional<Method> CoreAssignment::method_for(int threads) const {
   if (threads > most_threads()) return std::nullopt;

@@ -242,7 +242,8 @@ Traffic measure_traffic(const Options& options, int tag_ub, const CoreAssignment
         comparison.measurements.push_back({path.name, path.way, path.lanes, {}});
       }
       for (const Quantity quantity : quantities_of(*method)) {
-        time_paths(paths, {&assignment, venue.get(), pending, quantity}, options.schedule, comparison);
+        time_paths(paths, {&assignment, venue.get(), pending, quantity}, options.schedule,
+                   comparison);
       }
       traffic.comparisons.push_back(std::move(comparison));
     }

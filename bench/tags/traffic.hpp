@@ -1,8 +1,8 @@
 #pragma once
 
-#include "bench/tags/measurement.hpp"
-#include "bench/tags/options.hpp"
 #include "bench/tags/core_assignment.hpp"
+#include "bench/tags/measurement.hpp"
+#include "bench/tags/tagbench_options.hpp"
 
 namespace tags {
 

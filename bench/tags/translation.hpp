@@ -1,6 +1,6 @@
 #pragma once
 
-#include "bench/tags/options.hpp"
+#include "bench/tags/tagbench_options.hpp"
 
 namespace tags {
 

@@ -114,7 +114,7 @@ class [[nodiscard]] WEFT_API Message {
   }
 
   detail::Communicator* communicator_ = nullptr;  ///< Null once received.
-  detail::UnexpectedMessage* held_ = nullptr;             ///< Null for a message from `no_rank` too.
+  detail::UnexpectedMessage* held_ = nullptr;     ///< Null for a message from `no_rank` too.
   Status status_;
 };
 

@@ -1,25 +1,21 @@
-fake_ucx = shared_module('fake-ucx', 'fake_ucx.cpp')
 test(
   'parts of the library',
   executable(
     'lib-tests',
-    'abort_job_test.cpp',
-    'contention_test.cpp',
-    'cpu_quota_test.cpp',
-    'gpu_awareness_test.cpp',
-    'host_move_test.cpp',
-    'lane_test.cpp',
-    'pack_buffer_test.cpp',
-    'placement_test.cpp',
-    'pool_test.cpp',
-    'settings_test.cpp',
-    'sort_runs_test.cpp',
-    'thread_level_test.cpp',
-    '../proofs/frame_fuzz.cpp',
-    '../proofs/frames.cpp',
+    'halo/host_move_test.cpp',
+    'halo/pack_buffer_test.cpp',
+    'job/contention_test.cpp',
+    'job/cpu_quota_test.cpp',
+    'job/placement_test.cpp',
+    'job/settings_test.cpp',
+    'util/pool_test.cpp',
+    'util/sort_runs_test.cpp',
+    'wire/frame_fuzz.cpp',
+    'wire/frame_test.cpp',
     dependencies: [catch_main_dep, weft_internal_dep],
-    cpp_args: '-DFAKE_UCX="@0@"'.format(fake_ucx.full_path()),
     override_options: test_options,
   ),
-  depends: fake_ucx,
 )
+
+subdir('wire')
+subdir('shm')

@@ -90,20 +90,20 @@ class Site:
     def use_pkg_config(self, libdir: Path) -> None:
         search_for_packages_in(libdir)
         consumer = self.consumer()
-        for name, package in {"ring": "weft", "alone": "weft-runtime"}.items():
+        for name, package in {"token_ring": "weft", "alone": "weft-runtime"}.items():
             expect(self.version, run("pkg-config", "--modversion", package))
             flags = shlex.split(run("pkg-config", "--cflags", "--libs", package))
             flags += shlex.split(os.environ.get("LDFLAGS", "")) + [f"-Wl,-rpath,{libdir}"]
             source = consumer / f"{name}.cpp"
             run(*self.compiler, "-std=c++20", source, "-o", consumer / name, *flags)
-        self.run_ring(consumer / "ring")
+        self.run_ring(consumer / "token_ring")
         self.run_alone(consumer / "alone")
 
     def use_meson(self, consumer: Path, *options: str) -> Path:
         build = self.folder / "build"
         run("meson", "setup", build, consumer, *options)
         run("ninja", "-C", build)
-        self.run_ring(build / "ring")
+        self.run_ring(build / "token_ring")
         self.run_alone(build / "alone")
         return build
 
@@ -129,7 +129,7 @@ def with_meson(site: Site) -> None:
 def with_cmake(site: Site) -> None:
     run(*site.cmake_command(f"-DWANTED_VERSION={site.version}"))
     run("ninja", "-C", site.folder)
-    site.run_ring(site.folder / "ring")
+    site.run_ring(site.folder / "token_ring")
 
 
 def with_cmake_and_no_mpi(site: Site) -> None:
@@ -144,7 +144,7 @@ def with_cmake_and_no_mpi(site: Site) -> None:
 def with_cmake_and_nvcc(site: Site) -> None:
     run(*site.cmake_command("-DWITH_NVCC=ON", f"-DCMAKE_CUDA_COMPILER={site.vendors['cuda']}"))
     expect("Building CUDA object", run("ninja", "-C", site.folder))
-    site.run_ring(site.folder / "ring")
+    site.run_ring(site.folder / "token_ring")
 
 
 def compilers_behind_scripts(site: Site) -> None:
@@ -175,7 +175,7 @@ def as_a_subproject(site: Site) -> None:
     build = site.use_meson(consumer, "--force-fallback-for=weft", *options)
     targets = json.loads(run("meson", "introspect", "--targets", build))
     programs = {target["name"] for target in targets if target["type"] == "executable"}
-    assert programs == {"ring", "alone"}, programs
+    assert programs == {"token_ring", "alone"}, programs
 
 
 def from_a_tarball(site: Site) -> None:

@@ -19,7 +19,7 @@ harness_dep = declare_dependency(
     'harness.cpp',
     'payload.cpp',
     'random.cpp',
-    'watchdog.cpp',
+    'time_limit.cpp',
     dependencies: [weft_headers_dep, fmt_dep],
     override_options: support_options,
   ),

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "tests/support/harness.hpp"
-#include "tests/support/watchdog.hpp"
+#include "tests/support/time_limit.hpp"
 
 namespace weft::test {
 namespace {

@@ -83,7 +83,7 @@ class TestTransport final : public detail::Transport {
   }
 
   TransportRequest send(ProcessId to, int lane, Label label, std::span<const std::byte> bytes,
-              bool /*attended*/) override {
+                        bool /*attended*/) override {
     const Call call(*this);
     check_packet(to, lane, label, bytes);
     require_contract(!sending_[lane].exchange(true, std::memory_order_relaxed),
@@ -111,7 +111,8 @@ class TestTransport final : public detail::Transport {
     return send_piece(to, tag, bytes, false);
   }
 
-  TransportRequest send_data_synchronously(ProcessId to, int tag, std::span<const std::byte> bytes) override {
+  TransportRequest send_data_synchronously(ProcessId to, int tag,
+                                           std::span<const std::byte> bytes) override {
     return send_piece(to, tag, bytes, true);
   }
 
@@ -125,7 +126,8 @@ class TestTransport final : public detail::Transport {
 
   bool test(TransportRequest transport_request) override {
     const Call call(*this);
-    // NOLINTNEXTLINE(performance-no-int-to-ptr): `issue` made the transport request from this pointer.
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): `issue` made the transport request from this
+    // pointer.
     auto* transfer = reinterpret_cast<WireTransfer*>(transport_request);
     if (transfer->is_piece && is_before(network_->options.slow_until)) return false;
     if (is_taken() || !transfer->advance()) return false;
@@ -171,7 +173,8 @@ class TestTransport final : public detail::Transport {
     ~Call() { in_transport_call = false; }
   };
 
-  TransportRequest send_piece(ProcessId to, int tag, std::span<const std::byte> bytes, bool synchronous) {
+  TransportRequest send_piece(ProcessId to, int tag, std::span<const std::byte> bytes,
+                              bool synchronous) {
     const Call call(*this);
     const bool on_device = check_piece(to, tag, bytes);
     const int pair = network_->pair(me_, number(to));

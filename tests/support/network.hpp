@@ -21,10 +21,11 @@ struct NetworkOptions {
   std::function<void(int)> before_send{};
   /// The last process's transport throws `TransportError` from this call on. Negative never does.
   std::int64_t failing_call = -1;
-  /// Until then, the first process's transport requests do not complete, as if another thread had MPI's lock.
+  /// Until then, the first process's transport requests do not complete, as if another thread had
+  /// MPI's lock.
   std::chrono::steady_clock::time_point taken_until{};
-  /// Until then, the first process's rendezvous transport requests do not complete, and only its first lane
-  /// delivers.
+  /// Until then, the first process's rendezvous transport requests do not complete, and only its
+  /// first lane delivers.
   std::chrono::steady_clock::time_point slow_until{};
 };
 
@@ -44,7 +45,8 @@ struct Traffic {
 
 /// Connects the processes of a job that lives in one program. Its transports take every liberty
 /// that `Transport` allows, by seeded chance: packets are delayed and reordered, send buffers are
-/// read late, and transport requests complete late. They end the program if a caller breaks the contract.
+/// read late, and transport requests complete late. They end the program if a caller breaks the
+/// contract.
 class Network {
  public:
   Network(const detail::Shape& shape, int lanes, NetworkOptions options);

@@ -7,8 +7,8 @@
 
 #include <weft/backends.hpp>
 
-#include "tests/support/watchdog.hpp"
 #include "lib/team/process.hpp"
+#include "tests/support/time_limit.hpp"
 
 namespace weft::test {
 namespace {
@@ -75,12 +75,13 @@ void Simulation::run_processes(const std::function<void(int process, Team& team)
 
 Team Simulation::launch(int process) {
   const detail::ProcessId id{process};
-  detail::TeamSetup launch{job_.settings, shape_, id, {}, job_.oversubscribed, network_.connect(process)};
+  detail::TeamSetup launch{
+      job_.settings, shape_, id, {}, job_.oversubscribed, network_.connect(process)};
   launch.settings.threads = shape_.threads(id);
   for (int thread = 0; thread < shape_.threads(id); ++thread) {
     const int rank = number(shape_.rank_at(id, detail::ThreadIndex{thread}));
     launch.bindings.push_back({job_.cpus, job_.settings.device.value_or(rank / 2 % devices_),
-                            job_.settings.cores_per_rank});
+                               job_.settings.cores_per_rank});
   }
   return detail::launch_team(std::move(launch));
 }

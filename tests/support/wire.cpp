@@ -74,7 +74,7 @@ class Mailbox::Sending final : public WireTransfer {
 };
 
 std::unique_ptr<WireTransfer> Mailbox::post(detail::ProcessId from, detail::Label label,
-                                        std::span<const std::byte> bytes) {
+                                            std::span<const std::byte> bytes) {
   const std::scoped_lock lock(mutex_);
   auto parcel = std::make_shared<Parcel>(Parcel{label, bytes, {}, random_delay(random_)});
   streams_[from].push_back(parcel);
@@ -161,7 +161,7 @@ std::shared_ptr<DataLink::Piece> DataLink::meet(int tag, bool sending) {
 }
 
 std::unique_ptr<WireTransfer> DataLink::send(int tag, std::span<const std::byte> bytes,
-                                         bool synchronous) {
+                                             bool synchronous) {
   constexpr std::size_t eager_bytes = 8192;
   const std::scoped_lock lock(mutex_);
   auto piece = meet(tag, true);

@@ -43,7 +43,7 @@ class Mailbox {
 
   /// Returns null if the bytes have been copied already.
   std::unique_ptr<WireTransfer> post(detail::ProcessId from, detail::Label label,
-                                 std::span<const std::byte> bytes);
+                                     std::span<const std::byte> bytes);
   std::optional<detail::Packet> receive();
   [[nodiscard]] bool empty() const { return waiting_.load(std::memory_order_relaxed) == 0; }
 

@@ -1,0 +1,176 @@
+// Which way device memory travels. Only the emulated back end has the controls that these need.
+
+#include <algorithm>
+#include <vector>
+
+#include "runtime/backends/emulated/test_controls.hpp"
+#include "tests/jobs/device/workspace.hpp"
+#include "tests/support/simulation.hpp"
+
+namespace weft::test {
+namespace {
+
+namespace emulated = detail::emulated;
+
+constexpr std::int64_t path_words = 40'000;
+constexpr std::int64_t path_bytes = path_words * std::int64_t{sizeof(Word)};
+
+void shift_on_device(const Comm& world, std::int64_t words, int rounds) {
+  Workspace work(world);
+  Array<Word> mine = work.array(words);
+  Array<Word> theirs = work.array(words);
+  for (int round = 0; round < rounds; ++round) {
+    kernels::fill(work.queue, mine, mix(world.rank(), round));
+    world.on(work.queue).sendrecv(mine, right_of(world), theirs, left_of(world));
+    work.expect_filled(theirs, mix(left_of(world), round));
+    world.on(work.queue).allreduce(mine, theirs, sum);
+  }
+}
+
+}  // namespace
+
+TEST_CASE("Device memory goes straight to a transport only where it is accepted", "[paths]") {
+  for (const std::vector<int>& aware : std::vector<std::vector<int>>{{}, {0}, {1}, {0, 1}}) {
+    Job job = even_job(2, 1, "emulated");
+    job.network.gpu_aware = aware;
+    job.settings.staging_chunk_bytes = 65'536;
+    Simulation simulation(job);
+    simulation.run([](Comm& world) {
+      Workspace work(world);
+      Array<Word> data = work.array(path_words);
+      if (world.rank() == 0) {
+        kernels::stall(work.queue);
+        kernels::fill(work.queue, data, 1);
+        world.on(work.queue).send(data, 1);
+        kernels::fill(work.queue, data, 2);
+      } else {
+        kernels::stall(work.queue);
+        kernels::fill(work.queue, data, 3);
+        world.on(work.queue).recv(data, 0);
+        work.expect_filled(data, 1);
+      }
+    });
+    const auto direct_bytes = [&](int process) {
+      return std::ranges::count(aware, process) * path_bytes;
+    };
+    const Traffic traffic = simulation.network().traffic(0, 1);
+    CHECK(traffic.data_bytes == path_bytes);
+    CHECK(traffic.bytes_from_device == direct_bytes(0));
+    CHECK(traffic.bytes_to_device == direct_bytes(1));
+    if (aware.size() < 2) CHECK(traffic.data_pieces >= path_bytes / 65'536);
+  }
+}
+
+TEST_CASE("A host message that is sent ahead lands on a device, whole or cut short", "[paths]") {
+  for (const std::vector<int>& aware : std::vector<std::vector<int>>{{}, {1}}) {
+    Job job = even_job(2, 1, "emulated");
+    job.network.gpu_aware = aware;
+    Simulation(job).run([](Comm& world) {
+      if (world.rank() == 0) {
+        world.send(filled_words(path_words, 1), 1);
+        world.send(filled_words(path_words, 2), 1);
+        return;
+      }
+      Workspace work(world);
+      Array<Word> data = work.array(path_words);
+      kernels::stall(work.queue);
+      kernels::fill(work.queue, data, 3);
+      world.on(work.queue).recv(data, 0);
+      work.expect_filled(data, 1);
+
+      const View<Word> fits = data.view().subview(0, path_words / 2);
+      const View<Word> rest = data.view().subview(path_words / 2, path_words / 2);
+      kernels::stall(work.queue);
+      kernels::fill(work.queue, data, 4);
+      kernels::fill(work.queue, rest, 5);
+      EXPECT_THROWS(TruncationError, world.on(work.queue).recv(fits, 0), "recv");
+      work.expect_filled(fits, 2);
+      work.expect_filled(rest, 5);
+    });
+  }
+}
+
+TEST_CASE("A transport that takes device memory is called with the device current", "[paths]") {
+  Job job = even_job(2, 2, "emulated");
+  job.settings.device = 2;
+  job.network.gpu_aware = {0, 1};
+  Simulation(job).run([](Comm& world) {
+    EXPECT_EQ(emulated::current_device(), 2);
+    shift_on_device(world, path_words, 1);
+    EXPECT_EQ(emulated::current_device(), 2);
+  });
+}
+
+TEST_CASE("Staging needs a few chunks, however long the message", "[paths]") {
+  Job job = even_job(2, 1, "emulated");
+  job.settings.device = 3;
+  job.settings.staging_chunk_bytes = 16'384;
+  const Runner runner("emulated", 3);
+  runner.trim();
+  constexpr std::int64_t words = 1 << 18;
+  Simulation(job).run([&](Comm& world) {
+    Workspace work(world);
+    Array<Word> data = work.array(words);
+    kernels::fill(work.queue, data, world.rank());
+    if (world.rank() == 0) return world.on(work.queue).send(data, 1);
+    world.on(work.queue).recv(data, 0);
+    work.expect_filled(data, 0);
+    const MemoryStats pinned = runner.stats().pinned;
+    EXPECT(pinned.active_bytes + pinned.pooled_bytes <= words * std::int64_t{sizeof(Word)} / 2);
+  });
+}
+
+TEST_CASE("Memory from the vendor's allocator works, from its middle too", "[paths]") {
+  Simulation(Job{{3, 1}, even_job(1, 1, "emulated").settings}).run([](Comm& world) {
+    Workspace work(world);
+    const int device = world.runner().device();
+    for (const Memory memory : {Memory::device, Memory::unified, Memory::pinned}) {
+      void* block = emulated::allocate_foreign(device, memory, path_bytes);
+      const View<Word> all(static_cast<Word*>(block), path_words);
+      const View<Word> mine = all.subview(3, 15'000);
+      const View<Word> theirs = all.subview(20'001, 15'000);
+      kernels::fill(work.queue, mine, world.rank());
+      world.on(work.queue).sendrecv(mine, right_of(world), theirs, left_of(world));
+      work.expect_filled(theirs, left_of(world));
+      world.on(work.queue).broadcast(mine, 1);
+      work.expect_filled(mine, 1);
+      emulated::free_foreign(device, memory, block);
+    }
+  });
+}
+
+TEST_CASE("A rank that never touched a device keeps its current one", "[paths]") {
+  Simulation(even_job(2, 3, "emulated")).run([](Comm& world) {
+    emulated::set_current_device(3);
+    const bool uses_device = world.thread_of(world.rank()) != 0;
+    const Comm users = world.split(uses_device ? 0 : no_color);
+    if (uses_device) shift_on_device(users, path_words, 2);
+
+    // The host ranks meet device buffers only through their peers.
+    if (uses_device) {
+      Workspace work(world);
+      Array<Word> data = work.array(path_words);
+      kernels::fill(work.queue, data, world.rank());
+      world.on(work.queue).sendrecv(data, right_of(world), data, left_of(world));
+      work.expect_filled(data, left_of(world));
+      world.on(work.queue).allreduce(data, data, max);
+    } else {
+      Words data = filled_words(path_words, world.rank());
+      world.sendrecv(data, right_of(world), data, left_of(world));
+      expect_words(data, filled_words(path_words, left_of(world)));
+      world.allreduce(data, data, max);
+    }
+    EXPECT_EQ(emulated::current_device(), 3);
+  });
+}
+
+TEST_CASE("A ring of sixteen ranks shares a device that has one connection", "[paths]") {
+  emulated::set_single_connection(0, true);
+  for (Job job : {even_job(1, 16, "emulated"), even_job(2, 8, "emulated")}) {
+    job.settings.device = 0;
+    Simulation(job).run([](Comm& world) { shift_on_device(world, 1000, 3); });
+  }
+  emulated::set_single_connection(0, false);
+}
+
+}  // namespace weft::test
