@@ -8,6 +8,7 @@ project(
     'buildtype=release',
     # Meson may choose lib64 or a multiarch folder, where some builds of CMake do not look.
     'libdir=lib',
+    'b_ndebug=if-release',
     'warning_level=2',
     'pkgconfig.relocatable=true',
   ],

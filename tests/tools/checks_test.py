@@ -30,8 +30,9 @@ class Layers(unittest.TestCase):
         for file, header in [
             ("include/weft/a.hpp", "vector"),
             ("runtime/backends/cuda/a.cpp", "cuda_runtime.h"),
-            ("lib/a.cpp", "hwloc.h"),
-            ("mpi/a.cpp", "weft/mpi.hpp"),
+            ("lib/job/a.cpp", "hwloc.h"),
+            ("lib/comm/a.cpp", "lib/p2p/endpoint.hpp"),
+            ("mpi/bootstrap/a.cpp", "weft/mpi.hpp"),
             ("bench/a.cpp", "mpi/transport/tag_codec.hpp"),
         ]:
             self.assertEqual(self.check(file, header)[0], 0, (file, header))
@@ -41,18 +42,38 @@ class Layers(unittest.TestCase):
             ("include/weft/a.hpp", "fmt/core.h"),
             ("include/weft/a.hpp", "mpi.h"),
             ("include/weft/weft.hpp", "weft/mpi.hpp"),
-            ("runtime/a.cpp", "cuda_runtime.h"),
-            ("runtime/a.cpp", "lib/p2p/endpoint.hpp"),
-            ("runtime/a.cpp", "weft/request.hpp"),
-            ("lib/a.cpp", "mpi.h"),
-            ("lib/a.cpp", "weft/mpi.hpp"),
-            ("lib/a.cpp", "lib/../mpi/transport/lane.hpp"),
+            ("runtime/core/a.cpp", "cuda_runtime.h"),
+            ("runtime/core/a.cpp", "lib/p2p/endpoint.hpp"),
+            ("runtime/core/a.cpp", "weft/request.hpp"),
+            ("lib/api/a.cpp", "mpi.h"),
+            ("lib/api/a.cpp", "weft/mpi.hpp"),
+            ("lib/api/a.cpp", "lib/../mpi/transport/lane.hpp"),
+            ("runtime/core/a.cpp", "runtime/loader/plugin_loader.hpp"),
+            ("runtime/backends/hip/a.cpp", "runtime/backends/cuda/b.hpp"),
+            ("lib/p2p/a.cpp", "lib/comm/communicator.hpp"),
+            ("lib/p2p/a.cpp", "runtime/core/queue.hpp"),
+            ("lib/coll/inter/a.cpp", "lib/coll/intra/intra_algorithms.hpp"),
+            ("mpi/transport/a.cpp", "lib/shm/ring.hpp"),
+            ("mpi/bootstrap/a.cpp", "lib/api/b.hpp"),
             ("bench/a.cpp", "lib/p2p/endpoint.hpp"),
             ("bench/a.cpp", "weft/detail/buffer.hpp"),
         ]:
             code, output = self.check(file, header)
             self.assertEqual(code, 1, (file, header))
             self.assertIn(f"{file}:2: ", output)
+
+    def test_a_loose_file(self) -> None:
+        code, output = self.check("lib/a.cpp", "vector")
+        self.assertEqual((code, output.splitlines()[0]), (1, "lib/a.cpp: it is in no layer"))
+
+    def test_shared_names(self) -> None:
+        for files, name in [
+            ({"lib/shm/ring.cpp": "", "tests/ring.cpp": ""}, "ring.cpp"),
+            ({"lib/shm/a.hpp": "class Ring {", "lib/p2p/b.hpp": "struct X_API Ring : A {"}, "Ring"),
+        ]:
+            code, output = run_on(files, "tools/check-layers")
+            self.assertEqual(code, 1)
+            self.assertIn(f"share the name {name}", output)
 
 
 class Count(unittest.TestCase):
