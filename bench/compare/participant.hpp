@@ -36,7 +36,7 @@ class Arena {
 /// What one thread of the benchmark has to work with.
 struct Participant {
   weft::Comm* world = nullptr;  ///< Null in a process that holds no Weft rank.
-  bool is_process = false;      ///< Whether this thread speaks for its process in plain MPI.
+  bool is_process = false;      ///< Whether this thread acts for its process in plain MPI.
   const Threadcomm* threadcomm = nullptr;
   /// Its parts in the hybrid rows, where it has any.
   Player* weft_player = nullptr;

@@ -3,9 +3,9 @@
 #include "lib/comm/communicator.hpp"
 #include "lib/p2p/messages.hpp"
 
-// The commonest calls at their simplest: a valid rank and tag, host memory, no queue, and nothing
-// to set up or to search. Each either does the whole call or does nothing, and the general path
-// then does it. Most make no call of their own, which on a short message is half of the cost.
+// The fast paths of the commonest calls: a valid rank and tag, host memory, no queue, and nothing
+// to set up or to search. Each either does the whole call, or does nothing and leaves it to the
+// general path. Most call no other function, since on a short message calls are half of the cost.
 namespace weft::detail {
 
 inline bool may_take_fast_path(const Communicator* communicator, const RunQueue* queue,

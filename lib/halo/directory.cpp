@@ -23,7 +23,7 @@ struct IdRun {
   std::int64_t rank;
 };
 
-/// One value's journey, told to the ranks at both ends.
+/// One value that travels from one rank to another. Both ranks are told of it.
 struct Hop {
   std::int64_t from_rank;
   std::int64_t from_index;

@@ -27,7 +27,7 @@ struct HaloOffer {
 /// Both ranks own it, so either may destroy its plan first.
 using OfferChannel = HaloChannel<HaloOffer>;
 
-/// The neighbour messages of a round that stay inside the process.
+/// The part of a round that goes to neighbours in the same process.
 class LocalNeighbours {
  public:
   LocalNeighbours(Mover& mover, Round& round, std::size_t links)

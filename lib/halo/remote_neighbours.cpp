@@ -13,9 +13,10 @@ namespace {
 constexpr std::int64_t longest_short_payload_bytes =
     short_message_bytes - std::int64_t{sizeof(Header)};
 
-/// How much of a packed neighbour message is in its first message. MPI's handshake costs more than
-/// a second short message does, and less than a third. The two are equal, so that the receiver
-/// copies the first while the sender copies the second.
+/// How many bytes of packed entries go in the first message. Data just past MPI's eager limit is
+/// split in two, since a second short message costs less than MPI's handshake; a third would cost
+/// more. The halves are equal, so that the receiver copies the first while the sender copies the
+/// second.
 std::int64_t first_part_of(std::int64_t bytes) {
   const bool is_halved =
       bytes > longest_short_payload_bytes && bytes <= 2 * longest_short_payload_bytes;

@@ -11,12 +11,12 @@
 
 namespace weft::detail::halo {
 
-/// The neighbour messages of a round that cross to other processes. They are ordinary messages,
-/// sent as one batch.
+/// The part of a round that goes to neighbours in other processes. It is ordinary messages, sent as
+/// one batch.
 ///
-/// Each starts with a message that holds a `HaloHeader`. A short neighbour message's entries follow
-/// in it, and in a second if that keeps both short. A long neighbour message's follow field by
-/// field. The lead shows whether the neighbour has the same fields.
+/// The first message to each neighbour begins with a `HaloHeader`, which shows whether both have
+/// the same fields. Short data follows in that message, and in a second if that keeps both short.
+/// Long data follows in one message for each field.
 class RemoteNeighbours {
  public:
   static constexpr std::uint64_t rounds_with_own_tags = 1U << 30U;

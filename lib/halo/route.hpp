@@ -28,7 +28,7 @@ struct IndexList {
 /// How far a neighbour message's incoming entries have come in this round.
 enum class Arrival : std::uint8_t { awaited, in_host_inbox, in_device_inbox, settled };
 
-/// What travels one way over one link.
+/// The entries that go to one neighbour, or come from it.
 struct NeighbourMessage {
   std::size_t link;  ///< Its place among the plan's links.
   int rank;
@@ -41,7 +41,8 @@ struct NeighbourMessage {
   Arrival arrival = Arrival::awaited;
 };
 
-/// The k-th term of every sum that has one. No entry is a target twice in a layer.
+/// The k-th term of every sum that has at least k terms. No entry is a target twice within a layer,
+/// so one kernel can add a layer without atomics.
 struct Layer {
   IndexList targets;
   IndexList terms;  ///< Places in the inbox.

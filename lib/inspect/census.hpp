@@ -6,6 +6,7 @@
 #include <optional>
 #include <utility>
 
+#include <cassert>
 #include "lib/wire/wave_message.hpp"
 
 namespace weft::detail {
@@ -27,6 +28,7 @@ class Census {
   /// Each rank calls it once in each round.
   void add(const WaveCounts& counts) {
     const std::scoped_lock lock(mutex_);
+    assert(counted_ < threads_);
     totals_ += counts;
     ++counted_;
   }

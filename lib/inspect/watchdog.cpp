@@ -13,7 +13,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// A rank that has only returned lets one with more to say speak first.
+// A rank that has returned times out later, so that the report comes from one that is stuck in a
+// call.
 constexpr auto extra_timeout_after_return = 1s;
 constexpr auto longest_wait_to_tell = 500ms;
 
@@ -64,8 +65,8 @@ void Watchdog::take_part(const Call& call, const ListEdges* list_edges, Clock::t
   answer_census(events);
 }
 
-// The rank first looks for all that happened before the round began. It answers only in a later
-// call, when its wait has seen the result of that too.
+// The rank first makes a full pass of progress, to see all that happened before the round began. It
+// answers only in a later call, when its wait has also seen the result of that pass.
 void Watchdog::answer_census(std::int64_t events) {
   Census& census = inspection_.census;
   const std::uint64_t round = census.round();

@@ -35,7 +35,7 @@ class Waves {
 
   Waves(Endpoint& first_rank, Census& census);
 
-  /// It only takes note, since the rank may be running.
+  /// Only records the message, since the rank may not be blocked.
   void handle(const Header& header, const WaveMessage& message);
   /// Called again and again while the first rank is blocked.
   void advance(Clock::time_point now);

@@ -18,7 +18,7 @@ bool Contention::note_yield(Clock::time_point now, Clock::duration spun) {
     sample_began_ = now;
     switches_before_ = count_switches_();
   }
-  // The first may follow a respite, and so no spin.
+  // Skip the first spin of a sample: it may follow a time in which the rank did not spin at all.
   shortest_spin_ = spins_ == 0 ? Clock::duration::max() : std::min(shortest_spin_, spun);
   if (++spins_ <= spins_per_sample) return false;
   spins_ = 0;

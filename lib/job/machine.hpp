@@ -22,7 +22,7 @@ Machine this_machine(std::span<const std::string> device_pci_ids);
 /// The system's number for the calling thread. In the calls below, 0 stands for it too.
 int thread_id();
 std::vector<int> thread_ids();
-/// Much quicker than listing them.
+/// The number of threads in this process. It is much quicker than listing them.
 std::int64_t count_threads();
 
 /// The binding of a thread of this process. Empty if the thread has ended.

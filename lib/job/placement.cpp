@@ -48,7 +48,8 @@ class CoreDivision {
   [[nodiscard]] const NumberSet& usable(std::size_t p) const { return usable_[p]; }
   [[nodiscard]] const NumberSet& share(std::size_t p) const { return shares_[p]; }
 
-  /// A process that is short of cores roams its whole binding, which crowds all who overlap it.
+  /// A process that is short of cores runs anywhere in its binding. So every process whose binding
+  /// overlaps that one is oversubscribed too.
   [[nodiscard]] bool has_own_cores(std::size_t p) const {
     for (std::size_t other = 0; other < node_.size(); ++other) {
       if (!satisfied(other) && (other == p || sets_meet(usable_[other], usable_[p]))) return false;
@@ -56,7 +57,8 @@ class CoreDivision {
     return true;
   }
 
-  /// Like processes get equal default counts, even if that leaves a few cores over.
+  /// Processes that ask for the same get equal default thread counts, even if that leaves a few
+  /// cores unused.
   [[nodiscard]] int even_share(std::size_t p) const {
     int cores = size_of_set(shares_[p]);
     for (std::size_t other = 0; other < node_.size(); ++other) {
@@ -147,7 +149,7 @@ bool is_under(const NodeProcess& process, const CpuQuota& quota) {
   return std::ranges::find(process.quotas, quota.cgroup, &CpuQuota::cgroup) != process.quotas.end();
 }
 
-/// A rank on part of a CPU holds up all the others, so only whole ones count.
+/// A quota is rounded down to whole CPUs, since a rank that is throttled holds up all the others.
 int whole_cpus(const CpuQuota& quota) {
   return static_cast<int>(std::clamp(quota.cpus, 1.0, double{std::numeric_limits<int>::max()}));
 }
@@ -156,7 +158,8 @@ int whole_cpus(const CpuQuota& quota) {
 int core_allowance(const Machine& machine, std::span<const NodeProcess> node,
                    const NodeProcess& process, int bound_cores) {
   std::int64_t allowance = bound_cores;
-  // No message reaches the other teams. If the launcher binds nothing, they are on these cores.
+  // Other teams of the job cannot be asked where they run. If the launcher binds nothing, assume
+  // that they share these cores.
   if (process.outsiders > 0 && process.cpus == machine.cpuset)
     allowance /= std::ssize(node) + process.outsiders;
 

@@ -49,7 +49,7 @@ rlim_t soft_limit(int resource) {
   return limit.rlim_cur;
 }
 
-/// Takes the size, and destroys the attributes.
+/// Returns the stack size in the attributes, and destroys them.
 std::size_t stack_bytes_in(pthread_attr_t& attributes) {
   std::size_t bytes = 0;
   pthread_attr_getstacksize(&attributes, &bytes);

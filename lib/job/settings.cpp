@@ -82,7 +82,7 @@ std::string warn_of_unknown_variables() {
   for (char** entry = environ; *entry != nullptr; ++entry) {
     const std::string_view name =
         std::string_view(*entry).substr(0, std::string_view(*entry).find('='));
-    // The last prefix is for the test suites.
+    // Variables that begin with WEFT_TEST_ belong to the test suites.
     if (name.starts_with("WEFT_") && std::find(known.begin(), known.end(), name) == known.end() &&
         !name.starts_with("WEFT_TEST_")) {
       unknown += fmt::format("{}{}", unknown.empty() ? "" : ", ", name);
@@ -114,7 +114,7 @@ std::string warn_of_variables_left_behind(std::span<const GivenVariables> proces
   std::string names;
   std::string options;
   for (std::size_t i = 0; i < known.size(); ++i) {
-    // The timeout reaches the other nodes through Weft.
+    // WEFT_TIMEOUT is left out, since Weft itself passes it to the other nodes.
     if ((left_behind >> i & 1) == 0 || known[i] == "WEFT_TIMEOUT") continue;
     names += (names.empty() ? "" : ", ") + known[i];
     options += (options.empty() ? "-x " : " -x ") + known[i];

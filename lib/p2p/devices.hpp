@@ -32,7 +32,8 @@ class Devices {
 
   [[nodiscard]] Endpoint& endpoint() const { return endpoint_; }
   [[nodiscard]] Runner& runner() { return runner_; }
-  /// If not, all memory is host memory and no queue ever holds work.
+  /// Whether the back end has devices. If not, all memory is host memory and no queue ever holds
+  /// work.
   [[nodiscard]] bool asynchronous() const { return asynchronous_; }
   [[nodiscard, gnu::noinline]] bool in_device_memory(const void* data) const;
   [[nodiscard]] bool in_device_memory(const Buffer& buffer) const {
@@ -74,7 +75,7 @@ class Devices {
   [[nodiscard]] RunQueue& transfer_queue();
   /// For collectives that stay in queue order, and so may wait for any rank's kernels.
   [[nodiscard]] RunQueue& collective_queue() { return made(collective_queue_); }
-  /// It never waits for a user's kernel, so the host may wait for it.
+  /// A queue that never waits for a user's kernel, so that the host can wait for it without delay.
   [[nodiscard]] RunQueue& prompt_queue() { return made(prompt_queue_); }
 
  private:

@@ -56,8 +56,9 @@ std::optional<Arrived> ProcessLinks::receive_next(const Envelope& wanted, Bytes 
     return true;
   };
 
-  // While a sibling polls the lane, the message comes by way of the inbox. To take the lane from it
-  // between two of its calls would move all of MPI's state to this core, and back.
+  // If a sibling has been polling the lane, the message will come through the inbox, so wait there
+  // first. Taking the lane between two of the sibling's calls would move all of MPI's state to this
+  // core, and back.
   const auto has_come = [this] { return !inbox_.empty(); };
   std::unique_lock held(endpoint_.process().lane_lock(lane_), std::defer_lock);
   if (!(sibling_polls_ && spin_briefly(has_come)) &&
@@ -164,8 +165,8 @@ void ProcessLinks::fast_take_frames(std::span<const std::byte>& frames) {
 }
 
 void ProcessLinks::hand_to(const Header& header, const std::byte* payload) {
-  // The holder's own message skips the inbox, unless it would overtake one there. Any rank can deal
-  // with a recall, and its sender waits until one has.
+  // A message for the rank that is polling skips its inbox, unless it would overtake one there. A
+  // recall is handled at once, whichever rank it is for, since its sender is waiting.
   const ThreadIndex thread{header.destination_thread};
   if ((thread == thread_ && inbox_.empty()) || header.kind == Kind::recall) {
     arrive(endpoint_, header, payload);

@@ -4,6 +4,7 @@
 #include <chrono>
 #include <utility>
 
+#include <cassert>
 #include <mutex>
 #include "lib/p2p/endpoint.hpp"
 #include "lib/p2p/messages.hpp"
@@ -15,7 +16,8 @@ namespace {
 constexpr std::int64_t max_batched_payload_bytes = 2048;
 // How often a rank empties its siblings' outboxes before it passes the job on.
 constexpr int most_rounds_of_service = 3;
-// A round moves several cache lines between the cores, however few messages it finds.
+// How long the holder lets outboxes fill between two rounds. A round moves several cache lines
+// between cores, however few messages it finds.
 constexpr std::chrono::nanoseconds linger{1500};
 
 /// A long packet that its sender has asked the holder of the combiner to send.
@@ -67,7 +69,8 @@ void ProcessLinks::select(WorldRank peer) {
                &(*accounts)[number(thread)]};
 }
 
-// A rank that only sends, or that never has to wait, has had no reason to read its lane.
+// Credit may have come back unseen: a rank that only sends, or that never has to wait, does not
+// read its lane.
 bool ProcessLinks::reserve_from_new_credit(WorldRank to, std::int64_t payload_bytes) {
   Account& credit = account(to);
   try {
@@ -218,7 +221,8 @@ void ProcessLinks::flush_batch(const RemoteLane& to) {
   batch_.flush(to, [this](OpenPacket& packet) { submit(packet); });
 }
 
-// Its messages have been reported as sent, so nobody could handle a failure.
+// A failure here ends the job: the packet's messages have been reported as sent, so no caller could
+// handle it.
 void ProcessLinks::submit(OpenPacket& packet) noexcept try {
   if (combiners_[packet.to.lane].try_enter()) {
     send_packet(packet);
@@ -231,7 +235,8 @@ void ProcessLinks::submit(OpenPacket& packet) noexcept try {
   endpoint_.fail_with_current_exception();
 }
 
-// The outbox says who sent a message, so its header has room for the process that it goes to.
+// The outbox already says who sent the message. So the header's source field carries the process
+// that it goes to.
 void ProcessLinks::deposit(const RemoteLane& to, const Header& header, const void* payload) {
   std::unique_ptr<Outbox>& outbox = outboxes_[to.lane];
   if (!outbox) {
@@ -261,6 +266,7 @@ void ProcessLinks::deposit(const RemoteLane& to, const Header& header, const voi
     }
   };
   combiners_[lane].serve(most_rounds_of_service, pack, [&] { combined_.flush(send); }, linger);
+  assert(combined_.empty());
   follow_unfinished();
 } catch (...) {
   endpoint_.fail_with_current_exception();

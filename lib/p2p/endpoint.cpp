@@ -108,7 +108,8 @@ void Endpoint::begin_call(const Call& call) {
 }
 
 std::uint64_t Endpoint::next_context_counter() {
-  // The two worlds have 0 and 1. At a million communicators a second, the rest last for six days.
+  // Counters 0 and 1 belong to the world and the private world. At a million communicators a
+  // second, the other values last for six days.
   constexpr std::uint64_t values = std::uint64_t{1} << context_counter_bits;
   while (context_counter_ % values < 2) ++context_counter_;
   if (context_counter_ - settings().counter_start >= values)
@@ -162,8 +163,9 @@ bool Endpoint::rest(Idleness& idleness, FunctionRef<bool()> holds, const Call& c
   if (!std::exchange(idleness.has_rested, true)) idleness.first_rest = now;
   const auto idle = now - idleness.since;
 
-  // Nothing wakes a sleeper for MPI or a device. So it yields for a good while, longer while the
-  // transport may need its calls, and then sleeps for a small part of what it has already waited.
+  // Neither MPI nor a device can wake a sleeping rank. So the rank yields for a good while first,
+  // and for longer if the transport may need its calls. Each sleep is then a small part of the time
+  // that it has already waited.
   const bool transferring = processes_.transport_requests() > 0;
   const bool sleeps = idle > (transferring ? 50ms : 2ms) && idleness.polls > spin_polls_ + 16;
   Doorbell& doorbell = process_.mailbox(thread_).doorbell;

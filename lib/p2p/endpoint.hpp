@@ -126,7 +126,8 @@ class alignas(separation_bytes) Endpoint : public Scheduler {
   void set_hooks(Hooks& hooks) { hooks_ = &hooks; }
 
  private:
-  /// A pause takes as long as a line takes to arrive, so a wait begins without any.
+  /// A wait begins with this many polls that have no pause instruction, since a pause takes as long
+  /// as a cache line takes to arrive.
   static constexpr std::uint64_t busy_polls = 64;
 
   struct Idleness {

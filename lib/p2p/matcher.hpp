@@ -128,14 +128,15 @@ class Matcher {
     receive.unlink();
     --posted_;
   }
-  /// Withdraws up to `limit` receives in turn, while `take(receive)` is true. Returns how many.
+  /// Withdraws up to `limit` of the oldest receives, while `take(receive)` is true. Returns how
+  /// many.
   template <class Take>
   int withdraw_oldest_while(int limit, Take take) {
     const int taken = indexed_.size() == 0 ? recent_.pop_while(limit, take) : 0;
     posted_ -= taken;
     return taken;
   }
-  /// No receive that is posted now will be withdrawn in turn.
+  /// Moves every posted receive to the index, which keeps the fast paths from completing it.
   void index_all_posted() { index_recent(); }
   /// The earliest posted receive that accepts this message.
   [[nodiscard]] Operation* find_receive(const Envelope& message) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include <cassert>
 #include "lib/p2p/communicator_base.hpp"
 #include "lib/p2p/endpoint.hpp"
 #include "runtime/interface/messaging.hpp"
@@ -124,7 +125,8 @@ void withdraw(Endpoint& endpoint, Operation& receive) {
   if (!endpoint.thread_of(receive.envelope.source)) endpoint.expect_remote(-1);
 }
 
-/// Gives an announced send a copy of its data. False if the send has to be waited for instead.
+/// Gives a send whose RTS is out a copy of its data. Returns false if it must be waited for
+/// instead.
 bool give_own_copy(Endpoint& endpoint, Operation& send) {
   if (send.bytes == 0) return true;
   if (send.is_ahead) {
@@ -159,7 +161,8 @@ void report_send(Endpoint& endpoint, const Envelope& to, const Buffer& data) {
 }
 
 [[gnu::flatten]] Operation* start_send(Endpoint& endpoint, const Outgoing& message) {
-  // Data that is not ready yet is announced, so that it keeps its place among the other messages.
+  // Device data that is not ready yet cannot be eager. It sends an RTS now, which keeps its place
+  // among the other messages.
   DeviceSide* device = endpoint.devices().describe(message.data, message.ordering);
   bool lacks_credit = false;
   if (device == nullptr && message.mode == SendMode::standard) {
@@ -212,7 +215,8 @@ void deliver_payload(Endpoint& endpoint, Operation& receive, const std::byte* pa
                      std::int64_t bytes) {
   if (receive.device == nullptr || bytes == 0) {
     copy_host(receive.data, payload, bytes);
-    receive.done = true;  // No receive is ever detached.
+    assert(!receive.detached);
+    receive.done = true;
     endpoint.count_completion();
     if (receive.watched) note_done(receive);
   } else {
@@ -242,8 +246,8 @@ void arrive(Endpoint& endpoint, const Header& header, const std::byte* payload) 
 }
 
 [[gnu::flatten, gnu::noinline]] bool drain_messages(Endpoint& endpoint, Ring& ring) {
-  // Once the last receive is matched, the next message is better left where its own receive will
-  // find it, than copied aside.
+  // Stop once the last posted receive is matched. The next message then stays in the ring for its
+  // own receive, instead of being copied into the unexpected queue.
   const bool receiving = endpoint.matcher().posted_receives() > 0;
   int messages = 0;
   while (messages < max_messages_per_poll &&

@@ -5,6 +5,7 @@
 
 #include <weft/detail/point_to_point.hpp>
 
+#include <cassert>
 #include "lib/p2p/devices.hpp"
 #include "lib/p2p/matcher.hpp"
 #include "lib/p2p/operation.hpp"
@@ -13,7 +14,8 @@
 // The life of a message, whichever way it travels: started, arrived, matched, complete.
 namespace weft::detail {
 
-/// One source cannot keep a rank from its other work for longer than this.
+/// The most messages that one poll takes from one source, so that a flood cannot starve the rank's
+/// other work.
 inline constexpr int max_messages_per_poll = 256;
 
 inline constexpr Ordering already_ordered{nullptr, false};
@@ -60,6 +62,7 @@ inline bool fill_if_exact(Operation& receive, const Header& header, const std::b
   if (receive.envelope != header.envelope || receive.device != nullptr || bytes > receive.bytes)
       [[unlikely]]
     return false;
+  assert(!receive.watched);
   receive.message_bytes = bytes;
   receive.message_type = header.type;
   receive.done = true;
@@ -85,7 +88,8 @@ inline bool drain(Endpoint& endpoint, Ring& ring) {
 
 [[nodiscard]] Operation& new_operation(Endpoint& endpoint, Operation::Type type);
 void complete(Operation& operation);
-/// Tells the operation's `RequestWatch`. A receive that is delivered in turn never has one.
+/// Tells the operation's `RequestWatch` that it is done. The fast paths need not call it, since a
+/// watched receive is indexed.
 [[gnu::noinline]] void note_done(const Operation& watched);
 /// Completes an operation whose last copy ends at `finished`: at once if its queue can wait
 /// instead.

@@ -9,7 +9,8 @@
 namespace weft::detail {
 namespace {
 
-/// The threads of a process take turns in the range of tags, and each has two turns.
+/// The range of tags is dealt out to the threads of a process, two tags at a time: `turn` 0 is for
+/// sending ahead, and 1 for a CTS.
 DataTags tags_of(const Endpoint& endpoint, int turn) {
   return {2 * number(endpoint.thread()) + turn, 2 * endpoint.process().threads(),
           endpoint.process().transport().limits().max_data_tag};
@@ -31,7 +32,7 @@ void Rendezvous::handle_control(const Header& header, const std::byte* payload) 
   if (header.kind == Kind::cts) {
     take_cts(read_unaligned<Cts>(payload));
   } else if (header.kind == Kind::deferred) {
-    take_data(header, payload);
+    take_deferred(header, payload);
   } else if (header.kind == Kind::recall) {
     receive_aside(header.envelope.source, read_unaligned<Rts>(payload), nullptr).detach();
   } else {

@@ -36,18 +36,20 @@ class DataTags {
   std::vector<int> free_;
 };
 
-/// One rank's side of the messages between processes that are not eager. The sender sends an RTS,
-/// which is matched like any message. The data moves on a data tag, between the users' buffers, and
-/// the transport is never asked to truncate it.
+/// One rank's side of the rendezvous protocol between processes, which carries every message that
+/// is not eager. The sender sends an RTS, which is matched like any message. The data then moves
+/// between the users' buffers on a data tag, and the transport is never asked to truncate it. There
+/// are three cases.
 ///
 /// Long host data is *sent ahead*: it follows its RTS at once, on a tag of the sender's, so the
 /// transport can move it while the sender computes. That send is synchronous, so the tag is free
-/// when it completes. Other data waits for the receiver to accept it, on a tag of the receiver's,
-/// and so uses up nothing in the transport while it is unmatched.
+/// when it completes.
 ///
-/// A message that would have been eager, but for credit, sends its data in a frame: when it is
-/// accepted, or when credit comes, whichever is first. That credit may have been on its way all
-/// along.
+/// Other long data waits for the receiver's CTS, and moves on a tag of the receiver's. It uses up
+/// nothing in the transport while it is unmatched.
+///
+/// A short message that only lacked credit is *deferred*: its data goes in a frame when the CTS or
+/// new credit comes, whichever is first.
 class Rendezvous {
  public:
   /// For each pair of ranks. It bounds what the receiver's transport holds unmatched.
@@ -70,7 +72,7 @@ class Rendezvous {
   /// Once the team is ending, no receive will match the program's messages. The senders of those
   /// that went ahead are waiting, so from this call on, their data is thrown away.
   void begin_refusing();
-  /// Whether some message has been accepted, and its sender has yet to deliver it.
+  /// Whether this rank has sent a CTS whose data has yet to come.
   [[nodiscard]] bool awaits_senders() const { return cleared_ > 0; }
   /// Takes each RTS that has found no receive.
   void note_unexpected(UnexpectedMessage& rts) {
@@ -97,10 +99,10 @@ class Rendezvous {
   Task send_ahead(Operation& send);
   void add_credit(WorldRank from, std::int64_t bytes);
   void take_cts(const Cts& cts);
-  Task send_in_frame(Operation& send, bool on_credit);
-  void receive_in_frame(const Rts& rts, Operation& receive);
-  void take_data(const Header& header, const std::byte* payload);
-  void deliver_data(Operation& receive, const Header& header, const std::byte* payload);
+  Task send_deferred(Operation& send, bool on_credit);
+  void receive_deferred(const Rts& rts, Operation& receive);
+  void take_deferred(const Header& header, const std::byte* payload);
+  void deliver_deferred(Operation& receive, const Header& header, const std::byte* payload);
   Task send_after_cts(Operation& send, Cts cts);
   Task send_staged(Operation& send, const Cts& cts);
   void cts(const Operation& receive, const Cts& cts);

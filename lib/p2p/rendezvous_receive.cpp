@@ -11,8 +11,8 @@ void Rendezvous::receive(const Rts& rts, Operation& receive) {
   if (rts.ahead_tag >= 0) --endpoint_.processes().counts().unmatched_ahead;
   if (rts.ahead_tag == thrown_away) {
     complete(receive);
-  } else if (rts.ahead_tag == follows_in_frame) {
-    receive_in_frame(rts, receive);
+  } else if (rts.ahead_tag == data_deferred) {
+    receive_deferred(rts, receive);
   } else if (rts.ahead_tag != not_sent_ahead && rts.bytes > receive.bytes) {
     receive_aside(receive.envelope.source, rts, &receive).detach();
   } else if (receive.device == nullptr && rts.bytes <= rts.piece_bytes) {
@@ -112,7 +112,7 @@ Task Rendezvous::receive_aside(WorldRank from, Rts rts, Operation* receive) {
   if (receive != nullptr) deliver_payload(endpoint_, *receive, whole.data(), receive->bytes);
 }
 
-void Rendezvous::receive_in_frame(const Rts& rts, Operation& receive) {
+void Rendezvous::receive_deferred(const Rts& rts, Operation& receive) {
   cts(receive, {rts.token, 0, rts.piece_bytes, 0});
   const auto [early, is_first] =
       early_.try_emplace({receive.envelope.source, as_context(rts.token)});
@@ -121,11 +121,11 @@ void Rendezvous::receive_in_frame(const Rts& rts, Operation& receive) {
     endpoint_.expect_remote(1);
     return;
   }
-  deliver_data(receive, early->second.header, early->second.payload.data());
+  deliver_deferred(receive, early->second.header, early->second.payload.data());
   early_.erase(early);
 }
 
-void Rendezvous::take_data(const Header& header, const std::byte* payload) {
+void Rendezvous::take_deferred(const Header& header, const std::byte* payload) {
   const auto [early, is_first] =
       early_.try_emplace({header.envelope.source, header.envelope.context});
   if (is_first) {
@@ -134,12 +134,13 @@ void Rendezvous::take_data(const Header& header, const std::byte* payload) {
     return;
   }
   endpoint_.expect_remote(-1);
-  deliver_data(*early->second.receive, header, payload);
+  deliver_deferred(*early->second.receive, header, payload);
   early_.erase(early);
 }
 
 // The frame's tag says whether it was sent on credit.
-void Rendezvous::deliver_data(Operation& receive, const Header& header, const std::byte* payload) {
+void Rendezvous::deliver_deferred(Operation& receive, const Header& header,
+                                  const std::byte* payload) {
   --cleared_;
   deliver_payload(endpoint_, receive, payload,
                   std::min<std::int64_t>(header.payload_bytes, receive.bytes));

@@ -1,5 +1,6 @@
 // The sender's side of the rendezvous between processes.
 
+#include <cassert>
 #include "lib/p2p/messages.hpp"
 #include "lib/p2p/pipeline.hpp"
 #include "lib/p2p/rendezvous.hpp"
@@ -30,7 +31,7 @@ std::optional<int> Rendezvous::tag_to_go_ahead(const Operation& send) {
 void Rendezvous::send(const Envelope& envelope, Operation& send) {
   const std::optional<int> tag = tag_to_go_ahead(send);
   const Rts rts{&send, send.bytes, tag ? send.bytes : preferred_piece_bytes(endpoint_, send),
-                send.lacks_credit ? follows_in_frame : tag.value_or(not_sent_ahead)};
+                send.lacks_credit ? data_deferred : tag.value_or(not_sent_ahead)};
   endpoint_.processes().send_control(
       send.envelope.source, make_header(envelope, Kind::rts, sizeof(rts), send.element_type), &rts);
   if (tag) {
@@ -44,6 +45,7 @@ void Rendezvous::send(const Envelope& envelope, Operation& send) {
 Task Rendezvous::send_ahead(Operation& send) {
   ProcessLinks& links = endpoint_.processes();
   Account& account = links.account(send.envelope.source);
+  assert(account.sent_ahead < most_sent_ahead || send.owns_data);
   send.is_ahead = true;
   ++account.sent_ahead;
   ++links.counts().unmatched_ahead;
@@ -56,9 +58,10 @@ Task Rendezvous::send_ahead(Operation& send) {
   complete(send);
 }
 
-// The transport cannot give a buffer back. So a copy follows the message on the same tag, and the
-// receiving process is asked to throw one of the two away. It does not matter which, so it needs no
-// agreement with the rank that may be matching the message just then.
+// MPI cannot cancel a send, so the program's buffer stays in use until some receive takes it. This
+// sends a copy after the message, on the same tag, and asks the receiving process to receive one of
+// the two into scratch memory. It does not matter which, so there is no race with a rank that is
+// matching the message at that moment.
 void Rendezvous::recall(Operation& send) {
   Operation& copy = new_operation(endpoint_, Operation::Type::send);
   copy.envelope = send.envelope;
@@ -85,7 +88,7 @@ void Rendezvous::add_credit(WorldRank from, std::int64_t bytes) {
     if (!send.lacks_credit || send.envelope.source != from) return false;
     if (!links.spend(account, send.bytes)) return true;
     send.is_buffered = true;
-    send_in_frame(send, true).detach();
+    send_deferred(send, true).detach();
     return false;
   });
   account.has_run_out = unserved != nullptr;
@@ -99,13 +102,13 @@ void Rendezvous::take_cts(const Cts& cts) {
     send.is_buffered = false;
     if (send.done && send.detached) destroy(send);
   } else if (send.lacks_credit) {
-    send_in_frame(send, false).detach();
+    send_deferred(send, false).detach();
   } else {
     send_after_cts(send, cts).detach();
   }
 }
 
-Task Rendezvous::send_in_frame(Operation& send, bool on_credit) {
+Task Rendezvous::send_deferred(Operation& send, bool on_credit) {
   send.lacks_credit = false;
   const Envelope envelope{as_context(&send), endpoint_.world_rank(), on_credit ? 1 : 0};
   Operation* const frame = endpoint_.processes().send_eager(

@@ -4,6 +4,7 @@
 #include <memory>
 #include <utility>
 
+#include <cassert>
 #include "lib/p2p/endpoint.hpp"
 #include "lib/p2p/messages.hpp"
 
@@ -21,7 +22,8 @@ RequestWatch& RequestWatch::of(std::span<Request> requests) {
 }
 
 void RequestWatch::move_to(std::size_t first, std::size_t last) {
-  // A slot is queued at most once. So a full queue is at least half spent, and need never grow.
+  // Each slot is in the queue at most once. So when the queue is full, at least half of it lies
+  // before `head_`, and `enqueue` can make room without allocating.
   if (queue_.capacity() < 2 * last) queue_.reserve(3 * last);
   if (last > slots_.size()) slots_.resize(last);
 
@@ -81,6 +83,7 @@ bool RequestWatch::examine(std::size_t slot) {
       endpoint_->watched_requests()[operation] = &request;
       operation->watched = true;
       endpoint_->matcher().index_all_posted();
+      assert(!slots_[slot].pending);
       slots_[slot].pending = true;
       ++pending_;
     } else if (request.unreported_) {

@@ -39,7 +39,7 @@ class RequestWatch {
   static void remove(Request& request);
 
  private:
-  /// A slot is never both.
+  /// A slot is never both queued and pending.
   struct Slot {
     bool queued = false;   ///< It is in `queue_`.
     bool pending = false;  ///< Its operation is unfinished, and will say when it is done.

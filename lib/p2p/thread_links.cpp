@@ -120,7 +120,8 @@ Task ThreadLinks::receive_on_device(ThreadIndex from, SendDescriptor& descriptor
   Event copied;
   co_await endpoint_.devices().copy(receive.data, receive.device, source, sender,
                                     std::min(receive.message_bytes, receive.bytes), copied);
-  // A host buffer is free when its call completes, so a sender that has one must not hear earlier.
+  // A sender may reuse a host buffer as soon as it gets the FIN, so that must wait for the copy. A
+  // device buffer is protected by the event instead.
   if (sender != nullptr && sender->in_device_memory) {
     sender->finished = copied;
   } else {

@@ -67,7 +67,7 @@ class ThreadLinks {
   void send_rts(ThreadIndex to, const Envelope& envelope, Operation& send);
   /// Gives the credits of a matched eager message back.
   void release(ThreadIndex from, std::int64_t bytes);
-  /// Moves the data of a matched notice.
+  /// Copies the data of a matched RTS, and answers with a FIN.
   void receive_data(ThreadIndex from, const Rts& rts, Operation& receive);
   void handle_control(const Header& header, const std::byte* payload);
 

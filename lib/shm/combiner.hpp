@@ -96,7 +96,8 @@ class alignas(separation_bytes) Combiner {
     } while (!change(state, reinterpret_cast<std::uintptr_t>(&outbox) | held | (state & retiring)));
     if (state != (held | retiring)) return state == 0;
 
-    // Only the heir can set the flag again, so this cannot miss its clearing.
+    // Wait for the last round to end. Only this rank, as the next holder, can set the flag again,
+    // so it cannot miss the moment when it is clear.
     back_off_until([this] { return (state_.load(std::memory_order_acquire) & retiring) == 0; });
     return true;
   }

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <cstdint>
 
+#include <cassert>
 #include "lib/util/bytes.hpp"
 
 namespace weft::detail::halo {
@@ -19,6 +20,7 @@ class HaloChannel {
   /// For the sender, in this order.
   [[nodiscard]] Content& next_offer() { return slots_[(published_ + 1) % 2].content; }
   void publish(bool lends) {
+    assert(answered_ >= awaited_);
     const std::uint64_t number = ++published_;
     slots_[number % 2].number.store(number, std::memory_order_release);
     awaited_ = lends ? number : number - 1;
@@ -33,7 +35,7 @@ class HaloChannel {
     return answered_ >= awaited_;
   }
 
-  /// For the receiver. The oldest post that it has not answered, or null.
+  /// For the receiver. The oldest content that it has not answered, or null.
   [[nodiscard]] Content* peek() {
     Slot& slot = slots_[(taken_ + 1) % 2];
     return slot.number.load(std::memory_order_acquire) == taken_ + 1 ? &slot.content : nullptr;

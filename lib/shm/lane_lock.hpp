@@ -5,8 +5,8 @@
 
 namespace weft::detail {
 
-/// Whoever holds it receives from a lane, and is the producer of the inboxes that the lane serves.
-/// Nobody waits for it.
+/// The right to receive from one lane. Its holder is also the producer of the inboxes that the lane
+/// serves. It is only ever tried, so nobody waits for it.
 class alignas(separation_bytes) LaneLock {
  public:
   /// A process of one thread needs no lock.

@@ -56,8 +56,8 @@ void Ring::push_long(const Header& header, const void* payload) {
   if (area_has_room(bytes)) own_lines(next_place(), std::min(bytes, 4096U));
 }
 
-// A stream then waits once for all these lines, and not for each. The very next cell is left alone,
-// as the consumer may be polling it.
+// Owning several cells at once makes a stream of messages wait once for all their lines, instead of
+// once for each. The very next cell is skipped, since the consumer may be polling it.
 void Ring::own_next_cells() {
   if (free_cells() < cells_owned_ahead) refresh_limits();
   const std::uint32_t count = std::min(free_cells(), cells_owned_ahead);
@@ -86,7 +86,8 @@ void Ring::refresh_limits() {
       producer_.area_written - area_read > busy_area_bytes / 2) {
     usage_.saw_backlog = true;
   }
-  // What is too small for a busy ring gets no space back, so it fills and is replaced.
+  // Once the ring is busy, a part that is too small for that is not told of freed space. It then
+  // fills up, and `make_room` replaces it with a larger one.
   const bool quiet = ++usage_.refreshes < busy_refreshes;
   if (producer_.cell_mask >= busy_cell_count - 1 || quiet)
     producer_.cells_limit = cells_read + producer_.cell_mask;

@@ -148,7 +148,7 @@ class Ring {
     std::uint32_t cells_read = 0;
   };
 
-  /// As the producer last saw it.
+  /// The free cells, as of the producer's last look at the consumer's count.
   [[nodiscard]] std::uint32_t free_cells() const {
     return producer_.cells_limit - producer_.cells_written;
   }

@@ -25,8 +25,8 @@ bool SegmentMember::find_room() {
   return has_room_after(0);
 }
 
-// To ask for a line that is not yet written would only take it from its writer, so each look goes
-// a little further than the last slot known to be there.
+// Prefetching a slot that is not yet written would only take its line away from the writer. So this
+// looks ahead only if the present slot is published, and by a few slots.
 void SegmentMember::read_ahead(int member) const {
   const auto later = [&](std::uint64_t steps) -> const Slot& {
     return rings_[member].slots[(step_ + steps) % SlotRing::depth];

@@ -20,13 +20,14 @@ class SegmentMember {
   [[nodiscard]] int size() const { return size_; }
   [[nodiscard]] int me() const { return me_; }
 
-  /// Begins a collective.
+  /// Begins a collective, and tells the others which kinds of memory this member has in it.
   void declare(std::uint8_t use) {
     collective_ += memory_uses;
     mine_.declared.store(collective_ | use, std::memory_order_relaxed);
   }
-  /// Nothing until the member has begun this collective. Only the host's algorithms let a member
-  /// finish before the others start, so one that is further on has run those.
+  /// What a member declared for this collective, or nothing if it has not begun it. A member that
+  /// is already in a later collective must have declared `only_host`, since no other algorithm lets
+  /// a member finish before the rest have started.
   [[nodiscard]] std::optional<std::uint8_t> declared_by(int member) const {
     const std::uint64_t declared = rings_[member].declared.load(std::memory_order_relaxed);
     if (declared < collective_) return std::nullopt;
@@ -40,8 +41,8 @@ class SegmentMember {
     ++step_;
   }
 
-  /// For a member that has heard from all in this step, directly or through others. They have let
-  /// go of every earlier slot, so `has_room` need not ask them.
+  /// Call it after hearing from all members in this step, directly or through others. They have
+  /// then finished with every earlier slot, so `has_room` need not read their counters.
   void heard_from_all() { all_finished_ = step_ - 1; }
   /// Must hold before this member writes its slot.
   [[nodiscard]] bool has_room() { return has_room_after(0) || find_room(); }

@@ -9,8 +9,8 @@
 
 namespace weft::detail {
 
-/// The one copy of a long message between two threads, straight between their buffers. It lives
-/// with the sender, until the receiver's `done` message says that it has let go.
+/// The single copy of a long message between two threads, straight from the send buffer to the
+/// receive buffer. The sender owns this object until the receiver's FIN comes.
 ///
 /// The receiver claims the source, and can then finish alone. A sender that is waiting anyway joins
 /// in. The two take chunks from opposite ends, the lower thread from the front, so in a repeated
@@ -42,7 +42,8 @@ class SharedCopy {
     bytes_ = bytes;
   }
 
-  /// Copies chunks until all are taken, and returns how many. The counter only shares them out.
+  /// Copies chunks until all are taken, and returns how many this caller copied. The counter
+  /// publishes no data, so it is relaxed.
   std::int64_t copy_chunks(bool from_front) {
     const std::int64_t size = chunk_bytes();
     const std::int64_t total = chunks();
@@ -65,7 +66,8 @@ class SharedCopy {
   }
 
  private:
-  /// No source is here. Null would not do, since an empty message may have that.
+  /// The value of `unclaimed_` after the claim. It cannot be null, which is the source of an empty
+  /// message.
   [[nodiscard]] const std::byte* claim_mark() const {
     return reinterpret_cast<const std::byte*>(this);
   }

@@ -92,14 +92,14 @@ void Process::end(Deadline deadline) noexcept {
     fail(error.what());
   }
   mark_ended();
-  // Only now, since a handle in a `thread_local` could otherwise wait for a rank that has no
-  // thread.
+  // The threads end last. Their `thread_local` objects may hold handles, whose destructors would
+  // wait for ever if the team were still live.
   workers_.reset();
   remove_live_team(*this);
 }
 
-// Destroying their requests would have done so. A match while the transport closes would need it
-// for a reply.
+// Cancels the program's pending receives, as destroying their requests would. A match after the
+// transport has closed could not send its CTS.
 void Process::cancel_receives() {
   for (const auto& rank : ranks_) {
     for (Operation* receive : rank->matcher().all_posted()) {
@@ -108,7 +108,8 @@ void Process::cancel_receives() {
   }
 }
 
-// The process is probably failing, and must get to `exit` for the job to end with its code.
+// Abandons the team and returns to the program, which is probably failing and must reach `exit` for
+// the job to end with its code. If it does not get there, a thread ends the job.
 void Process::give_up() {
   abandon();
   std::thread([this] {
@@ -154,7 +155,8 @@ void Process::close(Deadline deadline) {
   };
 
   if (shape().processes() > 1) {
-    // Until every process is here, one of them may still accept a send that was abandoned.
+    // Keep progressing until every process is here. Until then, one of them may still match a send
+    // whose request was dropped.
     std::vector<Request> barriers;
     barriers.reserve(ranks_.size());
     closing_intents_.assign(ranks_.size(), to_end_team);

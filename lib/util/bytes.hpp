@@ -1,6 +1,7 @@
 #pragma once
 
 #include <bit>
+#include <cassert>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -30,6 +31,7 @@ inline bool overlap(std::span<const std::byte> a, std::span<const std::byte> b) 
 
 /// `bytes / each`, for `bytes >= 0` and `each > 0`. Many processors take 40 ns to divide 64 bits.
 inline std::int64_t how_many(std::int64_t bytes, std::int64_t each) {
+  assert(bytes >= 0 && each > 0);
   return (each & (each - 1)) == 0 ? bytes >> std::countr_zero(static_cast<std::uint64_t>(each))
                                   : bytes / each;
 }
@@ -47,6 +49,7 @@ inline constexpr std::int64_t max_short_bytes = 32;
 
 /// Copies at most `max_short_bytes` without a call, as two moves that may overlap.
 inline void copy_short(std::byte* to, const std::byte* from, std::int64_t bytes) {
+  assert(bytes <= max_short_bytes);
   const auto in_two = [&](std::int64_t each) {
     std::memcpy(to, from, each);
     std::memcpy(to + bytes - each, from + bytes - each, each);

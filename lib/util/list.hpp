@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cassert>
 #include <utility>
 
 namespace weft::detail {
@@ -12,6 +13,7 @@ struct Link {
 
   [[nodiscard]] bool linked() const { return next != nullptr; }
   void unlink() {
+    assert(linked());
     previous->next = next;
     next->previous = previous;
     next = nullptr;
@@ -36,6 +38,7 @@ class List {
 
   void push_back(T& item) { insert_before(end_, item); }
   T& pop_front() {
+    assert(!empty());
     T& item = front();
     end_.next->unlink();
     return item;
@@ -74,6 +77,7 @@ class List {
 
  private:
   static void insert_before(Link<Role>& later, Link<Role>& item) {
+    assert(!item.linked());
     item.previous = later.previous;
     item.next = &later;
     later.previous->next = &item;

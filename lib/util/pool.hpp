@@ -37,7 +37,7 @@ class Pool final : public std::pmr::memory_resource {
     void* block = allocate_recycled(bytes);
     return block != nullptr ? block : allocate_fresh(bytes);
   }
-  /// Null if it would have to allocate.
+  /// A block from a free list, or null if that list is empty.
   [[nodiscard]] void* allocate_recycled(std::size_t bytes) {
     const unsigned size_class = class_of(bytes);
     if (size_class >= classes || free_lists_[size_class].first == nullptr) return nullptr;

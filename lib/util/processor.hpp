@@ -11,11 +11,12 @@ inline constexpr std::size_t cache_line_bytes = 64;
 /// Processors fetch lines in aligned pairs, so data with different writers is kept this far apart.
 inline constexpr std::size_t separation_bytes = 128;
 
-/// Takes ownership of lines that another core has read, ahead of the stores that need it. It
-/// overwrites a byte of each, so the caller must already be free to write there.
+/// Takes ownership of cache lines that another core has read, ahead of the stores that need them.
+/// It overwrites a byte of each, so the caller must already be free to write there.
 ///
 /// A prefetch would not do: on Zen 4, `prefetchw` does not take a line that this core still shares.
-/// Stores in a row wait for their lines together, and stores far apart wait in turn.
+/// Consecutive stores also wait for all their lines at once, while stores with other work between
+/// them wait for one line after another.
 inline void own_lines(std::byte* data, std::int64_t bytes) {
   volatile std::byte* const target = data;
   for (std::int64_t offset = 0; offset < bytes; offset += cache_line_bytes) target[offset] = {};
@@ -42,8 +43,8 @@ inline void relax() {
 #endif
 }
 
-/// Spins for a few microseconds at most. A pause takes as long as a line takes to arrive, so it
-/// begins without any.
+/// Polls for a few microseconds at most, and returns whether the condition came true. The first
+/// polls have no pause instruction, which takes as long as a cache line takes to arrive.
 template <class Condition>
 bool spin_briefly(Condition holds) {
   constexpr int busy_spins = 512;

@@ -24,16 +24,17 @@ struct TaskGroup : Link<> {
 
 /// Resumes one rank's tasks, inside that rank's calls.
 ///
-/// Nothing announces that a task's condition holds, so each must be checked. Work that may be
-/// pending in great numbers is kept in groups. A pass checks the tasks that are in no group, the
-/// group that the rank waits for, the one after the last that ended, and a few others in rotation.
+/// A task is not told when its condition holds, so the scheduler polls each condition. Work that
+/// may be pending in great numbers is kept in groups, to bound the cost of a pass. A pass checks
+/// the tasks that are in no group, the group that the rank waits for, the group after the last that
+/// ended, and a few others in rotation.
 class Scheduler {
  public:
   Scheduler(const Scheduler&) = delete;
   Scheduler& operator=(const Scheduler&) = delete;
 
   [[nodiscard]] Pool& pool() { return pool_; }
-  /// A group counts as one.
+  /// The number of suspended tasks, with each group counted as one.
   [[nodiscard]] std::size_t waiting_tasks() const { return ungrouped_.size + group_count_; }
 
   /// The tasks that start while this lives, and those that they start, are in a new group, which
@@ -154,7 +155,8 @@ struct Task::promise_type {
     }
     Scheduler* scheduler;
   };
-  // A parameter pack would do, but g++ then warns that `new` and `delete` do not match.
+  // Swallows one of a task's other parameters in `operator new`. A parameter pack would be simpler,
+  // but g++ then warns that `new` and `delete` do not match.
   struct Any {
     Any() = default;
     template <class T>

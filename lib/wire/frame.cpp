@@ -22,7 +22,7 @@ bool valid_tag(std::int64_t tag) { return tag >= 0 && std::in_range<int>(tag); }
       const auto rts = read_unaligned<Rts>(payload);
       return rts.bytes >= 0 && valid_piece(rts.piece_bytes) &&
              ((header.kind == Kind::rts &&
-               (rts.ahead_tag == not_sent_ahead || rts.ahead_tag == follows_in_frame)) ||
+               (rts.ahead_tag == not_sent_ahead || rts.ahead_tag == data_deferred)) ||
               (valid_tag(rts.ahead_tag) && rts.bytes == rts.piece_bytes));
     }
     case Kind::cts: {

@@ -52,7 +52,7 @@ enum class Kind : std::uint8_t {
   frames,    ///< Inside an outbox: the payload is a packet of frames.
   handoff,   ///< Inside an outbox: the address of a long packet that its sender waits beside.
   help,      ///< Between threads: the token of a copy that the sender may join.
-  fin,       ///< Between threads: the token of a copy that has ended.
+  fin,       ///< Between threads: the token of a rendezvous whose copy has ended.
   inquiry,   ///< Between processes: a `WaveMessage`.
   answer,    ///< Between processes: a `WaveMessage` that answers one.
   jump,      ///< Inside a ring: the address of its next segment.
@@ -70,11 +70,13 @@ struct Header {
 static_assert(sizeof(Header) == 24);
 
 inline constexpr std::int64_t not_sent_ahead = -1;
-/// Marks an RTS whose data its receiver has refused, since the team is ending.
+/// A value of `ahead_tag`: the receiver has thrown the data away, since its team is ending.
 inline constexpr std::int64_t thrown_away = -2;
-/// Marks the RTS of a message that lacked only credit. Its data will come as `Kind::deferred`.
-inline constexpr std::int64_t follows_in_frame = -3;
+/// A value of `ahead_tag`: the message was short enough to be eager, but lacked credit. Its data
+/// will come in a frame of `Kind::deferred`.
+inline constexpr std::int64_t data_deferred = -3;
 
+/// Ready to send: it is matched in place of a message whose data travels apart.
 struct Rts {
   void* token;  ///< Means something only in the sender's process.
   std::int64_t bytes;
@@ -83,6 +85,7 @@ struct Rts {
   std::int64_t ahead_tag = not_sent_ahead;
 };
 
+/// Clear to send: the receiver has matched an RTS, and posted its receives.
 struct Cts {
   void* token;
   std::int64_t bytes;  ///< Less than the RTS's if the receive buffer is too short.

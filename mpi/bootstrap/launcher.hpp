@@ -4,7 +4,7 @@
 
 namespace weft::detail {
 
-/// A launcher's word, in this process's environment, on how many processes it has started.
+/// How many processes a launcher has started, according to this process's environment.
 struct LauncherReport {
   const char* variable;
   int processes;
@@ -13,7 +13,7 @@ struct LauncherReport {
 /// Nothing if no launcher says that there are several.
 [[nodiscard]] std::optional<LauncherReport> read_launcher_report();
 
-/// For a process whose `MPI_COMM_WORLD` has only itself. Throws `UsageError`, unless the claim is
+/// For a process whose `MPI_COMM_WORLD` has only itself. Throws `UsageError`, unless the report is
 /// about another job, from which this process has inherited it.
 void refuse_foreign_launcher(const LauncherReport& report);
 

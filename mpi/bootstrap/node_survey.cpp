@@ -70,7 +70,7 @@ NodeSurvey survey_node(const MpiComm& node, const Settings& settings, const Reso
   const CpuRequest mine{settings.threads.value_or(0), settings.cores_per_rank,
                         settings.device.value_or(-1),
                         std::max(0, processes_launched_here() - node.size())};
-  const auto wishes = gather_lists(node, std::vector{mine});
+  const auto requests = gather_lists(node, std::vector{mine});
   const auto cpus = gather_lists(node, resources.openmp.cpus);
   const auto quotas = gather_lists(node, resources.quotas);
   const auto ids = gather_lists(node, id_lines);
@@ -80,12 +80,12 @@ NodeSurvey survey_node(const MpiComm& node, const Settings& settings, const Reso
     std::vector<std::string> seen;
     std::istringstream lines(ids[p]);
     for (std::string id; std::getline(lines, id);) seen.push_back(id);
-    const CpuRequest& wish = wishes[p].front();
+    const CpuRequest& request = requests[p].front();
     std::vector<int> devices = enlist_devices(seen, survey.pci_ids);
-    if (wish.device >= 0) devices = {devices[wish.device]};
+    if (request.device >= 0) devices = {devices[request.device]};
     survey.processes.push_back({cpus[p],
-                                wish.threads > 0 ? std::optional(wish.threads) : std::nullopt,
-                                wish.cores_per_rank, devices, quotas[p], wish.outsiders});
+                                request.threads > 0 ? std::optional(request.threads) : std::nullopt,
+                                request.cores_per_rank, devices, quotas[p], request.outsiders});
   }
   return survey;
 }

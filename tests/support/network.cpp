@@ -221,8 +221,9 @@ class TestTransport final : public detail::Transport {
   /// Returns whether the piece is in device memory.
   [[nodiscard]] bool check_piece(ProcessId peer, int tag, std::span<const std::byte> bytes) const {
     check_peer(peer);
-    require_contract(tag >= 0 && tag <= network_->options.max_data_tag, "a bulk tag is in range");
-    require_contract(std::ssize(bytes) <= detail::max_piece_bytes, "a bulk piece has a valid size");
+    require_contract(tag >= 0 && tag <= network_->options.max_data_tag, "a data tag is in range");
+    require_contract(std::ssize(bytes) <= detail::max_piece_bytes,
+                     "a piece of rendezvous data has a valid size");
     const bool on_device = !bytes.empty() && detail::is_protected_device_memory(bytes.data());
     require_contract(gpu_aware_ || !on_device, "only a GPU-aware transport gets device memory");
     return on_device;

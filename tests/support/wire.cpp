@@ -137,7 +137,7 @@ class DataLink::Side final : public WireTransfer {
     }
     if (!sending_ && piece.from && piece.to) {
       require_contract(piece.from->size() <= piece.to->size(),
-                       "a bulk send is no longer than its receive");
+                       "a send of rendezvous data is no longer than its receive");
     }
     return (piece.landed || (sending_ && !piece.early_copy.empty())) && lag_-- == 0;
   }

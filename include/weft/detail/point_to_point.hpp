@@ -120,7 +120,7 @@ class WEFT_API PointToPoint {
                                       int source, Tag send_tag, Tag recv_tag, CallSite site) const;
   Message mprobe_elements(int source, Tag tag, std::int64_t element_bytes, CallSite site) const;
 
-  // What the first four do when no shortcut applies.
+  // What the first four do when no fast path applies.
   void send_any(const Buffer& data, int destination, Tag tag, SendMode mode,
                 const CallSite& site) const;
   Operation* isend_any(const Buffer& data, int destination, Tag tag, SendMode mode,

@@ -112,8 +112,8 @@ Task Collective::meet_others(bool exposing) {
   } else {
     publish(Slot::Form::signal);
   }
-  // If the others have a smaller size, they may be running an algorithm in which only the leader
-  // posts.
+  // Check the leader's slot first. If the ranks disagree about the size, the others may be running
+  // an algorithm in which only the leader publishes, and waiting for all slots would hang.
   if (exposing && !leads()) {
     co_await slot_of(leader());
     local.peers[leader()] = &exposed_by(leader());

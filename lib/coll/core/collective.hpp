@@ -6,6 +6,7 @@
 
 #include <weft/detail/collective_call.hpp>
 
+#include <cassert>
 #include "lib/coll/core/blocks.hpp"
 #include "lib/coll/core/collective_communicator.hpp"
 #include "lib/coll/core/collective_table.hpp"
@@ -14,8 +15,8 @@
 
 namespace weft::detail {
 
-/// Ranks that are in the same collective have the same one. It covers the whole size, since ranks
-/// that disagree about that may still agree about each of the first chunks.
+/// A hash of the call, equal in all ranks that agree about it. It covers the whole size, since
+/// ranks that disagree about that may still agree about each of the first chunks.
 std::uint16_t signature_of(const CollectiveCall& call);
 inline constexpr std::string_view signature_parts =
     "the collective, its size, its root or its operator, here or in an earlier call; WEFT_CHECK=1 "
@@ -58,8 +59,8 @@ class [[nodiscard]] LeaderMessage {
 
 /// One rank's part in one collective, and the steps that every algorithm is made of.
 ///
-/// There are two levels. The members of a local group work through shared memory: they post small
-/// data on their shared segment, or expose this object and use each other's buffers directly. One
+/// There are two levels. The members of a local group work through shared memory: they copy small
+/// data through their shared segment, or expose this object and use each other's buffers. One
 /// member, the leader, exchanges messages with the leaders of the other local groups.
 class Collective {
  public:
@@ -83,13 +84,13 @@ class Collective {
   [[nodiscard]] int groups() const { return local.partition().groups(); }
   [[nodiscard]] int root_group() const { return local.partition().group_of(root); }
   [[nodiscard]] bool root_is_here() const { return root_group() == local.index(); }
-  /// The member that speaks for this local group: the root if it is one, and otherwise the first.
+  /// The leader of this local group: the root if it is a member, and otherwise the first.
   [[nodiscard]] int leader() const {
     return root_is_here() ? local.partition().member_of(root) : 0;
   }
   [[nodiscard]] bool leads() const { return local.me() == leader(); }
 
-  /// Comes before the first slot or message.
+  /// Mixes the earlier collectives into the signature. Call it before the first slot or message.
   void enter_history() { signature_ = communicator.add_to_history(signature_); }
 
   // Within the local group.
@@ -130,6 +131,7 @@ class Collective {
   void publish_exposed();
   /// A member's slot, once it is known to be about the same collective.
   [[nodiscard]] const Slot& slot(int member) const {
+    assert(local.has_published(member));
     const Slot& published = local.slot(member);
     if (published.signature != signature_) disagree(local.rank_of(member), signature_parts);
     return published;
@@ -143,9 +145,10 @@ class Collective {
   }
   [[nodiscard]] const Collective& exposed_by(int member) const;
 
-  /// Every member's work so far comes before every member's work from now on.
+  /// A barrier within the local group, which also orders the members' device work.
   Task meet();
-  /// Meets, and lets the members use each other's buffers, through `peer`, until they last meet.
+  /// Like `meet`, and lets the members use each other's buffers, through `peer`. The algorithm must
+  /// end with a `meet`, so that no member leaves while another still uses its buffers.
   Task expose();
   [[nodiscard]] const Collective& peer(int member) const { return *local.peers[member]; }
   /// Copies a block between buffers of this rank and of rank `other`, which must agree on its size.
@@ -159,7 +162,7 @@ class Collective {
   LeaderMessage send(int to_group, const std::byte* data, std::int64_t bytes);
   LeaderMessage receive(int from_group, std::byte* data, std::int64_t bytes);
 
-  /// Whom it last found itself waiting for.
+  /// Adds the rank that this collective last waited for.
   void list_edges(WaitForEdges& edges) const;
 
   [[noreturn]] void disagree(int other, std::string_view about) const {
@@ -193,8 +196,8 @@ class Collective {
   [[nodiscard]] bool may_spin() const {
     return blocking_ && !endpoint_.oversubscribed() && endpoint_.waiting_tasks() == 0;
   }
-  /// A leader does so even when cores are short, since its local group could only wait for it in
-  /// turn.
+  /// A leader spins for another leader's message even when cores are short. Giving its core to its
+  /// own members would gain nothing, since they are waiting for it.
   [[nodiscard]] bool may_spin_for_leader() const {
     return blocking_ && (!endpoint_.oversubscribed() || local.size() > 1) &&
            endpoint_.waiting_tasks() == 0;

@@ -25,8 +25,8 @@ class SharedCommunicator {
     return segments_.at({&partition, partition.group_of(rank)});
   }
 
-  /// Each member calls it as it lets go. False if the first to do so had run as many collectives,
-  /// with another history.
+  /// Each member calls it as it frees the communicator. Returns false if the first member to do so
+  /// had run the same number of collectives, but different ones.
   [[nodiscard]] bool ends_alike(std::uint64_t collectives, std::uint16_t history) {
     const std::uint64_t mine = collectives << 16 | history;
     std::uint64_t first = 0;
@@ -55,8 +55,9 @@ class CollectiveCommunicator final : public Communicator {
   /// Nonblocking collectives run one at a time, in the order of their calls. The first is running.
   [[nodiscard]] List<QueuedCollective>& queued() { return queued_; }
 
-  /// Notes a collective as it begins to run, which all members do in the same order. The result
-  /// covers the earlier ones too, so a disagreement that no rank saw at the time shows later.
+  /// Adds a collective to a running hash as it begins, which all members do in the same order. The
+  /// result covers the earlier ones too, so a disagreement that no rank saw at the time shows
+  /// later.
   std::uint16_t add_to_history(std::uint16_t signature) {
     ++collectives_;
     return history_ = static_cast<std::uint16_t>(history_ * 0x6255U + signature + 1);

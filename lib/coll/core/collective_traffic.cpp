@@ -13,9 +13,9 @@ std::int64_t used_bytes(const Blocks& blocks, int ranks) {
   return bytes;
 }
 
-/// A local group reads each other's memory and sends nothing. So this is what the collective's
-/// meaning moves from this rank to another member, with whatever is combined or shared going by way
-/// of the leader.
+/// The members of a local group send each other no messages. So this counts what the collective's
+/// meaning moves from this rank to a member, as if all that is combined or shared went through the
+/// leader.
 std::int64_t bytes_for_member(const Collective& c, int member) {
   const bool to_leader = member == c.leader();
   switch (c.kind) {

@@ -40,7 +40,7 @@ bool has_short_operands(const CollectiveCall& described) {
          (input == output || !overlap(bytes_at(input, bytes), bytes_at(output, bytes)));
 }
 
-/// One step, in which each member may post its operand.
+/// One step on the shared segment, in which each member may publish its operand.
 class ShortStep {
  public:
   ShortStep(CollectiveCommunicator& communicator, const CollectiveCall& described, const Call& call)

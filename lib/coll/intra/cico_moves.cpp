@@ -11,7 +11,8 @@ using BlockEnd = std::uint16_t;
 
 std::int64_t table_bytes(const Collective& c) { return c.size() * std::int64_t{sizeof(BlockEnd)}; }
 
-/// Posts the input's blocks, or if they do not fit exposes them. Returns whether they fitted.
+/// Copies the input's blocks into a slot, or exposes them if they do not fit. Returns whether they
+/// fitted.
 bool publish_blocks(Collective& c) {
   std::int64_t bytes = table_bytes(c);
   for (int rank = 0; rank < c.size() && bytes <= Slot::max_bytes; ++rank) {
@@ -66,7 +67,8 @@ Task broadcast(Collective& c) {
   }
 }
 
-// A short block is posted. A long one is written into the root's output by its owner.
+// A short block goes through its owner's slot. A long one is written into the root's output by its
+// owner.
 Task gather(Collective& c) {
   c.local.next_step();
   co_await c.room();

@@ -31,8 +31,8 @@ Task allreduce_between_groups(Collective& c, const std::byte* total) {
   return inter::reduce(c, total, c.output.data, c.count(), inter::Result::everywhere);
 }
 
-/// Each member folds its children's totals onto its input and posts that for its parent. All read
-/// the result from the leader, which is the top of the tree.
+/// Each member folds its children's totals onto its input, and publishes that for its parent. All
+/// read the result from the leader, which is the top of the tree.
 Task allreduce_by_tree(Collective& c) {
   LocalGroup& local = c.local;
   const std::int64_t bytes = c.input.bytes;

@@ -4,8 +4,8 @@
 
 namespace weft::detail {
 
-/// For small data in host memory. It is copied into the shared segment, so a member leaves as soon
-/// as it has what it needs, and none waits for its buffers to be read.
+/// Copy-in/copy-out, for small data in host memory. The data goes through the shared segment, so a
+/// member leaves as soon as it has what it needs, and none waits for its buffers to be read.
 namespace cico {
 
 /// Up to this many members all read each other's slots, which takes one line transfer. In a larger
@@ -29,7 +29,7 @@ Task alltoall(Collective& c);
 
 }  // namespace cico
 
-/// For any data. The members expose their buffers, and share the work on them.
+/// Single-copy, for any data. The members expose their buffers, and share the work on them.
 namespace single_copy {
 
 /// Also allreduce.

@@ -134,7 +134,8 @@ Task reduce_scatter_in_one_group(Collective& c) {
   if (!overwrites_first_block) {
     fold_into(c, c.output.data, c.me() * count, count);
   } else {
-    // Rank 0 has to read that block first.
+    // An output lies on its input's first block, which rank 0 has yet to read. So results wait in
+    // scratch memory until all have met.
     const std::int64_t chunk = chunk_count(c, count);
     Scratch result = c.executor.scratch(bytes_of(c, chunk));
     for (std::int64_t first = 0; first < count; first += chunk) {
@@ -179,7 +180,8 @@ Task scan_with_local_group(Collective& c) {
     scan_share(c, c.local.index() > 0 ? before : nullptr, part);
     co_await c.meet();
   }
-  // With no turn, nothing has yet kept this member here while the others looked at it.
+  // With no elements the loop has not run. Wait until the others have read this rank's
+  // `Collective`: no earlier step guarantees that they have.
   if (count == 0) co_await c.meet();
 }
 
@@ -224,8 +226,8 @@ Task reduce(Collective& c) {
   check_sizes_agree(c);
   const Collective& leader = c.peer(c.leader());
 
-  // Even an empty reduction takes one turn, as `published` does, which another local group may be
-  // running.
+  // Even an empty reduction sends one round of messages, because another local group may be running
+  // `cico`, which does.
   std::int64_t first = 0;
   do {
     const std::int64_t elements = chunk_at(first, count, chunk);

@@ -12,13 +12,13 @@ namespace weft::detail {
   const bool on_host = c.executor.on_host();
   const bool one_group = on_host && c.groups() == 1 && c.local.size() > 1;
   const bool fits = on_host && c.input.bytes <= Slot::max_bytes;
-  // On the shared segment, a member reads whole operands; directly, it reads only its slice of
-  // each.
+  // With copy-in/copy-out a member reads whole operands. With single-copy it reads only its slice
+  // of each.
   const int operands = c.kind == CollectiveKind::allreduce
                            ? std::min(c.local.size(), cico::most_members_that_all_read)
                            : c.local.size();
-  // Local groups may choose differently, and send the same messages so long as it is a single
-  // chunk.
+  // Two local groups may choose different algorithms. Both send the same messages, so long as the
+  // data is a single chunk.
   const bool cheap_to_fold = fits &&
                              c.input.bytes <= c.endpoint().settings().collective_chunk_bytes &&
                              c.input.bytes * operands <= 4 * Slot::max_bytes;

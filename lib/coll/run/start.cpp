@@ -32,7 +32,8 @@ struct QueuedCollective final : Link<>, Schedule {
 
 namespace {
 
-// Any pass checks this many tasks, so they need no group.
+// With fewer tasks than this, every pass of progress checks them all, so a collective needs no
+// `TaskGroup`.
 constexpr std::size_t most_ungrouped_tasks = 8;
 
 Executor::Mode mode_for(const Collective& c, std::uint8_t use) {
@@ -72,8 +73,9 @@ Task run_on_copies(Collective& c) {
   if (!broadcasts || !c.is_root()) copy(output, c.output);
 }
 
-/// A member with only host memory runs the host's algorithm, and waits for no agreement. The others
-/// read every declaration, and if there is such a member they run the same.
+/// Agrees on where the collective runs. A member with only host memory starts the host's algorithm
+/// at once, and never comes here. So the others read every member's declaration, and if they find
+/// such a member they run the host's algorithm too.
 [[gnu::noinline]] Task run_with_devices(Collective& c) {
   Devices& devices = c.endpoint().devices();
   std::uint8_t use = c.memory_use;

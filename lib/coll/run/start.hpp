@@ -13,9 +13,9 @@ void perform_collective(CollectiveCommunicator& communicator, const CollectiveCa
 /// A barrier among just those ranks of the communicator that share the caller's process.
 void meet_in_process(CollectiveCommunicator& communicator, const Call& call);
 
-/// A collective in which only the first rank of each process does anything. It runs `work` while
-/// its local group waits, and finds each member's `told` and `result` as that peer's `input` and
-/// `shared_scratch`. To the checks and the stats, the call is a broadcast of `told`.
+/// A collective in which only each process's leader does anything. The leader runs `work` while its
+/// local group waits. It finds each member's `told` as that peer's `input`, and its `result` as the
+/// peer's `shared_scratch`. To the checks and the statistics, the call is a broadcast of `told`.
 void perform_by_leaders(CollectiveCommunicator& communicator, const Call& call, Bytes told,
                         void* result, Task (*work)(Collective&));
 

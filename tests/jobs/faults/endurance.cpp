@@ -20,7 +20,7 @@ int flood(const Arguments& arguments) {
     const std::int64_t each = messages / (world.size() - 1) + 1;
     world.barrier();
     const std::int64_t before_kib = process_status("VmData");
-    // The budgets come to 1 MiB for each remote sender, and a quarter of that for a local one. The
+    // The credits come to 1 MiB for each remote sender, and a quarter of that for a local one. The
     // same bytes may wait in MPI, in a ring and in the matcher, each with its own overhead.
     if (world.thread_of(world.rank()) == 0) cap_further_memory(16 << 20);
     world.barrier();

@@ -69,7 +69,7 @@ void set_modes(int rounding, [[maybe_unused]] bool flushes, int traps) {
 
 TEST_CASE("Handles outlive their team, and then refuse to communicate") {
   for (Job job : {even_job(1, 3), even_job(2, 1), even_job(2, 2, "emulated")}) {
-    job.crowded = false;  // The fast paths must refuse too.
+    job.oversubscribed = false;  // The fast paths must refuse too.
     Simulation(job).run_processes([](int /*process*/, Team& launched) {
       std::vector<std::unique_ptr<Handles>> kept(launched.threads());
       Team(std::move(launched)).run([&](Comm& world) {

@@ -68,7 +68,7 @@ TEST_CASE("An idle rank is small, and grows little with the job", "[memory]") {
   CHECK(growth <= 64);
 }
 
-TEST_CASE("A flood costs its receiver's budget, and a little for each request", "[memory]") {
+TEST_CASE("A flood costs its receiver's credits, and a little for each request", "[memory]") {
   constexpr int count = 4000;
   constexpr std::int64_t size = 4000;
   for (const Job& job : {even_job(1, 2), even_job(2, 1)}) {

@@ -187,7 +187,7 @@ TEST_CASE("A ring stops allocating in a loop of bursts, whatever the pauses", "[
         const auto allocations_in = [&](int bursts) {
           const std::int64_t before = thread_allocations();
           for (int i = 0; i < bursts; ++i) {
-            // A sender's budget bounds what it can have in a ring.
+            // A sender's credits bound what it can have in a ring.
             push_and_drain(ring, std::min(burst, (256 << 10) / (bytes + 128)), bytes);
             for (int trims = 0; trims < trims_per_pause; ++trims) ring.trim();
           }

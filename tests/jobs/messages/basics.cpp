@@ -88,7 +88,7 @@ TEST_CASE("A rank sends itself any size, with either side first", "[messages]") 
   });
 }
 
-TEST_CASE("A rank sends itself empty messages past its budget", "[messages]") {
+TEST_CASE("A rank sends itself empty messages past its credits", "[messages]") {
   at_every_shape([](Comm& world) {
     constexpr int messages = 2100;
     for (int i = 0; i < messages; ++i) world.send(std::span<int>(), world.rank(), Tag{i});

@@ -74,20 +74,20 @@ TEST_CASE("Messages count for the call that began them, and for their path", "[s
 TEST_CASE("Collectives count their buffers, and show in the traffic", "[stats]") {
   Simulation(counted_job(2, 2)).run([](Comm& world) {
     const int sibling = world.rank() ^ 1;
-    const bool speaks = world.rank() % 2 == 0;
+    const bool leads = world.rank() % 2 == 0;
     std::vector<double> data(100);
     world.broadcast(data, 0);
     expect_operation(world, "broadcast", 1, world.rank() == 0 ? 800 : 0,
                      world.rank() == 0 ? 0 : 800);
     const Stats first = stats(world);
-    EXPECT_EQ(bytes_sent_to(first, sibling), speaks ? 800 : 0);
+    EXPECT_EQ(bytes_sent_to(first, sibling), leads ? 800 : 0);
     EXPECT_EQ(first.bytes_between_processes, world.rank() == 0 ? 800 : 0);
 
     world.iallreduce(data, data, sum).wait();
     expect_operation(world, "iallreduce", 1, 800, 800);
     const Stats second = stats(world);
     EXPECT_EQ(bytes_sent_to(second, sibling) - bytes_sent_to(first, sibling), 800);
-    EXPECT_EQ(second.bytes_between_processes - first.bytes_between_processes, speaks ? 800 : 0);
+    EXPECT_EQ(second.bytes_between_processes - first.bytes_between_processes, leads ? 800 : 0);
 
     std::vector<double> other(100);
     world.alltoall(data, other);

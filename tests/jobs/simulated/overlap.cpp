@@ -177,15 +177,15 @@ TEST_CASE("Ranks leave their messages with a sibling that is sending", "[overlap
   });
 }
 
-// Each budget makes the credit run out at another place in the loop. With two lanes, the credit and
+// Each amount makes the credit run out at another place in the loop. With two lanes, the credit and
 // the collective travel apart.
 TEST_CASE("A send within the eager limits never waits for its receive", "[overlap]") {
   for (const int threads : {1, 2}) {
-    for (const std::int64_t budget : {1000, 1500, 4000}) {
+    for (const std::int64_t credits : {1000, 1500, 4000}) {
       Job job = even_job(2, threads);
       job.settings.lanes = threads;
-      job.settings.remote_credit_bytes = budget;
-      job.network.seed = budget;
+      job.settings.remote_credit_bytes = credits;
+      job.network.seed = credits;
       Simulation(job).run([&](Comm& world) {
         const int sender = threads - 1;
         Exchange plan = one_way_plan(world, 1);

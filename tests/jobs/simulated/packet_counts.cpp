@@ -161,8 +161,8 @@ TEST_CASE("A batch of like messages spends the credits that they would alone", "
     });
     // Each message has left either whole, or as an RTS.
     const std::int64_t whole = sizeof(double) + (batched ? sizeof(detail::Header) : 0);
-    const std::int64_t notice = sizeof(detail::Header) + sizeof(detail::Rts);
-    return (bytes - count * whole) / (notice - whole);
+    const std::int64_t rts = sizeof(detail::Header) + sizeof(detail::Rts);
+    return (bytes - count * whole) / (rts - whole);
   };
   const std::int64_t alone = past_the_credits(false);
   CHECK(alone > 0);

@@ -106,7 +106,8 @@ TEST_CASE("a narrow binding is oversubscribed, and the warning names the flag", 
   CHECK(content.warning.empty());
 }
 
-TEST_CASE("an oversubscribed node crowds everyone, with no advice to give", "[placement]") {
+TEST_CASE("an oversubscribed node oversubscribes every rank, with no advice to give",
+          "[placement]") {
   const std::vector<NodeProcess> node{{cpu_range(0, 2), 1, 1}, {cpu_range(0, 2), 3, 1}};
   for (const int me : {0, 1}) {
     const Placement placement = place(machine_with(2), node, me, true);
@@ -200,7 +201,7 @@ TEST_CASE("more ranks than the quota are oversubscribed", "[placement]") {
   CHECK(warns_of(placement, "need 4 cores share a cgroup's CPU quota of 3.5"));
 }
 
-TEST_CASE("crowding inside a cpuset gets advice that can help", "[placement]") {
+TEST_CASE("oversubscription inside a cpuset gets advice that can help", "[placement]") {
   Machine machine = machine_with(8, true);
   machine.cpuset = {0, 1, 8, 9};
   const std::vector<NodeProcess> node(2, {machine.cpuset, 2, 1});

@@ -25,7 +25,7 @@ struct LongSend {
   int replaced = 0;  ///< Executions in which the sender won the race.
   int shared = 0;    ///< And those in which both copied.
 
-  static constexpr int notice = 1;
+  static constexpr int rts = 1;
   static constexpr int help = 2;
   static constexpr int done = 3;
   static constexpr int content = 10;
@@ -50,7 +50,7 @@ struct LongSend {
     write_pattern(source.get(), bytes, content);
     const auto copy = std::make_unique<detail::SharedCopy>(source.get());
     between.copy = copy.get();
-    push_message(*between.forth, notice);
+    push_message(*between.forth, rts);
 
     Block own;
     if (abandons && !copy->claimed()) {

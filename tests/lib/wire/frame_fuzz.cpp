@@ -29,7 +29,7 @@ void insist_usable(const Frame& frame) {
   if (header.kind == Kind::rts || header.kind == Kind::recall) {
     const auto rts = read_unaligned<Rts>(frame.payload);
     insist(rts.bytes >= 0 && rts.piece_bytes > 0 && rts.piece_bytes <= max_piece_bytes);
-    if ((rts.ahead_tag != not_sent_ahead && rts.ahead_tag != follows_in_frame) ||
+    if ((rts.ahead_tag != not_sent_ahead && rts.ahead_tag != data_deferred) ||
         header.kind == Kind::recall) {
       insist(rts.ahead_tag >= 0 && std::in_range<int>(rts.ahead_tag));
       insist(rts.bytes > 0 && rts.bytes <= max_piece_bytes);
