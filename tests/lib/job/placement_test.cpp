@@ -224,7 +224,7 @@ TEST_CASE("a rank's binding is undone", "[placement]") {
   REQUIRE_FALSE(before.empty());
   {
     const Binding binding{{before.back()}};
-    const BindingScope binding(binding);
+    const BindingScope scope(binding);
     CHECK(allowed_cpus() == binding.cpus);
   }
   CHECK(allowed_cpus() == before);

@@ -17,7 +17,7 @@ using detail::SlotRing;
 
 enum class Slip : std::uint8_t {
   none,
-  posts_before_writing,
+  publishes_before_writing,
   writes_before_room,
   finishes_before_reading,
   leaves_before_meeting,
@@ -27,13 +27,13 @@ enum class Slip : std::uint8_t {
 class Meeting {
  public:
   /// The steps wrap where a slot ring is first full.
-  Meeting(int whos, Slip slip)
+  Meeting(int members, Slip slip)
       : segment_(detail::make_shared_segment(members, first_step)), slip_(slip) {
     for (int who = 0; who < members; ++who)
       members_.push_back(std::make_unique<SegmentMember>(segment_, who, first_step));
   }
 
-  [[nodiscard]] SegmentMember& me(int who) const { return *members_[who]; }
+  [[nodiscard]] SegmentMember& member(int who) const { return *members_[who]; }
 
   void publish(int who, const void* data, std::int64_t bytes) const {
     SegmentMember& mine = member(who);
@@ -41,9 +41,9 @@ class Meeting {
     mine.next_step();
     if (slip_ == Slip::writes_before_room) write();
     spin_until([&] { return mine.has_room(); });
-    if (slip_ != Slip::posts_before_writing) write();
+    if (slip_ != Slip::publishes_before_writing) write();
     mine.publish_quietly(Slot::Form::data, 0, bytes);
-    if (slip_ == Slip::posts_before_writing) write();
+    if (slip_ == Slip::publishes_before_writing) write();
   }
 
   [[nodiscard]] const Slot& await(int who, int other) const {
@@ -61,7 +61,7 @@ class Meeting {
 };
 
 /// The root has almost filled its slot ring, and goes on past that while the others start to read.
-Program broadcasts(int whos, int bytes, Slip slip = Slip::none, bool reads_ahead = false) {
+Program broadcasts(int members, int bytes, Slip slip = Slip::none, bool reads_ahead = false) {
   return [members, bytes, slip, reads_ahead] {
     constexpr int ahead = SlotRing::depth;
     const Meeting meeting(members, slip);
@@ -81,7 +81,7 @@ Program broadcasts(int whos, int bytes, Slip slip = Slip::none, bool reads_ahead
 }
 
 /// Each member exposes a buffer, reads the others', and meets them before it frees its own.
-Program exposures(int whos, Slip slip = Slip::none) {
+Program exposures(int members, Slip slip = Slip::none) {
   return [members, slip] {
     using Buffer = std::array<std::byte, 8>;
     const Meeting meeting(members, slip);
@@ -184,7 +184,7 @@ TEST_CASE("Reading ahead touches no slot that is being written", "[segment]") {
 
 TEST_CASE("A shared segment fails when any of its steps is reordered", "[segment]") {
   for (const Program& program :
-       {exposures(2, Slip::posts_before_writing), exposures(2, Slip::leaves_before_meeting),
+       {exposures(2, Slip::publishes_before_writing), exposures(2, Slip::leaves_before_meeting),
         broadcasts(2, 8, Slip::writes_before_room),
         broadcasts(2, 100, Slip::finishes_before_reading)}) {
     CHECK(!explore(program).violation.empty());
