@@ -20,4 +20,5 @@ checker_dep = declare_dependency(
   dependencies: dependency('dl'),
 )
 # Without optimisation, each atomic operation in the source is one in the program.
-proof_options = ['optimization=0', 'b_lto=false'] + as_one_unit
+# An assertion would stop a deliberate slip before the checker could find it.
+proof_options = ['optimization=0', 'b_ndebug=true', 'b_lto=false'] + as_one_unit
