@@ -118,7 +118,7 @@ class alignas(separation_bytes) Endpoint : public Scheduler {
 
   /// Prints the cause with this rank, and ends the job.
   [[noreturn, gnu::noinline]] void fail(std::string_view cause) const noexcept;
-  [[noreturn, gnu::noinline]] void fail_with_current_exception() noexcept override;
+  [[noreturn, gnu::noinline]] void fail_with_current_exception() noexcept final;
 
  protected:
   Endpoint(ProcessState& process, ThreadIndex thread);
