@@ -38,3 +38,22 @@ weft_internal_dep = declare_dependency(
   include_directories: [public_includes, internal_includes],
   dependencies: lib_dependencies + [hwloc_dep, mpi_dep],
 )
+
+# The first need of weft-exec that this build does not meet, if there is one.
+exec_lacks = ''
+ompi_major = cpp.get_define('OMPI_MAJOR_VERSION', prefix: '#include <mpi.h>', dependencies: mpi_dep)
+if ompi_major not in ['4', '5']
+  exec_lacks = 'Open MPI 4 or 5'
+elif host_machine.cpu_family() != 'x86_64'
+  exec_lacks = 'x86-64'
+elif not cpp.has_header_symbol('unistd.h', '_Fork', args: '-D_GNU_SOURCE')
+  exec_lacks = 'glibc 2.34 or later'
+elif get_option('b_sanitize') != 'none'
+  exec_lacks = 'a build without sanitizers'
+endif
+summary('weft-exec', exec_lacks == '' ? 'built' : 'left out: it needs ' + exec_lacks)
+# compat/meson.build is to define the static library `compat_lib`. Then the second test can go.
+if exec_lacks == '' and import('fs').exists('compat/meson.build')
+  subdir('compat')
+  subdir('loader')
+endif

@@ -1,0 +1,59 @@
+#include "mpi/loader/import_report.hpp"
+
+#include <fmt/format.h>
+
+#include <filesystem>
+#include <map>
+#include <set>
+#include <string>
+
+namespace weft::detail {
+namespace {
+
+bool is_unimplemented(const Definition& definition, std::string_view name) {
+  if (!definition || definition.type() != STT_FUNC) return false;
+  const LibraryRole role = definition.object->role;
+  return role == LibraryRole::other_bindings ||
+         (role == LibraryRole::site_mpi && stand_in_for(name) == nullptr);
+}
+
+/// For each function, the names of the files that import it.
+std::map<std::string_view, std::set<std::string>> unimplemented_imports(const SearchList& program) {
+  std::map<std::string_view, std::set<std::string>> imports;
+  for (const LoadedObject* object : program) {
+    if (!is_copied(object->role)) continue;
+    for (const std::span<const Elf64_Rela> table : object->file.relocations()) {
+      for (const Elf64_Rela& entry : table) {
+        const std::size_t index = ELF64_R_SYM(entry.r_info);
+        if (index == 0 || object->file.symbol(index).st_shndx != SHN_UNDEF) continue;
+        const SymbolQuery query = object->file.query_for(index);
+        if (is_unimplemented(look_up(program, query), query.name))
+          imports[query.name].insert(std::filesystem::path(object->file.path()).filename());
+      }
+    }
+  }
+  return imports;
+}
+
+}  // namespace
+
+bool report_imports(const RankLinker& linker) {
+  for (const bool copied : {true, false}) {
+    fmt::print("{}:\n", copied ? "Private to each rank" : "Shared by the ranks of a process");
+    for (const LoadedObject* object : linker.program()) {
+      if (is_copied(object->role) == copied) fmt::print("  {}\n", object->file.path());
+    }
+  }
+  const auto imports = unimplemented_imports(linker.program());
+  fmt::print("{}\n", imports.empty()
+                         ? "Every MPI function that it imports is implemented."
+                         : "Imported but not implemented, so that a call would end the job:");
+  for (const auto& [name, files] : imports) {
+    fmt::print("  {:<32}", name);
+    for (const std::string& file : files) fmt::print(" {}", file);
+    fmt::print("\n");
+  }
+  return imports.empty();
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <array>
+#include <atomic>
+#include <csignal>
+#include <ctime>
+#include <optional>
+
+namespace weft::detail {
+
+/// A rank's signal handlers, and its alarm clock.
+///
+/// The process has one handler, which finds the rank. A fault, or a signal sent to one thread, goes
+/// to that thread's rank. A signal sent to the process goes to every rank, as `mpirun` would send
+/// it to every process.
+class RankSignals {
+ public:
+  /// Both are called on the rank's main thread.
+  void begin();
+  void end();
+
+  /// `sigaction`, with the program's `errno`.
+  int set_action(int signal, const struct sigaction* action, struct sigaction* old);
+  /// What `alarm` and `setitimer` set. It signals the main thread.
+  timer_t alarm_clock();
+  /// A timer's notice that sends `signal` to the rank.
+  [[nodiscard]] sigevent notice(int signal) const;
+
+ private:
+  static void handle(int signal, siginfo_t* info, void* context);
+  /// Gives false if no rank has changed the signal's action.
+  static bool forward_to_ranks(int signal);
+  /// Gives false if the action is the default one.
+  bool act(int signal, siginfo_t* info, void* context);
+
+  std::array<struct sigaction, NSIG> actions_{};
+  std::atomic<pid_t> main_id_{0};  ///< Zero unless the rank is running.
+  RankSignals* next_ = nullptr;    ///< In the list of all that have begun.
+  std::optional<timer_t> alarm_clock_;
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,83 @@
+#include "mpi/loader/sharing.hpp"
+
+#include <dlfcn.h>
+#include <fmt/format.h>
+#include <gnu/libc-version.h>
+#include <mpi.h>
+#include <unwind.h>
+
+#include <algorithm>
+#include <initializer_list>
+#include <string>
+
+#include <weft/error.hpp>
+
+#include "mpi/compat/entry_points.hpp"
+#include "mpi/loader/library_search.hpp"
+
+namespace weft::detail {
+namespace {
+
+bool is_named(const ElfFile& file, std::initializer_list<std::string_view> prefixes) {
+  const std::string_view name = file.text(DT_SONAME);
+  return std::ranges::any_of(prefixes, [&](auto prefix) { return name.starts_with(prefix); });
+}
+
+template <class Function>
+std::string file_of(Function& function) {
+  return file_holding(reinterpret_cast<void*>(&function));
+}
+
+}  // namespace
+
+LibraryRole role_of(const ElfFile& file) {
+  // `dladdr` reads a whole symbol table.
+  static const std::string site_mpi = file_of(PMPI_Init);
+  static const std::string c_library = file_of(gnu_get_libc_version);
+  static const std::string unwinder = file_of(_Unwind_Backtrace);
+  static const std::string linker = dynamic_linker_path();
+  const std::string& path = file.path();
+
+  if (is_named(file, {"libmpi_mpifh", "libmpi_usempi", "liboshmem"}))
+    return LibraryRole::other_bindings;
+  if (file.find(SymbolQuery("PMPI_Init")) != nullptr) {
+    if (is_same_file(path, site_mpi)) return LibraryRole::site_mpi;
+    throw UsageError(
+        fmt::format("{} holds another MPI than {}, which Weft was built with. Link the program "
+                    "to that library, or build Weft with the program's Open MPI",
+                    path, site_mpi));
+  }
+  if (is_named(file, {"libc.so"})) {
+    if (is_same_file(path, c_library)) return LibraryRole::c_library;
+    throw UsageError(
+        fmt::format("{} is another C library than {}. Build Weft where the program was built", path,
+                    c_library));
+  }
+  if (is_named(file, {"ld-linux"}) && is_same_file(path, linker))
+    return LibraryRole::dynamic_linker;
+  // The C library ends a thread with this unwinder, and a second one could not read its state.
+  if (is_named(file, {"libgcc_s"}) && is_same_file(path, unwinder)) return LibraryRole::shared;
+  if (is_named(file, {"libopen-pal", "libopen-rte", "libpmix", "libcuda.so", "libnvidia-",
+                      "libamdhip64", "libhsa-runtime64", "libze_loader", "libOpenCL"})) {
+    return LibraryRole::shared;
+  }
+
+  for (const char* start : {"__asan_init", "__tsan_init", "__msan_init", "__lsan_init"}) {
+    if (file.find(SymbolQuery(start)) != nullptr) {
+      throw UsageError(fmt::format(
+          "{} holds a sanitizer, which needs a process to itself. Build without -fsanitize", path));
+    }
+  }
+  if (file.has_flag(DF_TEXTREL, DT_TEXTREL))
+    throw UsageError(fmt::format("{} has text relocations. Compile all of it with -fPIC", path));
+  return LibraryRole::own;
+}
+
+void* stand_in_for(std::string_view name) {
+  // These are the predefined callbacks, such as `MPI_COMM_DUP_FN`, which only copy an argument.
+  if (name.starts_with("OMPI_C_MPI_")) return dlsym(RTLD_DEFAULT, std::string(name).c_str());
+  if (name.starts_with("PMPI")) name.remove_prefix(1);
+  return name.starts_with("MPI") ? find_mpi_function(name) : nullptr;
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,158 @@
+// The state that the C library and the kernel keep for a process.
+
+#include <getopt.h>
+#include <search.h>
+#include <sys/stat.h>
+#include <sys/time.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <clocale>
+#include <cmath>
+#include <csignal>
+#include <cstdlib>
+#include <cstring>
+#include <ctime>
+#include <filesystem>
+#include <fstream>
+#include <thread>
+#include <vector>
+
+#include "tests/mpi/loader/guest.hpp"
+
+namespace {
+
+void hidden_state() {
+  const int rank = my_rank();
+  std::srand(rank + 1);
+  srand48(rank);
+  std::string words = "a b" + std::to_string(rank);
+  std::strtok(words.data(), " ");
+  std::setlocale(LC_ALL, rank % 2 == 0 ? "C" : "C.UTF-8");
+  setenv("TZ", ("ABC-" + std::to_string(rank % 12)).c_str(), 1);
+  const std::time_t epoch = 0;
+  const std::tm* const time = std::localtime(&epoch);
+  [[maybe_unused]] const volatile double gamma = std::lgamma(-0.5 - rank);
+  hcreate(8);
+  hsearch({words.data(), words.data() + 2}, ENTER);
+  meet();
+  show("random", std::rand(), lrand48());
+  show("token", std::strtok(nullptr, " "));
+  show("locale", std::setlocale(LC_ALL, nullptr), MB_CUR_MAX);
+  std::thread([] { show("locale of a thread", MB_CUR_MAX, std::toupper('a')); }).join();
+  show("time", std::getenv("TZ"), time->tm_hour, timezone);
+  show("sign", signgam);
+  show("table", static_cast<char*>(hsearch({words.data(), nullptr}, FIND)->data));
+
+  errno = 0;
+  const volatile std::size_t too_much = std::size_t{1} << 62;
+  void* const volatile memory = std::malloc(too_much);
+  show("errno", memory == nullptr, int{errno});
+  std::free(memory);
+}
+
+void options() {
+  std::array<std::string, 4> words{"name", "file", "-ab", "-c" + std::to_string(my_rank())};
+  std::vector<char*> list{words[0].data(), words[1].data(), words[2].data(), words[3].data()};
+  for (int option = 0; (option = getopt(4, list.data(), "abc:")) != -1;) {
+    meet();
+    show("option", static_cast<char>(option), optind, option == 'c' ? optarg : "");
+  }
+  show("operand", list[optind]);
+}
+
+void identity() {
+  namespace fs = std::filesystem;
+  const std::string folder = "folder" + std::to_string(my_rank());
+  fs::create_directory(folder);
+  fs::current_path(folder);
+  umask(my_rank() % 8);
+  meet();
+  std::thread([] { show("folder", fs::current_path().filename(), umask(022)); }).join();
+  fs::current_path("..");
+  show("executable", fs::read_symlink("/proc/self/exe"), program_invocation_short_name);
+  show("place", std::getenv("OMPI_COMM_WORLD_SIZE"), std::getenv("OMPI_COMM_WORLD_LOCAL_RANK"),
+       std::getenv("OMPI_COMM_WORLD_LOCAL_SIZE"), std::getenv("LD_PRELOAD") == nullptr);
+
+  const std::string named_by_id = "id" + std::to_string(getpid());
+  std::ofstream(named_by_id) << my_rank();
+  meet();
+  show("file named by id", std::ifstream(named_by_id).rdbuf());
+}
+
+/// Only rank 0 works, for a tenth of a second. The others sleep until it has.
+void cpu_clock() {
+  const std::clock_t before = std::clock();
+  if (my_rank() == 0) {
+    std::thread([before] {
+      while (std::clock() - before < CLOCKS_PER_SEC / 10) {
+      }
+    }).join();
+    std::ofstream("worked") << '\n';
+  }
+  while (access("worked", F_OK) != 0) usleep(20'000);
+  show("has worked", std::clock() - before >= CLOCKS_PER_SEC / 10);
+}
+
+volatile std::sig_atomic_t signals_seen = 0;
+
+void count_signal(int /*signal*/) { signals_seen = signals_seen + 1; }
+
+void await_signals(int count) {
+  while (signals_seen < count) usleep(1000);
+}
+
+void signals() {
+  std::signal(SIGUSR1, my_rank() == 0 ? SIG_IGN : count_signal);
+  std::signal(SIGALRM, count_signal);
+  meet();
+  std::raise(SIGUSR1);
+  if (my_rank() == 1) kill(getpid(), SIGUSR1);
+  meet();
+  show("signals", int{signals_seen});
+  const int before = signals_seen;
+  const itimerval soon{{}, {0, 1000}};
+  setitimer(ITIMER_REAL, &soon, nullptr);
+  await_signals(before + 1);
+  meet();
+  show("alarms", signals_seen - before);
+}
+
+/// Every rank of rank 0's process must get what a child of it sends.
+void outside_signal() {
+  std::signal(SIGUSR2, count_signal);
+  meet();
+  if (my_rank() == 0) show("sent", std::system("kill -USR2 $PPID"));
+  await_signals(1);
+  show("received");
+}
+
+void children() {
+  static int forks = 0;
+  pthread_atfork([] { ++forks; }, nullptr, nullptr);
+  setenv("WHOSE", std::to_string(my_rank()).c_str(), 1);
+  meet();
+  const pid_t child = fork();
+  if (child == 0) {
+    if (my_rank() == 0) std::exit(40);
+    execlp("sh", "sh", "-c", "exit $WHOSE", nullptr);
+  }
+  meet();
+  int status = 0;
+  const bool is_mine = wait(&status) == child;
+  show("child", is_mine, WEXITSTATUS(status), forks);
+  show("system", std::system("exit $WHOSE"));
+  std::FILE* const pipe = popen("echo $WHOSE; exit 3", "r");
+  const int letter = std::fgetc(pipe);
+  show("popen", letter, pclose(pipe));
+}
+
+}  // namespace
+
+Scenarios libc_scenarios() {
+  return {{"hidden-state", hidden_state}, {"options", options}, {"identity", identity},
+          {"cpu-clock", cpu_clock},       {"signals", signals}, {"outside-signal", outside_signal},
+          {"children", children}};
+}

@@ -1,0 +1,22 @@
+#include <cstdlib>
+#include <string_view>
+
+#include "tests/mpi/loader/guest.hpp"
+
+int my_rank() { return std::atoi(std::getenv("OMPI_COMM_WORLD_RANK")); }
+
+// The arguments name scenarios. Those after "--" are only printed.
+int main(int argc, char** argv) {
+  Scenarios scenarios;
+  for (const auto list : {ending_scenarios, libc_scenarios, object_scenarios, stream_scenarios})
+    scenarios.merge(list());
+
+  int level = 0;
+  MPI_Init_thread(&argc, &argv, MPI_THREAD_SERIALIZED, &level);
+  int next = 1;
+  for (; next < argc && argv[next] != std::string_view("--"); ++next) scenarios.at(argv[next])();
+  if (next < argc) show("name", argv[0]);
+  while (++next < argc) show("argument", next, '[' + std::string(argv[next]) + ']');
+  MPI_Finalize();
+  show("done");
+}
