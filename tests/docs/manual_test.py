@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
-"""Checks README.md and docs/*.md against the code.
+"""Checks the README, CONTRIBUTING.md and docs/*.md against the code.
 
-text  Relative links resolve, and docs/settings.md lists exactly the variables that are read.
+text  Relative links resolve, docs/settings.md lists exactly the variables that are read, and each
+      function in docs/architecture.md's tables is in the file beside it.
 code  Every `cpp` block compiles. One that defines `main` is compiled alone, and run at several
       shapes. Any other is a fragment: the body of a function, or file-scope code if its fence says
       `cpp file`. Fragments may use the names in surroundings.hpp, and `{ ... }` for a body.
@@ -42,7 +43,7 @@ class Block:
 
 
 def pages() -> list[Path]:
-    return [*ROOT.glob("README.md"), *sorted(ROOT.glob("docs/*.md"))]
+    return [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
 def read(path: Path) -> str:
@@ -85,10 +86,26 @@ def wrong_settings() -> Iterator[str]:
     yield from (f"{page}: nothing reads {name}" for name in sorted(listed - used))
 
 
+def misplaced_functions() -> Iterator[str]:
+    page = ROOT / "docs/architecture.md"
+    rows = re.findall(r"^\|[\w ]*\| (`[^|]*`) \| \[`[^`]*`\]\(([^)]*)\) \|", read(page), re.MULTILINE)
+    if not rows:
+        yield f"{page}: its tables of functions were not found"
+    for functions, link in rows:
+        file = page.parent / link
+        code = read(file) if file.is_file() else ""
+        for function in re.findall(r"`([^`]*)`", functions):
+            # A header defines a member inside its class, and so without the class's name.
+            name = function.split("::")[-1] if file.suffix == ".hpp" else function
+            if not re.search(rf"\b{name}\(", code):
+                yield f"{page}: {function} is not in {link}"
+
+
 def check_text() -> Iterator[str]:
     for page in pages():
         yield from broken_links(page)
     yield from wrong_settings()
+    yield from misplaced_functions()
 
 
 def blocks(page: Path) -> Iterator[Block]:
