@@ -3,14 +3,15 @@
 #include "lib/comm/communicator.hpp"
 #include "lib/p2p/messages.hpp"
 
-// The fast paths of the commonest calls: a valid rank and tag, host memory, no queue, and nothing
-// to set up or to search. Each either does the whole call, or does nothing and leaves it to the
-// general path. Most call no other function, since on a short message calls are half of the cost.
+// The fast paths of the commonest calls: a valid rank and tag, contiguous host memory, no queue,
+// and nothing to set up or to search. Each either does the whole call, or does nothing and leaves
+// it to the general path. Most call no other function, since on a short message calls are half of
+// the cost.
 namespace weft::detail {
 
 inline bool may_take_fast_path(const Communicator* communicator, const RunQueue* queue,
                                const Buffer& data, int peer, Tag tag) {
-  return communicator != nullptr && queue == nullptr &&
+  return communicator != nullptr && queue == nullptr && data.layout == nullptr &&
          communicator->allows_fast_paths(data.on_host) &&
          static_cast<unsigned>(peer) < static_cast<unsigned>(communicator->size()) &&
          tag.value >= 0;

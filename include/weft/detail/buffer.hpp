@@ -8,6 +8,7 @@
 #include <vector>
 
 #include <weft/detail/contiguous.hpp>
+#include <weft/detail/layout.hpp>
 
 // Decides what may be passed as a buffer, and erases its type.
 namespace weft::detail {
@@ -117,12 +118,29 @@ template <class T>
 inline constexpr bool always_on_host<std::vector<T>> = true;
 
 struct Buffer {
-  std::byte* data = nullptr;  ///< Never written through when it came from an input.
-  std::int64_t bytes = 0;
+  /// The first byte that travels. Never written through when it came from an input.
+  std::byte* data = nullptr;
+  std::int64_t bytes = 0;  ///< Without the gaps.
   std::int32_t element_bytes = 1;
   TypeCode type = TypeCode::bytes;
   bool on_host = true;  ///< False means unknown, so the address is looked up.
+  /// Null if the bytes are contiguous. The caller owns the `Layout`, and needs it only until the
+  /// call that starts an operation returns, since the library copies it. A layout's list is not
+  /// copied: it must live until the operation is complete or has been abandoned.
+  const Layout* layout = nullptr;
 };
+
+/// The bytes that a layout places from `origin`, which is null if its offset is an address. The
+/// result may point to `layout`.
+inline Buffer buffer_at(const void* origin, const Layout& layout) {
+  const std::uintptr_t first =
+      reinterpret_cast<std::uintptr_t>(origin) + static_cast<std::uintptr_t>(layout.offset_bytes);
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): nothing may be added to a null pointer.
+  return {.data = reinterpret_cast<std::byte*>(first),
+          .bytes = layout.bytes,
+          .on_host = false,
+          .layout = layout.is_run() ? nullptr : &layout};
+}
 
 template <class B>
 Buffer erase(B& buffer, bool on_host = always_on_host<std::remove_cv_t<B>>) {
