@@ -28,7 +28,9 @@ RunQueue queue_for_array(Queue* queue) {
     throw UsageError("Array: it has no queue; it was default-constructed or moved from");
   }
   RunQueue owner = queue->share();
-  return owner ? std::move(owner) : queue->runner.make_queue();
+  if (!owner) return queue->runner.make_queue();
+  queue->refuse_in_capture("resize an Array, or copy one to or from the host,");
+  return owner;
 }
 
 void mark_end(Queue& queue, const Block* block, std::int64_t bytes) {

@@ -6,6 +6,7 @@
 #include <exception>
 #include <utility>
 
+#include "runtime/core/runner_state.hpp"
 #include "runtime/interface/runtime_settings.hpp"
 
 namespace weft::detail {
@@ -35,9 +36,9 @@ Device::Device(Backend& backend, std::string backend_name, int index, DeviceInfo
              make_pool(backend, index, info, Memory::device),
              make_pool(backend, index, info, Memory::unified)} {}
 
-void* Device::take_stream(Priority priority) {
+void* Device::take_stream(StreamOwner owner, Priority priority) {
   std::unique_lock lock(mutex_);
-  std::vector<void*>& idle = idle_streams_[static_cast<std::size_t>(priority)];
+  std::vector<void*>& idle = idle_streams(owner, priority);
   void* stream = nullptr;
   if (!idle.empty()) {
     stream = idle.back();
@@ -46,16 +47,17 @@ void* Device::take_stream(Priority priority) {
   } else if (traits.asynchronous) {
     lock.unlock();
     const DeviceScope current = scope();
-    stream = backend.create_stream(index, priority);
+    stream = owner == StreamOwner::user ? backend.create_user_stream(index, priority)
+                                        : backend.create_stream(index, priority);
     lock.lock();
   }
   ++counts_.active_queues;
   return stream;
 }
 
-void Device::give_back_stream(void* stream, Priority priority) noexcept {
+void Device::give_back_stream(void* stream, StreamOwner owner, Priority priority) noexcept {
   const std::lock_guard lock(mutex_);
-  idle_streams_[static_cast<std::size_t>(priority)].push_back(stream);
+  idle_streams(owner, priority).push_back(stream);
   --counts_.active_queues;
   ++counts_.pooled_queues;
 }
@@ -86,6 +88,15 @@ void Device::give_back_event(EventState* event) noexcept {
   event->next_pooled = std::exchange(idle_events_[static_cast<std::size_t>(event->timing)], event);
   --counts_.active_events;
   ++counts_.pooled_events;
+}
+
+Event Device::end_of_default_stream() {
+  const std::optional<Stream> stream = backend.default_stream(index);
+  if (!stream) return {};
+  Event end = Access::adopt(take_event(Timing::off));
+  const DeviceScope current = scope();
+  backend.record(*stream, Access::state(end)->native);
+  return end;
 }
 
 std::chrono::steady_clock::time_point Device::time_of(const EventState& event) {

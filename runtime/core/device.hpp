@@ -34,6 +34,9 @@ struct EventState {
   EventState* next_pooled = nullptr;
 };
 
+/// Only a user's streams are ordered with the vendor's default stream.
+enum class StreamOwner : std::uint8_t { user, library };
+
 /// One device and its pools, which all of its runners share. Any thread may use it. Its methods
 /// make the device current themselves.
 class Device {
@@ -48,13 +51,15 @@ class Device {
 
   [[nodiscard]] DeviceScope scope() const { return {backend, index}; }
 
-  [[nodiscard]] void* take_stream(Priority priority);
+  [[nodiscard]] void* take_stream(StreamOwner owner, Priority priority);
   /// The stream must be idle.
-  void give_back_stream(void* stream, Priority priority) noexcept;
+  void give_back_stream(void* stream, StreamOwner owner, Priority priority) noexcept;
 
   /// With one reference, and not complete.
   [[nodiscard]] EventState* take_event(Timing timing);
   void give_back_event(EventState* event) noexcept;
+  /// Follows the calling thread's work in the vendor's default stream. Empty if there is none.
+  [[nodiscard]] Event end_of_default_stream();
   /// When a complete, timed event happened, on the host's clock.
   [[nodiscard]] std::chrono::steady_clock::time_point time_of(const EventState& event);
 
@@ -80,12 +85,16 @@ class Device {
     std::chrono::steady_clock::time_point time;
   };
 
+  std::vector<void*>& idle_streams(StreamOwner owner, Priority priority) {
+    return idle_streams_[static_cast<std::size_t>(owner)][static_cast<std::size_t>(priority)];
+  }
+
   std::array<MemoryPool, 4> pools_;
   std::atomic<int> generation_{0};
 
   /// Guards the idle streams and events, and the counts. No other lock is taken under it.
   std::mutex mutex_;
-  std::array<std::vector<void*>, 3> idle_streams_;
+  std::array<std::array<std::vector<void*>, 3>, 2> idle_streams_;
   std::array<EventState*, 2> idle_events_{};
   RunnerStats counts_;
 

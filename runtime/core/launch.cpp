@@ -29,7 +29,9 @@ Launch::Launch(RunQueue& queue, const char* name, std::int64_t count)
         fmt::format("{}: the count is {}, but must not be negative", or_launch(name), count));
   }
   Device& device = queue_->device;
-  if (name != nullptr && queue_->runner_state.observer) start_ = queue_->record(Timing::on);
+  if (name != nullptr && queue_->runner_state.observer && !queue_->is_capturing()) {
+    start_ = queue_->record(Timing::on);
+  }
   if (device.traits.asynchronous) {
     previous_device_ = device.backend.enter(device.index);
     if (name != nullptr) device.backend.begin_range(name);

@@ -92,6 +92,7 @@ void MemoryPool::give_back(Block* block, const Stream* stream, std::int64_t queu
   block->pending = false;
   try {
     if (asynchronous_ && stream != nullptr) {
+      if (backend_.is_capturing(*stream)) return;
       mark_pending(*block, *stream);
     } else {
       backend_.discard(nullptr, block->data, block->bytes);

@@ -36,6 +36,7 @@ class MemoryPool {
   /// Null if the back end has no more.
   [[nodiscard]] Block* take(std::int64_t bytes, std::int64_t queue_id);
   /// The block is in use until `stream` has passed its present end. Null says that it is idle.
+  /// If the stream is being captured, the graph may use the block at any time, so it stays taken.
   void give_back(Block* block, const Stream* stream, std::int64_t queue_id) noexcept;
 
   /// Returns idle blocks to the back end until at most `keep_bytes` are pooled.

@@ -32,8 +32,8 @@ Queue::Queue(const Runner& owner, const QueueOptions& wanted, Kind kind, void* w
       options(with_defaults(wanted, runner_state)),
       kind(kind),
       id(next_queue_id()),
-      stream{kind == Kind::wrapped ? wrapped : device.take_stream(options.priority), device.index,
-             runner_state.cores} {
+      stream{kind == Kind::wrapped ? wrapped : device.take_stream(stream_owner(), options.priority),
+             device.index, runner_state.cores} {
   if (kind == Kind::library) return;
   const std::lock_guard lock(runner_state.mutex);
   runner_state.queues.push_back(this);
@@ -63,8 +63,10 @@ void Queue::drop_reference() noexcept {
 }
 
 void Queue::close() noexcept {
+  bool capturing = false;
   try {
-    if (device.traits.asynchronous) wait();
+    capturing = is_capturing();
+    if (device.traits.asynchronous && !capturing) wait();
   } catch (const std::exception& error) {
     std::fprintf(stderr, "weft: while releasing a queue: %s\n", error.what());
     try {
@@ -82,12 +84,28 @@ void Queue::close() noexcept {
   {
     const std::lock_guard lock(lifetime_);
     open_ = false;
+    closed_in_capture_ = capturing;
   }
   drop_scratch();
-  if (kind != Kind::wrapped) device.give_back_stream(stream.native, options.priority);
+  if (kind != Kind::wrapped && !capturing) {
+    device.give_back_stream(stream.native, stream_owner(), options.priority);
+  }
+}
+
+bool Queue::is_capturing() const {
+  if (kind == Kind::library || !device.traits.asynchronous) return false;
+  const DeviceScope current = device.scope();
+  return device.backend.is_capturing(stream);
+}
+
+void Queue::refuse_in_capture(const char* what) const {
+  if (!is_capturing()) return;
+  throw UsageError(
+      fmt::format("a queue cannot {} while its stream is being captured in a graph", what));
 }
 
 Event Queue::record(Timing timing) {
+  refuse_in_capture("record an event, or order a message,");
   EventState* state = device.take_event(timing);
   Event event = Access::adopt(state);
   if (kind != Kind::library) state->runner = Access::state(runner);
@@ -104,6 +122,7 @@ Event Queue::record(Timing timing) {
 void Queue::wait_for(const Event& event) {
   const EventState* state = Access::state(event);
   if (state == nullptr || state->complete.load(std::memory_order_acquire)) return;
+  refuse_in_capture("wait for an event");
   if (&state->device->backend != &device.backend) {
     event.wait();  // Only the host can order two back ends.
     return;
@@ -119,6 +138,7 @@ void Queue::wait() {
     if (hooked) hook.function(hook.context, [](void*) { return true; }, nullptr);
     return;
   }
+  refuse_in_capture("be waited for");
   if (hooked) {
     record(Timing::off).wait();
   } else {
@@ -131,7 +151,7 @@ void Queue::wait() {
 void Queue::free(Block* block) noexcept {
   if (is_lost()) return;
   const std::lock_guard lock(lifetime_);
-  device.free(block, open_ ? &stream : nullptr, id);
+  if (!closed_in_capture_) device.free(block, open_ ? &stream : nullptr, id);
 }
 
 bool Queue::reaches(const void* pointer) const {
@@ -141,6 +161,7 @@ bool Queue::reaches(const void* pointer) const {
 }
 
 ReductionScratch Queue::scratch(std::int64_t bytes) {
+  refuse_in_capture("run a reduction or an algorithm");
   if (scratch_ == nullptr || scratch_->bytes < scratch_header_bytes + bytes) {
     Block* larger = allocate(Memory::device, scratch_header_bytes + bytes);
     drop_scratch();

@@ -57,12 +57,20 @@ class Queue {
   void add_reference() noexcept { references_.fetch_add(1, std::memory_order_relaxed); }
   void drop_reference() noexcept;
 
+  /// While the program captures the stream in a graph, the queue takes only kernels and copies. The
+  /// graph may run at any time, so nothing can tell when its work has passed.
+  [[nodiscard]] bool is_capturing() const;
+  /// Throws `UsageError`, which says that the queue cannot do `what`, and leaves the capture
+  /// intact.
+  void refuse_in_capture(const char* what) const;
+
   /// Any thread may call these while another submits.
   [[nodiscard]] Event record(Timing timing);
   void wait_for(const Event& event);
   void wait();
 
   [[nodiscard]] Block* allocate(Memory memory, std::int64_t bytes) {
+    refuse_in_capture("allocate memory");
     return device.allocate(memory, bytes, id);
   }
   /// In queue order. Any thread may call it, also after the queue has closed.
@@ -88,6 +96,9 @@ class Queue {
   ~Queue() = default;
   [[noreturn]] static void refuse_empty(const char* call);
   void close() noexcept;
+  [[nodiscard]] StreamOwner stream_owner() const {
+    return kind == Kind::library ? StreamOwner::library : StreamOwner::user;
+  }
   void report_finished_launches();
 
   const int generation_ = device.generation();
@@ -97,9 +108,11 @@ class Queue {
   Block* scratch_ = nullptr;
   std::atomic<std::int64_t> scratch_bytes_{0};
 
-  /// Guards `open_`. While that is set, the stream is this queue's.
+  /// Guards the next two. While `open_` is set, the stream is this queue's.
   std::mutex lifetime_;
   bool open_ = true;
+  /// It could not wait for its work, so its memory is never idle.
+  bool closed_in_capture_ = false;
 
   /// Guards the next two.
   std::mutex observed_mutex_;

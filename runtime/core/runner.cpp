@@ -70,6 +70,7 @@ RunQueue make_library_queue(const Runner& runner) {
 void wait_for_all_queues(const Runner& runner, RunQueue& library_queue) {
   RunnerState& state = *Access::state(runner);
   if (!state.device.traits.asynchronous || Access::state(library_queue)->is_lost()) return;
+  library_queue.wait(state.device.end_of_default_stream());
   const std::lock_guard lock(state.mutex);
   for (Queue* queue : state.queues) library_queue.wait(queue->record(Timing::off));
 }

@@ -3,6 +3,7 @@
 // The interface between the runtime and a back end. Pools, ordering and staging live above it.
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -49,7 +50,20 @@ class WEFT_API Backend {
   [[nodiscard]] virtual std::intptr_t enter(int /*device*/) { return 0; }
   virtual void leave(std::intptr_t /*previous*/) noexcept {}
 
+  /// It is ordered with no other stream.
   [[nodiscard]] virtual void* create_stream(int device, Priority priority) = 0;
+  /// For a program's queue: it and the vendor's default stream, if there is one, wait for each
+  /// other.
+  [[nodiscard]] virtual void* create_user_stream(int device, Priority priority) {
+    return create_stream(device, priority);
+  }
+  /// An event recorded here follows all that the calling thread has put in a default stream.
+  [[nodiscard]] virtual std::optional<Stream> default_stream(int /*device*/) {
+    return std::nullopt;
+  }
+  /// Whether the program is capturing the stream's work in a graph, which may run at any later
+  /// time.
+  [[nodiscard]] virtual bool is_capturing(const Stream&) { return false; }
   /// Throws `UsageError` if the program's own stream cannot serve as a queue of that device.
   virtual void check_foreign_stream(const Stream& stream) = 0;
   virtual void synchronize(const Stream& stream) = 0;
@@ -114,7 +128,7 @@ class DeviceScope {
 };
 
 /// Raise it with any change to this header, or to a type that it passes.
-inline constexpr int plugin_interface_version = 2;
+inline constexpr int plugin_interface_version = 3;
 
 }  // namespace weft::detail
 

@@ -42,7 +42,8 @@ WEFT_API void leave_device(const Runner& runner, std::intptr_t previous) noexcep
 /// skips it, and neither it nor its events call the progress hook.
 [[nodiscard]] WEFT_API RunQueue make_library_queue(const Runner& runner);
 
-/// Makes `library_queue` wait for the present end of each live queue of the runner.
+/// Makes `library_queue` wait for the present end of each live queue of the runner, and of the
+/// vendor's default stream.
 WEFT_API void wait_for_all_queues(const Runner& runner, RunQueue& library_queue);
 
 /// An asynchronous copy between any kinds of memory, on any devices of the queue's back end.

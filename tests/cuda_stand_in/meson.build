@@ -61,3 +61,29 @@ vendor_platforms += {
     ),
   },
 }
+
+stand_in_tests = executable(
+  'stand-in-tests',
+  'self_tests/instructions_test.cpp',
+  'self_tests/strictness_test.cpp',
+  dependencies: [catch_main_dep, cuda_stand_in_dep],
+  override_options: test_options,
+)
+test('the CUDA stand-in', stand_in_tests, suite: 'cuda-stand-in')
+foreach mistake, message : {
+  'an unknown instruction': 'cannot interpret "add.sat.s32',
+  'an overrun': 'is out of bounds',
+  'a misaligned access': 'is misaligned',
+  'a call without a context': 'has no current device',
+  'the host in device memory': 'SIGSEGV',
+  'a kernel in pageable memory': 'outside all that CUDA has allocated',
+  'a kernel in another device\'s memory': 'device 0 has no peer access to device 1',
+  'a copy of freed memory': 'device memory that is not allocated',
+}
+  test(
+    'the CUDA stand-in stops ' + mistake,
+    expect_output,
+    args: ['--exit=failure', '--says=' + message, '--', stand_in_tests, mistake],
+    suite: 'cuda-stand-in',
+  )
+endforeach

@@ -7,6 +7,7 @@
 #include <atomic>
 #include <cctype>
 #include <cstdlib>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -44,6 +45,21 @@ inline WEFT_GPU(Event_t) gpu_event(NativeEvent event) {
   return static_cast<WEFT_GPU(Event_t)>(event);
 }
 
+/// While any thread captures a graph, the vendor by default refuses every thread's allocations and
+/// waits, and spoils the capture. This lifts that, for calls that touch no captured stream.
+class BesideCapture {
+ public:
+  BesideCapture() { exchange(); }
+  BesideCapture(const BesideCapture&) = delete;
+  BesideCapture& operator=(const BesideCapture&) = delete;
+  ~BesideCapture() { exchange(); }
+
+ private:
+  void exchange() { has_failed(WEFT_GPU(ThreadExchangeStreamCaptureMode)(&mode_)); }
+
+  WEFT_GPU(StreamCaptureMode) mode_ = WEFT_GPU(StreamCaptureModeRelaxed);
+};
+
 /// `Properties` is the vendor's description of a device.
 template <class Properties>
 class GpuBackend : public KernelBackend {
@@ -58,15 +74,26 @@ class GpuBackend : public KernelBackend {
   std::vector<DeviceInfo> devices() final { return infos_; }
 
   void* create_stream(int, Priority priority) final {
-    int least = 0;
-    int greatest = 0;
-    WEFT_GPU_CALL(DeviceGetStreamPriorityRange, &least, &greatest);
-    // CUDA's default is its least priority, so normal must be above that to leave room for low.
-    int level = (least + greatest) / 2;
-    if (priority != Priority::normal) level = priority == Priority::high ? greatest : least;
-    WEFT_GPU(Stream_t) stream = nullptr;
-    WEFT_GPU_CALL(StreamCreateWithPriority, &stream, WEFT_GPU(StreamNonBlocking), level);
-    return stream;
+    return new_stream(priority, WEFT_GPU(StreamNonBlocking));
+  }
+
+  void* create_user_stream(int, Priority priority) final {
+    return new_stream(priority, WEFT_GPU(StreamDefault));
+  }
+
+  /// The per-thread stream waits for the legacy one, so it stands for both. An event in the legacy
+  /// stream itself would be a barrier between the queues of all ranks that share the device.
+  std::optional<Stream> default_stream(int device) final {
+    return Stream{WEFT_GPU(StreamPerThread), device};
+  }
+
+  bool is_capturing(const Stream& stream) final {
+    auto state = WEFT_GPU(StreamCaptureStatusNone);
+    const GpuStatus status = WEFT_GPU(StreamIsCapturing)(gpu_stream(stream), &state);
+    // The legacy stream cannot be used while one that waits for it is captured. Any other error is
+    // reported by the call that follows.
+    if (has_failed(status)) return status == WEFT_GPU(ErrorStreamCaptureImplicit);
+    return state != WEFT_GPU(StreamCaptureStatusNone);
   }
 
   void check_foreign_stream(const Stream& stream) final {
@@ -84,6 +111,7 @@ class GpuBackend : public KernelBackend {
   }
 
   void synchronize(const Stream& stream) final {
+    const BesideCapture allowed;
     WEFT_GPU_CALL(StreamSynchronize, gpu_stream(stream));
   }
 
@@ -103,6 +131,7 @@ class GpuBackend : public KernelBackend {
   }
 
   bool is_complete(NativeEvent event) final {
+    const BesideCapture allowed;
     const GpuStatus status = WEFT_GPU(EventQuery)(gpu_event(event));
     if (status == WEFT_GPU(ErrorNotReady)) return !has_failed(status);
     check_status(status, WEFT_EXPANDED_TEXT_OF(WEFT_GPU(EventQuery)));
@@ -110,6 +139,7 @@ class GpuBackend : public KernelBackend {
   }
 
   void synchronize_event(NativeEvent event) final {
+    const BesideCapture allowed;
     WEFT_GPU_CALL(EventSynchronize, gpu_event(event));
   }
 
@@ -122,6 +152,7 @@ class GpuBackend : public KernelBackend {
   void* allocate(int, Memory memory, std::int64_t bytes) final {
     const auto size = static_cast<std::size_t>(bytes);
     if (memory == Memory::host) return std::aligned_alloc(64, (size + 63) / 64 * 64);
+    const BesideCapture allowed;
     void* data = nullptr;
     GpuStatus status = WEFT_GPU(Success);
     if (memory == Memory::pinned) {
@@ -140,6 +171,7 @@ class GpuBackend : public KernelBackend {
     if (memory == Memory::host) {
       std::free(data);
     } else {
+      const BesideCapture allowed;
       // It fails only after a fault, which waits report, or once the process is ending.
       has_failed(memory == Memory::pinned ? free_pinned(data) : WEFT_GPU(Free)(data));
     }
@@ -208,6 +240,18 @@ class GpuBackend : public KernelBackend {
                            int device) = 0;
   virtual void advise_for(const void* data, std::size_t bytes, WEFT_GPU(MemoryAdvise) advice,
                           int device) = 0;
+
+  static void* new_stream(Priority priority, unsigned flags) {
+    int least = 0;
+    int greatest = 0;
+    WEFT_GPU_CALL(DeviceGetStreamPriorityRange, &least, &greatest);
+    // CUDA's default is its least priority, so normal must be above that to leave room for low.
+    int level = (least + greatest) / 2;
+    if (priority != Priority::normal) level = priority == Priority::high ? greatest : least;
+    WEFT_GPU(Stream_t) stream = nullptr;
+    WEFT_GPU_CALL(StreamCreateWithPriority, &stream, flags, level);
+    return stream;
+  }
 
   void describe(int device) {
     Properties properties{};

@@ -19,6 +19,23 @@ if not amdhip.found()
   subdir_done()
 endif
 
+# AMD's GPUs have no portable code, so each kind gets its own.
+hip_archs = [get_option('hipcc_arch')]
+if hip_archs == ['auto']
+  hip_archs = []
+  enumerator = find_program('rocm_agent_enumerator', hip_root / 'bin/rocm_agent_enumerator', required: false)
+  foreach agent : enumerator.found() ? run_command(enumerator, check: false).stdout().split() : []
+    # gfx000 is the CPU.
+    if agent.startswith('gfx') and agent != 'gfx000' and agent not in hip_archs
+      hip_archs += agent
+    endif
+  endforeach
+endif
+hip_arch_args = []
+foreach arch : hip_archs.length() > 0 ? hip_archs : ['gfx90a']
+  hip_arch_args += '--offload-arch=' + arch
+endforeach
+
 kernel_compilers += {
   'hip': {
     'program': hipcc,
@@ -27,7 +44,7 @@ kernel_compilers += {
       arguments: [
         '-c',
         '-x', 'hip',
-        '--offload-arch=' + get_option('hipcc_arch'),
+        hip_arch_args,
         kernel_host_args,
         kernel_args,
       ],
