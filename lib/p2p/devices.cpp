@@ -30,10 +30,8 @@ bool Devices::in_device_memory(const void* data) const {
   return memory == Memory::device || memory == Memory::unified;
 }
 
-void Devices::begin_transport_calls() noexcept {
-  const ProcessState& process = endpoint_.process();
-  if (!asynchronous_ || process.shape().processes() == 1) return;
-  if (!process.transport().limits().accepts_device_memory) return;
+void Devices::make_current() noexcept {
+  if (!asynchronous_) return;
   try {
     previous_device_ = enter_device(runner_);
   } catch (const DeviceError&) {
@@ -42,7 +40,7 @@ void Devices::begin_transport_calls() noexcept {
   }
 }
 
-void Devices::end_transport_calls() noexcept {
+void Devices::restore_previous() noexcept {
   if (previous_device_) leave_device(runner_, *previous_device_);
   previous_device_.reset();
 }

@@ -40,10 +40,10 @@ class Devices {
     return asynchronous_ && !buffer.on_host && buffer.bytes > 0 && in_device_memory(buffer.data);
   }
 
-  /// Where the transport takes device memory, keeps the device current on this thread in between.
-  /// Any MPI call may progress such a transfer, and UCX needs a context on the thread that does.
-  void begin_transport_calls() noexcept;
-  void end_transport_calls() noexcept;
+  /// Keeps the device current on this thread in between, so that the rank's own CUDA or HIP calls
+  /// go to it. UCX also needs a context on any thread that progresses a transfer of device memory.
+  void make_current() noexcept;
+  void restore_previous() noexcept;
 
   /// Marks the present end of the work that the buffer waits for. The caller owns the result.
   [[nodiscard]] DeviceSide* describe(const Buffer& buffer, Ordering ordering) {

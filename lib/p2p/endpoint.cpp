@@ -91,11 +91,11 @@ void Endpoint::enter(const char* call) {
   }
   current_endpoint = this;
   hooks_->thread_entered();
-  devices_.begin_transport_calls();
+  devices_.make_current();
 }
 
 void Endpoint::leave() noexcept {
-  devices_.end_transport_calls();
+  devices_.restore_previous();
   hooks_->thread_leaving();
   flush_write_combining();  // The next thread to be this rank may call MPI with no lock.
   current_endpoint = nullptr;

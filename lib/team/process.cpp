@@ -81,10 +81,10 @@ void Process::end(Deadline deadline) noexcept {
   try {
     cancel_receives();
     Devices& devices = rank(ThreadIndex{0}).devices();
-    devices.begin_transport_calls();
+    devices.make_current();
     close(deadline);
     transport().disconnect();
-    devices.end_transport_calls();
+    devices.restore_previous();
     for (const auto& rank : ranks_) rank->end();
   } catch (const GaveUp&) {
     return;

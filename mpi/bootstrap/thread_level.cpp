@@ -10,17 +10,6 @@
 namespace weft::detail {
 namespace {
 
-/// Where Open MPI keeps its UCX component, unless that is built into the library. Another UCX that
-/// was loaded by name would take the place of the one that the component finds by its own path.
-std::filesystem::path file_with_ucx() {
-  Dl_info mpi{};
-  if (dladdr(reinterpret_cast<void*>(&PMPI_Init), &mpi) == 0) return {};
-  const std::filesystem::path library = mpi.dli_fname;
-  const std::filesystem::path component = library.parent_path() / "openmpi/mca_pml_ucx.so";
-  std::error_code none;
-  return std::filesystem::exists(component, none) ? component : library;
-}
-
 bool has_infiniband() {
   std::error_code none;
   return std::filesystem::directory_iterator("/sys/class/infiniband", none) !=
@@ -28,6 +17,15 @@ bool has_infiniband() {
 }
 
 }  // namespace
+
+std::string file_with_ucx() {
+  Dl_info mpi{};
+  if (dladdr(reinterpret_cast<void*>(&PMPI_Init), &mpi) == 0) return {};
+  const std::filesystem::path library = mpi.dli_fname;
+  const std::filesystem::path component = library.parent_path() / "openmpi/mca_pml_ucx.so";
+  std::error_code none;
+  return std::filesystem::exists(component, none) ? component.string() : library.string();
+}
 
 // Loading UCX installs hooks that cannot be taken back, so it stays loaded.
 bool is_single_threaded_ucx(const char* file) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <string>
 #include <string_view>
 
 namespace weft::detail {
@@ -11,5 +12,9 @@ namespace weft::detail {
 
 /// Whether this file is, or links, a UCX that was built without support for threads.
 [[nodiscard]] bool is_single_threaded_ucx(const char* file);
+
+/// Where Open MPI keeps its UCX component, unless that is built into the library. Another UCX that
+/// was loaded by name would take the place of the one that the component finds by its own path.
+[[nodiscard]] std::string file_with_ucx();
 
 }  // namespace weft::detail

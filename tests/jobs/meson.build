@@ -3,6 +3,7 @@
 subdir('messages')
 subdir('collectives')
 subdir('device')
+subdir('cuda')
 subdir('patterns')
 # Run by tests/jobs/simulated and tests/jobs/launched.
 shared_suite = static_library(

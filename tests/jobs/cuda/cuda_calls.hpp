@@ -6,7 +6,7 @@
 
 #include <weft/view.hpp>
 
-#include "tests/device/workspace.hpp"
+#include "tests/jobs/device/workspace.hpp"
 
 #define EXPECT_CUDA(call) EXPECT_EQ(static_cast<int>(call), static_cast<int>(cudaSuccess))
 

@@ -5,6 +5,7 @@ endif
 
 cuda_interop_suite = static_library(
   'cuda_interop_suite',
+  'current_device.cpp',
   'default_stream.cpp',
   'graph_capture.cpp',
   dependencies: [weft_headers_dep, cuda_headers_dep],

@@ -1,7 +1,7 @@
 #include <optional>
 
 #include "runtime/interface/messaging.hpp"
-#include "tests/cuda/cuda_calls.hpp"
+#include "tests/jobs/cuda/cuda_calls.hpp"
 #include "tests/support/simulation.hpp"
 
 namespace weft::test {
@@ -10,10 +10,7 @@ namespace {
 /// A program's own stream, and the graph that is captured from it.
 class GraphStream {
  public:
-  explicit GraphStream(const Comm& world) {
-    EXPECT_CUDA(cudaSetDevice(world.runner().device()));
-    EXPECT_CUDA(cudaStreamCreateWithFlags(&stream_, cudaStreamNonBlocking));
-  }
+  GraphStream() { EXPECT_CUDA(cudaStreamCreateWithFlags(&stream_, cudaStreamNonBlocking)); }
   GraphStream(const GraphStream&) = delete;
   GraphStream& operator=(const GraphStream&) = delete;
   ~GraphStream() {
@@ -53,7 +50,7 @@ void on_threads(int threads, const Body& body) {
 
 TEST_CASE("A graph takes a wrapped stream's kernels, fills and copies", "[cuda]") {
   on_threads(1, [](Comm& world) {
-    GraphStream own(world);
+    GraphStream own;
     Workspace work(world);
     Array<Word> first = work.array(300);
     Array<Word> second = work.array(300);
@@ -82,7 +79,7 @@ TEST_CASE("A graph takes a wrapped stream's kernels, fills and copies", "[cuda]"
 
 TEST_CASE("What a graph cannot hold is refused, and the capture goes on", "[cuda]") {
   on_threads(1, [](Comm& world) {
-    GraphStream own(world);
+    GraphStream own;
     Workspace other(world);
     RunQueue queue = world.runner().wrap_queue(own.handle());
     Array<Word> words(queue, 300);
@@ -114,7 +111,7 @@ TEST_CASE("What a graph cannot hold is refused, and the capture goes on", "[cuda
 TEST_CASE("An array that is freed in a capture stays with the graph", "[cuda]") {
   on_threads(1, [](Comm& world) {
     for (const bool queue_goes_first : {false, true}) {
-      GraphStream own(world);
+      GraphStream own;
       Workspace other(world);
       RunQueue queue = world.runner().wrap_queue(own.handle());
       std::optional<Array<Word>> temporary(std::in_place, queue, 4000);
@@ -136,7 +133,7 @@ TEST_CASE("An array that is freed in a capture stays with the graph", "[cuda]") 
 
 TEST_CASE("Other ranks use their devices while one captures", "[cuda]") {
   on_threads(3, [](Comm& world) {
-    GraphStream own(world);
+    GraphStream own;
     Workspace work(world);
     Array<Word> words = work.array(100);
     kernels::fill(work.queue, words, 0);  // Loads the kernel.

@@ -1,4 +1,4 @@
-#include "tests/cuda/cuda_calls.hpp"
+#include "tests/jobs/cuda/cuda_calls.hpp"
 
 namespace weft::test {
 namespace {
@@ -8,7 +8,6 @@ class BusyDefaultStream {
  public:
   explicit BusyDefaultStream(const Comm& world)
       : queue_(Runner("cuda", world.runner().device()).wrap_queue(nullptr)) {
-    EXPECT_CUDA(cudaSetDevice(world.runner().device()));
     kernels::stall(queue_);
   }
 
