@@ -20,11 +20,11 @@ cuda_headers_dep = kernel_compilers['cuda']['dependency'].partial_dependency(com
 cuda_stand_in_dep = declare_dependency(
   link_with: shared_library(
     'cuda',
-    'api/devices.cpp',
+    'api/contexts.cpp',
     'api/events.cpp',
+    'api/gpu_machine.cpp',
     'api/graphs.cpp',
     'api/launches.cpp',
-    'api/machine.cpp',
     'api/memory.cpp',
     'api/streams.cpp',
     'ptx/address_space.cpp',
@@ -33,8 +33,8 @@ cuda_stand_in_dep = declare_dependency(
     'ptx/floating_point_steps.cpp',
     'ptx/integer_steps.cpp',
     'ptx/memory_steps.cpp',
-    'ptx/module.cpp',
     'ptx/opcode.cpp',
+    'ptx/ptx_module.cpp',
     'ptx/running_grid.cpp',
     'ptx/synchronization_steps.cpp',
     'ptx/tokens.cpp',

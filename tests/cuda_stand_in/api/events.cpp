@@ -1,7 +1,7 @@
 #include <chrono>
 #include <memory>
 
-#include "tests/cuda_stand_in/api/machine.hpp"
+#include "tests/cuda_stand_in/api/gpu_machine.hpp"
 
 struct CUevent_st {
   int device;

@@ -1,6 +1,6 @@
 // Capturing one stream's work in a graph, and the calls that CUDA forbids meanwhile.
 
-#include "tests/cuda_stand_in/api/machine.hpp"
+#include "tests/cuda_stand_in/api/gpu_machine.hpp"
 
 struct CUgraph_st {
   std::vector<cuda_stand_in::Action> actions;

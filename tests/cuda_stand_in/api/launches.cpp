@@ -8,7 +8,7 @@
 #include <memory>
 #include <optional>
 
-#include "tests/cuda_stand_in/api/machine.hpp"
+#include "tests/cuda_stand_in/api/gpu_machine.hpp"
 #include "tests/cuda_stand_in/ptx/decoder.hpp"
 #include "tests/cuda_stand_in/ptx/kernel_error.hpp"
 #include "tests/cuda_stand_in/ptx/running_grid.hpp"

@@ -8,7 +8,7 @@
 #include <cstring>
 #include <map>
 
-#include "tests/cuda_stand_in/api/machine.hpp"
+#include "tests/cuda_stand_in/api/gpu_machine.hpp"
 #include "tests/cuda_stand_in/ptx/kernel_error.hpp"
 
 namespace cuda_stand_in {

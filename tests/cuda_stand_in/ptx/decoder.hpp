@@ -1,7 +1,7 @@
 #pragma once
 
 #include "tests/cuda_stand_in/ptx/kernel.hpp"
-#include "tests/cuda_stand_in/ptx/module.hpp"
+#include "tests/cuda_stand_in/ptx/ptx_module.hpp"
 
 namespace cuda_stand_in {
 

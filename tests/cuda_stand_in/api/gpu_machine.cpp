@@ -1,4 +1,4 @@
-#include "tests/cuda_stand_in/api/machine.hpp"
+#include "tests/cuda_stand_in/api/gpu_machine.hpp"
 
 #include <cstdio>
 #include <cstdlib>

@@ -7,7 +7,7 @@
 #include <limits>
 #include <map>
 
-#include "tests/cuda_stand_in/api/machine.hpp"
+#include "tests/cuda_stand_in/api/gpu_machine.hpp"
 
 namespace cuda_stand_in {
 namespace {

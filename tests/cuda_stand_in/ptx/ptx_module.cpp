@@ -1,4 +1,4 @@
-#include "tests/cuda_stand_in/ptx/module.hpp"
+#include "tests/cuda_stand_in/ptx/ptx_module.hpp"
 
 #include <fatbinary_section.h>
 
