@@ -1,7 +1,12 @@
 project(
   'weft',
   'cpp',
-  version: '0.1.0',
+  version: '.'.join(
+    run_command(
+      'sed', '-nE', 's/^#define WEFT_VERSION_(MAJOR|MINOR|PATCH) //p', files('include/weft/version.hpp'),
+      check: true,
+    ).stdout().split(),
+  ),
   meson_version: '>=1.0.0',
   default_options: [
     'cpp_std=c++20',
