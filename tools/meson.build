@@ -7,3 +7,5 @@ weft_info = executable(
   override_options: ['optimization=0'] + as_one_unit,
   kwargs: installed_program,
 )
+
+install_data('plot-bench', 'plot-trace', install_dir: get_option('bindir'), install_mode: 'rwxr-xr-x')

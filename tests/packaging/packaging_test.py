@@ -194,7 +194,12 @@ def from_a_tarball(site: Site) -> None:
 
 def programs_and_plugins(site: Site) -> None:
     prefix, libdir = site.install()
-    for program in (prefix / "bin").iterdir():
+    scripts = {prefix / "bin" / name for name in ("plot-bench", "plot-trace")}
+    for script in scripts:
+        assert os.access(script, os.X_OK), f"{script.name} is not installed as a program"
+        assert script.read_bytes() == (SOURCE / "tools" / script.name).read_bytes(), script
+
+    for program in set((prefix / "bin").iterdir()) - scripts:
         loaded = re.findall(r"libweft\S* => (.*?)(?: \(|$)", run("ldd", program), re.MULTILINE)
         assert loaded and all(Path(p).resolve().parent == libdir for p in loaded), (program, loaded)
 
