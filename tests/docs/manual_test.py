@@ -6,6 +6,8 @@ text  Relative links resolve, docs/settings.md lists exactly the variables that 
 code  Every `cpp` block compiles. One that defines `main` is compiled alone, and run at several
       shapes. Any other is a fragment: the body of a function, or file-scope code if its fence says
       `cpp file`. Fragments may use the names in surroundings.hpp, and `{ ... }` for a body.
+reference
+      Doxygen makes the API reference without a warning, and with the members that `Comm` inherits.
 """
 
 import argparse
@@ -180,6 +182,19 @@ def check_code(build: Path, mpiexec: str, libraries: list[Path], scratch: Path) 
             yield f"{block.page}:{block.line}: {problem}"
 
 
+def check_reference(doxygen: str, scratch: Path) -> Iterator[str]:
+    doxyfile = scratch / "Doxyfile"
+    doxyfile.write_text(f'@INCLUDE = docs/Doxyfile\nOUTPUT_DIRECTORY = "{scratch}"\n')
+    if problem := failure([doxygen, str(doxyfile)], ROOT):
+        yield problem
+        return
+    # One member from each base class, and a function from an inline namespace.
+    expected = {"classweft_1_1Comm": ["send", "allreduce", "gatherv"], "namespaceweft": ["parallel_for"]}
+    for page, names in expected.items():
+        html = read(scratch / "html" / f"{page}.html")
+        yield from (f"{page}.html lacks {name}" for name in names if f">{name}</a> (" not in html)
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
@@ -190,10 +205,14 @@ def main() -> int:
     code.add_argument("build", type=Path, help="a configured build folder")
     code.add_argument("mpiexec")
     code.add_argument("libraries", type=Path, nargs="+", help="libweft and libweft-runtime")
+    checks.add_parser("reference").add_argument("doxygen")
     arguments = parser.parse_args()
 
     if arguments.check == "text":
         problems = list(check_text())
+    elif arguments.check == "reference":
+        with tempfile.TemporaryDirectory() as scratch:
+            problems = list(check_reference(arguments.doxygen, Path(scratch)))
     else:
         libraries = [library.resolve() for library in arguments.libraries]
         with tempfile.TemporaryDirectory() as scratch:

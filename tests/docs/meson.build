@@ -12,3 +12,8 @@ test(
   suite: ['docs', 'mpi'],
   timeout: 300,
 )
+
+doxygen = find_program('doxygen', required: false)
+if doxygen.found()
+  test('the API reference', manual_test, args: ['reference', doxygen.full_path()], suite: 'docs')
+endif

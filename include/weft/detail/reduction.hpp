@@ -66,7 +66,7 @@ struct Reduction {
 /// Compiled in the library, and vectorised for the CPU that it runs on.
 [[nodiscard]] WEFT_API const Reduction& builtin_reduction(ScalarType type, BuiltinOp op);
 
-/// `std::complex` and its look-alikes, recognised without the cost of including <complex>.
+/// `std::complex` and its look-alikes, recognised without the cost of including `<complex>`.
 template <class T>
 concept Complex = requires(const T& z) {
   requires std::is_floating_point_v<typename T::value_type>;
