@@ -20,6 +20,9 @@ template <class T>
 concept AtomicScalar =
     std::is_arithmetic_v<T> && !std::is_const_v<T> && (sizeof(T) == 4 || sizeof(T) == 8);
 
+template <class T>
+concept AtomicInteger = AtomicScalar<T> && std::is_integral_v<T>;
+
 /// The unsigned type of that size that CUDA's and HIP's atomics take.
 template <class T>
 using AtomicBits = std::conditional_t<sizeof(T) == 4, unsigned, unsigned long long>;
@@ -116,14 +119,79 @@ WEFT_FUNCTION T atomic_add(T& target, std::type_identity_t<T> value) {
 #endif
 }
 
+namespace detail {
+
+/// No hardware orders NaNs and zeros as `min` and `max` do.
+template <Extreme extreme, AtomicScalar T>
+WEFT_FUNCTION T atomic_extreme(T& target, T value) {
+  return atomic_apply(target, value, Extremum<extreme>{});
+}
+
+#if defined(WEFT_DEVICE_PASS)
+template <Extreme extreme, AtomicInteger T>
+WEFT_FUNCTION T atomic_extreme(T& target, T value) {
+  constexpr bool least = extreme == Extreme::least;
+#if defined(WEFT_COMPILER_CUDA)
+  using Native =
+      std::conditional_t<std::is_signed_v<T>, std::make_signed_t<AtomicBits<T>>, AtomicBits<T>>;
+  auto* const native = reinterpret_cast<Native*>(&target);
+  return least ? atomicMin(native, Native{value}) : atomicMax(native, Native{value});
+#elif defined(WEFT_COMPILER_HIP)
+  // HIP 5's `atomicMin` takes no signed numbers of 8 bytes.
+  return least ? __hip_atomic_fetch_min(&target, value, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT)
+               : __hip_atomic_fetch_max(&target, value, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT);
+#else
+  return least ? SyclAtomic<T>(target).fetch_min(value) : SyclAtomic<T>(target).fetch_max(value);
+#endif
+}
+#endif
+
+}  // namespace detail
+
 template <detail::AtomicScalar T>
 WEFT_FUNCTION T atomic_min(T& target, std::type_identity_t<T> value) {
-  return atomic_apply(target, value, detail::Min{});
+  return detail::atomic_extreme<detail::Extreme::least>(target, value);
 }
 
 template <detail::AtomicScalar T>
 WEFT_FUNCTION T atomic_max(T& target, std::type_identity_t<T> value) {
-  return atomic_apply(target, value, detail::Max{});
+  return detail::atomic_extreme<detail::Extreme::greatest>(target, value);
+}
+
+template <detail::AtomicInteger T>
+WEFT_FUNCTION T atomic_and(T& target, std::type_identity_t<T> value) {
+#if defined(WEFT_GPU_PASS)
+  using Bits = detail::AtomicBits<T>;
+  return static_cast<T>(atomicAnd(reinterpret_cast<Bits*>(&target), static_cast<Bits>(value)));
+#elif defined(__SYCL_DEVICE_ONLY__)
+  return detail::SyclAtomic<T>(target).fetch_and(value);
+#else
+  return __atomic_fetch_and(&target, value, __ATOMIC_RELAXED);
+#endif
+}
+
+template <detail::AtomicInteger T>
+WEFT_FUNCTION T atomic_or(T& target, std::type_identity_t<T> value) {
+#if defined(WEFT_GPU_PASS)
+  using Bits = detail::AtomicBits<T>;
+  return static_cast<T>(atomicOr(reinterpret_cast<Bits*>(&target), static_cast<Bits>(value)));
+#elif defined(__SYCL_DEVICE_ONLY__)
+  return detail::SyclAtomic<T>(target).fetch_or(value);
+#else
+  return __atomic_fetch_or(&target, value, __ATOMIC_RELAXED);
+#endif
+}
+
+template <detail::AtomicInteger T>
+WEFT_FUNCTION T atomic_xor(T& target, std::type_identity_t<T> value) {
+#if defined(WEFT_GPU_PASS)
+  using Bits = detail::AtomicBits<T>;
+  return static_cast<T>(atomicXor(reinterpret_cast<Bits*>(&target), static_cast<Bits>(value)));
+#elif defined(__SYCL_DEVICE_ONLY__)
+  return detail::SyclAtomic<T>(target).fetch_xor(value);
+#else
+  return __atomic_fetch_xor(&target, value, __ATOMIC_RELAXED);
+#endif
 }
 
 }  // namespace weft

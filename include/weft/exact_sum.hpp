@@ -47,6 +47,7 @@ class ExactSum {
   WEFT_FUNCTION ExactSum& operator-=(double term) { return *this += -term; }
 
   WEFT_FUNCTION ExactSum& operator+=(const ExactSum& other) {
+    WEFT_NO_UNROLL
     for (int i = 0; i < digit_count; ++i) digits_[i] += other.digits_[i];
     special_ |= other.special_;
     load_ += other.load_;
@@ -99,6 +100,7 @@ class ExactSum {
 
   /// Brings every digit but the last into [0, 2^32).
   WEFT_FUNCTION void carry() {
+    WEFT_NO_UNROLL
     for (int i = 0; i + 1 < digit_count; ++i) {
       digits_[i + 1] += digits_[i] >> digit_bits;
       digits_[i] &= static_cast<std::int64_t>(digit_mask);

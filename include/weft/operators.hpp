@@ -38,8 +38,7 @@ template <class T>
 concept Bounded = std::numeric_limits<T>::is_specialized;
 
 // Each operator has `operator()`, `identity<T>()` and the name that back ends know it by.
-// Complex arithmetic is spelled out, because nvcc accepts libstdc++'s operators in device code and
-// silently drops their effect.
+// Complex arithmetic is spelled out, so that every back end uses the same formula.
 
 struct Sum {
   static constexpr BuiltinOp builtin = BuiltinOp::sum;

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include <weft/detail/box.hpp>
 #include <weft/detail/compiler.hpp>
 #include <weft/detail/device_launch.hpp>
 #include <weft/extents.hpp>
@@ -27,23 +28,11 @@ struct RangeTask {
 template <int dimensions, class Body>
 struct BoxTask {
   Body body;
-  std::int64_t rows, columns;
-
-  WEFT_FUNCTION void operator()(std::int64_t flat) const { (*this)(flat, flat + 1); }
-
-  WEFT_FUNCTION void operator()(std::int64_t begin, std::int64_t end) const {
-    while (begin < end) {
-      const std::int64_t line = begin / columns;
-      const std::int64_t first = begin - line * columns;
-      const std::int64_t last = end - begin < columns - first ? first + (end - begin) : columns;
-      if constexpr (dimensions == 2) {
-        for (std::int64_t k = first; k < last; ++k) body(line, k);
-      } else {
-        const std::int64_t plane = line / rows;
-        for (std::int64_t k = first; k < last; ++k) body(plane, line - plane * rows, k);
-      }
-      begin += last - first;
-    }
+  BoxPoint extents;
+  void operator()(std::int64_t begin, std::int64_t end) const {
+    for_each_point(extents, begin, end, [&](std::int64_t plane, std::int64_t row, std::int64_t i) {
+      call_at<dimensions>(body, plane, row, i);
+    });
   }
 };
 
@@ -73,20 +62,19 @@ void run_groups(Launch& launch, const Groups& groups, const Body& body) {
   if (launch.target() == Target::cpu) {
     launch.run_on_cpu(GroupTask<Body>{body, groups}, groups.count);
   } else {
-    run_groups_on_device(launch, groups, body);
+    run_groups_on_device<true>(launch, groups, body);
   }
 }
 
 template <int dimensions, class Body>
-void launch_box(RunQueue& queue, const char* name, const Extents3& extents, const Body& body) {
-  const std::int64_t count = volume(extents.first, extents.second, extents.third);
+void launch_box(RunQueue& queue, const char* name, const BoxPoint& extents, const Body& body) {
+  const std::int64_t count = volume("parallel_for", extents);
   Launch launch(queue, name, count);
   launch.uses(body);
-  const BoxTask<dimensions, Body> task{body, extents.second, extents.third};
   if (launch.target() == Target::cpu) {
-    launch.run_on_cpu(task, count);
+    launch.run_on_cpu(BoxTask<dimensions, Body>{body, extents}, count);
   } else {
-    run_range_on_device(launch, count, task);
+    run_box_on_device<dimensions>(launch, extents, body);
   }
   launch.finish();
 }
@@ -114,7 +102,7 @@ void parallel_for(RunQueue& queue, const char* name, Extents2 extents, const Bod
 /// Calls `body(i, j, k)`.
 template <class Body>
 void parallel_for(RunQueue& queue, const char* name, Extents3 extents, const Body& body) {
-  detail::launch_box<3>(queue, name, extents, body);
+  detail::launch_box<3>(queue, name, {extents.first, extents.second, extents.third}, body);
 }
 
 /// Calls `body(const Group&)` for each group.

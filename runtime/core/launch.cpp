@@ -6,6 +6,7 @@
 #include <memory>
 #include <utility>
 
+#include <weft/detail/box_grid.hpp>
 #include <weft/detail/launch.hpp>
 #include <weft/error.hpp>
 
@@ -60,6 +61,8 @@ void Launch::finish() {
   if (queue_->options.blocking) queue_->wait();
 }
 
+int Launch::device() const { return queue_->device.index; }
+
 ReductionPolicy Launch::policy() const { return queue_->options.reduction; }
 
 void Launch::run_on_cpu(const CpuKernel& kernel, const void* task, std::int64_t count) {
@@ -72,8 +75,10 @@ void Launch::run_on_cpu(const CpuKernel& kernel, const void* task, std::int64_t 
   }
 }
 
-int Launch::parts(std::int64_t count, int group_size) const {
-  const int most = queue_->device.backend.max_parts(queue_->stream, group_size);
+int Launch::parts(std::int64_t count, int group_size, int resident) const {
+  const Device& device = queue_->device;
+  const int most = resident > 0 ? resident * device.info.compute_units
+                                : device.backend.max_parts(queue_->stream, group_size);
   if (most == 1) return 1;
   // A group should have a few elements for each item before another is worth its partial result.
   const std::int64_t share = target_ == Target::cpu ? group_size : std::int64_t{4} * group_size;
@@ -87,7 +92,7 @@ int Launch::group_size_for(std::int64_t item_bytes, std::int64_t alignment) cons
     throw UsageError(fmt::format("{}: the type has {} bytes, but this device takes at most {}",
                                  or_launch(name_), item_bytes, room));
   }
-  int size = 256;
+  int size = usual_group_size;
   while (size > info.max_group_size || size * item_bytes > room) size /= 2;
   return size;
 }
@@ -181,15 +186,16 @@ void refuse_subview(std::int64_t offset, std::int64_t count, std::int64_t size) 
                                count, offset, size));
 }
 
-std::int64_t volume(std::int64_t first, std::int64_t second, std::int64_t third) {
+std::int64_t volume(const char* call, const BoxPoint& extents) {
+  const auto [first, second, third] = extents;
   const std::int64_t least = std::min({first, second, third});
   if (least < 0) {
-    throw UsageError(fmt::format("parallel_for: an extent is {}, but must not be negative", least));
+    throw UsageError(fmt::format("{}: an extent is {}, but must not be negative", call, least));
   }
   std::int64_t product = 0;
   if (least > 0 && (__builtin_mul_overflow(first, second, &product) ||
                     __builtin_mul_overflow(product, third, &product))) {
-    throw UsageError("parallel_for: the product of the extents does not fit in 64 bits");
+    throw UsageError(fmt::format("{}: the product of the extents does not fit in 64 bits", call));
   }
   return product;
 }

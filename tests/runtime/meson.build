@@ -2,6 +2,7 @@
 conformance_dep = declare_dependency(
   link_whole: static_library(
     'conformance',
+    'conformance/box_test.cpp',
     'conformance/builtin_test.cpp',
     'conformance/fixture.cpp',
     'conformance/kernel_test.cpp',
@@ -45,6 +46,7 @@ foreach name, platform : vendor_platforms
     'conformance-' + name,
     executable(
       'conformance-' + name,
+      name == 'cuda-stand-in' ? ['conformance/cuda_grid_test.cpp'] : [],
       link_whole: conformance_kernels[platform['backend']],
       dependencies: [conformance_dep, platform['dependency']],
     ),
@@ -73,6 +75,7 @@ endforeach
 
 runtime_test = executable(
   'runtime-test',
+  'box_grid_test.cpp',
   'emulated_test.cpp',
   'exact_sum_test.cpp',
   'loader_test.cpp',
@@ -112,3 +115,5 @@ if kernel_compilers.keys().length() > 0
     suite: 'runtime',
   )
 endif
+
+subdir('machine_code')

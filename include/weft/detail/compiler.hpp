@@ -39,6 +39,13 @@
 #define WEFT_DEVICE_PASS 1
 #endif
 
+#if defined(WEFT_GPU_PASS)
+/// Goes before a loop that would take too many registers if it were unrolled.
+#define WEFT_NO_UNROLL _Pragma("unroll 1")
+#else
+#define WEFT_NO_UNROLL
+#endif
+
 #if defined(__CUDA_ARCH__)
 // nvcc's device code cannot refer to a host constant, even an empty one.
 #define WEFT_CONSTANT __device__ constexpr

@@ -5,6 +5,7 @@
 #include <type_traits>
 
 #include <weft/detail/alignment.hpp>
+#include <weft/detail/box.hpp>
 #include <weft/detail/compiler.hpp>
 #include <weft/detail/export.hpp>
 #include <weft/event.hpp>
@@ -74,6 +75,7 @@ class WEFT_API Launch {
 
   [[nodiscard]] Target target() const { return target_; }
   [[nodiscard]] void* stream() const { return stream_; }
+  [[nodiscard]] int device() const;
   [[nodiscard]] ReductionPolicy policy() const;
 
   /// Shows the kernel to a queue that prefetches what kernels capture.
@@ -89,8 +91,9 @@ class WEFT_API Launch {
   void run_on_cpu(const CpuKernel& kernel, const void* task, std::int64_t count);
 
   /// Into how many parts, or groups of `group_size` items, to split `count` elements so that the
-  /// device is busy. It is at least 1, and the same every time.
-  [[nodiscard]] int parts(std::int64_t count, int group_size = 1) const;
+  /// device is busy. It is at least 1, and the same every time. `resident` is how many of the
+  /// groups a compute unit runs at once, or zero if that is unknown.
+  [[nodiscard]] int parts(std::int64_t count, int group_size = 1, int resident = 0) const;
   /// The largest power of two, up to 256, for which a group has that much local memory an item.
   [[nodiscard]] int group_size_for(std::int64_t item_bytes, std::int64_t alignment) const;
   /// Throws unless the device can run such groups.
@@ -148,7 +151,6 @@ class WEFT_API ResultSlot {
                                        std::int64_t expected);
 
 /// The product of the extents. Throws if one is negative, or the product overflows.
-[[nodiscard]] WEFT_API std::int64_t volume(std::int64_t first, std::int64_t second,
-                                           std::int64_t third);
+[[nodiscard]] WEFT_API std::int64_t volume(const char* call, const BoxPoint& extents);
 
 }  // namespace weft::detail

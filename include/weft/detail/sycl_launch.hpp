@@ -1,11 +1,12 @@
 #pragma once
 
-// The two kernels that everything on SYCL is made of.
+// The three kernels that everything on SYCL is made of.
 
 #include <cstdint>
 #include <string>
 #include <sycl/sycl.hpp>
 
+#include <weft/detail/box_grid.hpp>
 #include <weft/detail/compiler.hpp>
 #include <weft/detail/launch.hpp>
 #include <weft/group.hpp>
@@ -14,9 +15,6 @@ namespace weft::detail {
 inline namespace WEFT_COMPILER {
 
 inline constexpr Target device_target = Target::sycl;
-
-/// DPC++ assumes by default that an index fits an `int`, so longer ranges go in several kernels.
-inline constexpr std::int64_t max_kernel_items = std::int64_t{1} << 30;
 
 /// The text lasts until the thread's next failure.
 inline const char* failure_of(const sycl::exception& error) {
@@ -39,8 +37,26 @@ template <class Body>
   return failure_of(error);
 }
 
+/// Queues `body(i, j)` or `body(i, j, k)` over one grid. Returns null, or why it failed.
+template <int dimensions, class Body>
+[[nodiscard]] const char* submit_box(void* stream, const BoxGrid& grid, const Body& body) try {
+  const auto as_range = [](Axes<unsigned> size) {
+    return sycl::range<3>(size.plane, size.row, size.column);
+  };
+  const sycl::range<3> group_size = as_range(grid.group_size);
+  static_cast<sycl::queue*>(stream)->parallel_for(
+      sycl::nd_range<3>(as_range(grid.groups) * group_size, group_size),
+      [tile = grid.tile, body](sycl::nd_item<3> item) {
+        const auto id = [&](int axis) { return static_cast<unsigned>(item.get_global_id(axis)); };
+        run_item<dimensions>(tile, body, id(0), id(1), id(2));
+      });
+  return nullptr;
+} catch (const sycl::exception& error) {
+  return failure_of(error);
+}
+
 /// Queues `body(group)` for a positive count. Returns null, or why it failed.
-template <class Body>
+template <bool may_be_large, class Body>
 [[nodiscard]] const char* submit_groups(void* stream, Groups groups, const Body& body) try {
   struct alignas(64) Line {
     unsigned char bytes[64];
@@ -63,6 +79,12 @@ template <class Body>
   return nullptr;
 } catch (const sycl::exception& error) {
   return failure_of(error);
+}
+
+/// SYCL has no portable query of a kernel's occupancy.
+template <class Body>
+[[nodiscard]] int resident_groups(const Launch&, int, std::int64_t) {
+  return 0;
 }
 
 }  // namespace WEFT_COMPILER

@@ -66,11 +66,26 @@ struct FoldLocated {
   }
 };
 
+/// The total is too large for registers, so it grows in the first output. The order of exact sums
+/// does not matter, so it starts from whichever input is that output.
 struct FoldExactSums {
   Fold fold;
 
   WEFT_FUNCTION void operator()(std::int64_t index) const {
-    fold_element<ExactSum>(fold, index, Sum{});
+    const auto input = [&](int i) -> const ExactSum& {
+      return static_cast<const ExactSum*>(fold.inputs[i])[index];
+    };
+    int first = 0;
+    for (int i = 1; i < fold.input_count; ++i) {
+      if (fold.inputs[i] == fold.outputs[0]) first = i;
+    }
+    ExactSum& total = static_cast<ExactSum*>(fold.outputs[0])[index];
+    total = input(first);
+    for (int i = 0; i < fold.input_count; ++i) {
+      if (i != first) total += input(i);
+    }
+    for (int i = 1; i < fold.output_count; ++i)
+      static_cast<ExactSum*>(fold.outputs[i])[index] = total;
   }
 };
 

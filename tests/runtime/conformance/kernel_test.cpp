@@ -75,27 +75,6 @@ TEST_CASE_METHOD(Fixture, "parallel_for calls each index once") {
   }
 }
 
-TEST_CASE_METHOD(Fixture, "parallel_for covers a box of two or three dimensions") {
-  for (const auto& [planes, rows, columns] :
-       std::vector<std::array<Index, 3>>{{1, 1, 1}, {3, 0, 4}, {5, 7, 67}, {2, 300, 1}}) {
-    CAPTURE(planes, rows, columns);
-    std::vector<Index> expected;
-    expected.reserve(planes * rows * columns);
-    for (Index i = 0; i < planes * rows * columns; ++i) {
-      expected.push_back(1 + 1000000 * (i / columns / rows) + 1000 * (i / columns % rows) +
-                         i % columns);
-    }
-    Array<Index> box(queue, ramp(planes * rows * columns, 0, 0));
-    mark_box(queue, box, planes, rows, columns);
-    CHECK(box.to_vector() == expected);
-
-    box.copy_from(ramp(rows * columns, 0, 0));
-    expected.resize(rows * columns);
-    mark_box(queue, box, rows, columns);
-    CHECK(box.to_vector() == expected);
-  }
-}
-
 TEST_CASE_METHOD(Fixture, "indices go past 32 bits", "[.long]") {
   const Index count = (Index{1} << 32) + 3;
   Array<Index> tail(queue, ramp(6, 0, 0));
@@ -104,7 +83,7 @@ TEST_CASE_METHOD(Fixture, "indices go past 32 bits", "[.long]") {
 }
 
 TEST_CASE_METHOD(Fixture, "work-groups share local memory across barriers") {
-  for (const int size : {1, 7, 256}) {
+  for (const int size : {1, 7, 256, runner.device_info().max_group_size}) {
     CAPTURE(size);
     std::vector<Index> expected = random_indices(Index{37} * size, 0, 1000);
     Array<Index> values(queue, expected);
@@ -124,7 +103,9 @@ TEST_CASE_METHOD(Fixture, "atomics lose no update") {
   const Index count = 50'000;
   const Index total = count * (count + 1) / 2;
   Array<Tally> result(queue, 1);
-  queue.fill(result, Tally{});
+  Tally start{};
+  start.common_bits = 0xffffffff;
+  queue.fill(result, start);
   tally(queue, count, result);
   const Tally all = result.to_vector()[0];
   CHECK(all.count == count);
@@ -133,6 +114,11 @@ TEST_CASE_METHOD(Fixture, "atomics lose no update") {
   CHECK(all.total == static_cast<double>(total));
   CHECK(all.most == count);
   CHECK(static_cast<Index>(all.swapped_total + all.last) == total);
+  CHECK(all.least_signed == 100 - count);
+  CHECK(all.most_unsigned == 0xffffffff);
+  CHECK(all.any_bits == 0xffff);
+  CHECK(all.common_bits == 0xffff0000);
+  CHECK(all.odd_bits == count << 32);  // The XOR of 1 to a multiple of four is that multiple.
 }
 
 TEST_CASE_METHOD(Fixture, "parallel_reduce agrees with a loop, under both policies") {
@@ -158,6 +144,45 @@ TEST_CASE_METHOD(Fixture, "parallel_reduce agrees with a loop, under both polici
       const Array<Index> device_masks(queue, masks);
       CHECK(common_bits(queue, device_masks) == common);
     }
+  }
+}
+
+TEST_CASE_METHOD(Fixture, "the atomic policy agrees with a loop for each kind of operator") {
+  queue = runner.make_queue({.reduction = weft::ReductionPolicy::atomic});
+  for (const Index outlier : {-127, -2, 126}) {
+    CAPTURE(outlier);
+    std::vector<Index> numbers = random_indices(10'003, -15, -1);
+    for (Index& number : numbers) number *= 4;
+    numbers[7'000] = outlier;
+    Totals expected{INT8_MAX, INT64_MIN, 0, 0, 0xffffffff, 0, outlier % 2 == 0};
+    for (const Index number : numbers) {
+      expected.least = std::min(expected.least, static_cast<std::int8_t>(number));
+      expected.most = std::max(expected.most, number);
+      expected.sum += static_cast<std::int32_t>(number);
+      expected.float_sum += static_cast<float>(number);
+      expected.common_bits &= static_cast<std::uint32_t>(number);
+      expected.odd_bits ^= number;
+    }
+    const Array<Index> values(queue, numbers);
+    CHECK(reduce_each_way(queue, values) == expected);
+  }
+}
+
+TEST_CASE_METHOD(Fixture, "std::complex computes in a kernel as it does on the host") {
+  const std::complex z(3.0, -4.0);
+  const std::complex w(-2.0, 1.0);
+  Array<std::complex<double>> wide(queue, complex_results + 1);
+  Array<std::complex<float>> narrow(queue, complex_results);
+  apply_operators(queue, z, w, wide, narrow);
+  std::vector<std::complex<double>> expected(complex_results);
+  apply_operators<double, float>(z, w, expected.data());
+  expected.emplace_back(5, std::arg(z));
+  const auto doubles = wide.to_vector();
+  const auto floats = narrow.to_vector();
+  for (int i = 0; i <= complex_results; ++i) {
+    CAPTURE(i);
+    CHECK(std::abs(doubles[i] - expected[i]) < 1e-14);
+    if (i < complex_results) CHECK(std::abs(std::complex<double>(floats[i]) - expected[i]) < 1e-5);
   }
 }
 

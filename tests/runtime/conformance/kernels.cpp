@@ -29,6 +29,40 @@ void mark_box(RunQueue& queue, View<Index> box, Index planes, Index rows, Index 
       });
 }
 
+void note_last_point(RunQueue& queue, weft::Extents3 extents, View<Index> point) {
+  weft::parallel_for(
+      queue, extents, WEFT_LAMBDA(Index i, Index j, Index k) {
+        if (i + 1 < extents.first || j + 1 < extents.second || k + 1 < extents.third) return;
+        point[0] = i;
+        point[1] = j;
+        point[2] = k;
+      });
+}
+
+void laplace(RunQueue& queue, weft::MdView<const Index, 3> from, weft::MdView<Index, 3> to) {
+  const auto inside = [&](int axis) { return weft::range(1, from.extent(axis) - 1); };
+  const auto u = from.slice(inside(0), inside(1), inside(2));
+  weft::parallel_for(
+      queue, to.extents(), WEFT_LAMBDA(Index k, Index j, Index i) {
+        const auto pillar = u.slice(weft::all, j, i);
+        to(k, j, i) = pillar(k - 1) + pillar(k + 1) + u(k, j - 1, i) + u(k, j + 1, i) +
+                      u(k, j, i - 1) + u(k, j, i + 1) - 6 * u(k, j, i);
+      });
+}
+
+Index weigh(RunQueue& queue, weft::StridedView<const Index, 2> plane) {
+  return weft::parallel_reduce(
+      queue, plane.extents(), weft::sum,
+      WEFT_LAMBDA(Index j, Index i) { return plane(j, i) * (100 * j + i); });
+}
+
+void weigh_into(RunQueue& queue, weft::MdView<const Index, 3> box, View<Index> result) {
+  weft::parallel_reduce(
+      queue, "weigh", {box.extent(0), box.extent(1), box.extent(2)}, weft::sum,
+      WEFT_LAMBDA(Index k, Index j, Index i) { return box(k, j, i) * (10000 * k + 100 * j + i); },
+      result);
+}
+
 void note_last_indices(RunQueue& queue, Index count, View<Index> tail) {
   const Index first = count - tail.size();
   weft::parallel_for(
@@ -71,6 +105,11 @@ void tally(RunQueue& queue, Index count, View<Tally> result) {
         weft::atomic_add(all.total, i);
         weft::atomic_max(all.most, i);
         weft::atomic_add(all.swapped_total, weft::atomic_exchange(all.last, i));
+        weft::atomic_min(all.least_signed, 100 - i);
+        weft::atomic_max(all.most_unsigned, 100 - i);
+        weft::atomic_or(all.any_bits, i);
+        weft::atomic_and(all.common_bits, ~i);
+        weft::atomic_xor(all.odd_bits, Index{i} << 32);
       });
 }
 
@@ -138,6 +177,20 @@ void sum_into(RunQueue& queue, View<const double> values, View<double> result) {
   weft::parallel_reduce(queue, values.size(), weft::sum, ValueAt<double>{values}, result);
 }
 
+Totals reduce_each_way(RunQueue& queue, View<const Index> values) {
+  const Index count = values.size();
+  const ValueAt<Index> value{values};
+  return {
+      weft::parallel_reduce<std::int8_t>(queue, count, weft::min, value),
+      weft::parallel_reduce(queue, count, weft::max, value),
+      weft::parallel_reduce<std::int32_t>(queue, count, weft::sum, value),
+      weft::parallel_reduce<float>(queue, count, weft::sum, value),
+      weft::parallel_reduce<std::uint32_t>(queue, count, weft::bit_and, value),
+      weft::parallel_reduce(queue, count, weft::bit_xor, value),
+      weft::parallel_reduce(
+          queue, count, weft::logical_and, WEFT_LAMBDA(Index i) { return values[i] % 2 == 0; })};
+}
+
 weft::Located<double> find_least(RunQueue& queue, View<const double> values) {
   return weft::parallel_reduce(queue, values.size(), weft::min_loc, LocatedAt<double>{values});
 }
@@ -168,6 +221,17 @@ std::complex<double> complex_sum(RunQueue& queue, View<const double> values) {
   return weft::parallel_reduce(
       queue, values.size(), weft::sum,
       WEFT_LAMBDA(Index i) { return std::complex<double>(values[i], static_cast<double>(i)); });
+}
+
+void apply_operators(RunQueue& queue, std::complex<double> z, std::complex<double> w,
+                     View<std::complex<double>> wide, View<std::complex<float>> narrow) {
+  weft::parallel_for(
+      queue, 1, WEFT_LAMBDA(Index) {
+        apply_operators<double, float>(z, w, wide.data());
+        apply_operators<float, double>(std::complex<float>(z), std::complex<float>(w),
+                                       narrow.data());
+        wide[complex_results] = {std::abs(z), std::arg(z)};
+      });
 }
 
 Summary summarise(RunQueue& queue, View<const double> values) {
