@@ -1,7 +1,7 @@
 # The files that include CLI11 or nlohmann-json take most of the compile time and none of the run time.
 bench_plumbing = static_library(
   'bench-plumbing',
-  'cg/options.cpp',
+  'cg/cg_options.cpp',
   'common/csv.cpp',
   'common/json.cpp',
   'compare/bench_options.cpp',
@@ -50,7 +50,7 @@ tag_codec_source = files('../mpi/transport/tag_codec.cpp')
 cg_dep = declare_dependency(
   link_whole: static_library(
     'cg',
-    'cg/main.cpp',
+    'cg/cg_main.cpp',
     'cg/problem.cpp',
     dependencies: [bench_base_dep, weft_dep],
     override_options: as_one_unit,

@@ -7,7 +7,7 @@
 #include <weft/exchange.hpp>
 #include <weft/runner.hpp>
 
-#include "bench/cg/kernels.hpp"
+#include "bench/cg/cg_kernels.hpp"
 
 namespace cg {
 

@@ -7,7 +7,7 @@
 
 #include <weft/comm.hpp>
 
-#include "bench/cg/options.hpp"
+#include "bench/cg/cg_options.hpp"
 #include "bench/cg/sparse_rows.hpp"
 
 // Only rank 0 touches files. If it fails, it prints the reason and every rank returns failure.

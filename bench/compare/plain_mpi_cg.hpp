@@ -8,7 +8,7 @@
 
 #include <weft/runner.hpp>
 
-#include "bench/cg/kernels.hpp"
+#include "bench/cg/cg_kernels.hpp"
 #include "bench/common/links.hpp"
 
 namespace bench {

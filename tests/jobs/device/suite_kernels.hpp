@@ -5,7 +5,7 @@
 #include <weft/run_queue.hpp>
 #include <weft/view.hpp>
 
-// Every kernel of the device suite. Only kernels.cpp is built by each vendor's compiler.
+// Every kernel of the device suite. Only suite_kernels.cpp is built by each vendor's compiler.
 namespace weft::test::kernels {
 
 /// What `fill` writes.

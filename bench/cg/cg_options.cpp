@@ -1,4 +1,4 @@
-#include "bench/cg/options.hpp"
+#include "bench/cg/cg_options.hpp"
 
 #include <cstdlib>
 
