@@ -70,6 +70,7 @@ lib_units = {
     'coll/intra/single_copy_moves.cpp',
     'coll/intra/single_copy_reductions.cpp',
     'coll/run/collective_check.cpp',
+    'coll/run/joining.cpp',
     'coll/run/selection.cpp',
     'coll/run/splitting.cpp',
     'coll/run/start.cpp',

@@ -4,8 +4,7 @@
 #include <weft/detail/uneven_collectives.hpp>
 
 #include "lib/coll/core/arguments.hpp"
-#include "lib/coll/intra/cico_fast_paths.hpp"
-#include "lib/coll/run/start.hpp"
+#include "lib/coll/run/fastest_path.hpp"
 #include "lib/comm/message_access.hpp"
 #include "lib/p2p/call_scope.hpp"
 
@@ -28,11 +27,7 @@ void check_counts(const Communicator& communicator, const Call& call, const Buff
 [[gnu::flatten]] void Collectives::perform(const CollectiveCall& call, CallSite site) const {
   const Call origin{collective_name(call.kind), site};
   auto& communicator = CollectiveCommunicator::of(MessageAccess::open(*this, origin));
-  if ((call.kind == CollectiveKind::barrier || call.kind == CollectiveKind::allreduce) &&
-      fast_allreduce(communicator, call, origin, queue_))
-    return;
-  if (has(call.kind, is_prefix) && fast_scan(communicator, call, origin, queue_)) return;
-  perform_collective(communicator, call, origin, queue_);
+  perform_fastest(communicator, call, origin, queue_);
 }
 
 Request Collectives::start(const CollectiveCall& call, CallSite site,

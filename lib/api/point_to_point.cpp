@@ -1,6 +1,7 @@
 #include <weft/detail/point_to_point.hpp>
 
 #include "lib/comm/addressing.hpp"
+#include "lib/comm/checked_receive.hpp"
 #include "lib/comm/completion.hpp"
 #include "lib/comm/fast_paths.hpp"
 #include "lib/comm/message_access.hpp"
@@ -18,19 +19,6 @@ Operation* send_to(Communicator& communicator, const Buffer& data, int destinati
   const Envelope to{communicator.context(), communicator.world_rank(destination), tag.value};
   if (endpoint.observed()) report_send(endpoint, to, data);
   return start_send(endpoint, {to.context, to.source, to.tag, data, {queue}, mode, awaited});
-}
-
-template <class Start>
-Operation& checked_receive(Communicator& communicator, const Call& call, const Buffer& data,
-                           Start start) {
-  Endpoint& endpoint = communicator.endpoint();
-  if (!endpoint.observed()) return start();
-  check_receive_buffer(communicator, call, data);
-  Operation& receive = start();
-  receive.call = call;
-  endpoint.hooks().reserve_buffer(receive);
-  endpoint.hooks().begin_receive(receive);
-  return receive;
 }
 
 Operation* receive_from(Communicator& communicator, const Call& call, const Buffer& data,

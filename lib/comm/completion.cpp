@@ -36,6 +36,8 @@ Status status_of(const Communicator& communicator, const Operation& receive) {
   return status;
 }
 
+}  // namespace
+
 [[gnu::noinline]] void wait_for_request(const Operation& operation, const Call& call) {
   attend_to(operation);
   operation.endpoint->wait_until(
@@ -45,8 +47,6 @@ Status status_of(const Communicator& communicator, const Operation& receive) {
         edges.started_by = operation.call;
       });
 }
-
-}  // namespace
 
 Status conclude(const Communicator& communicator, const Call& call, Operation& operation) {
   if (operation.type != Operation::Type::receive || operation.device != nullptr ||

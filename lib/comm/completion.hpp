@@ -16,6 +16,9 @@ inline bool is_done(const Request& request) {
 /// The status of an operation that is done, which it then destroys. Throws if it failed.
 Status conclude(const Communicator& communicator, const Call& call, Operation& operation);
 
+/// Waits for the operation behind a request, which is not done.
+void wait_for_request(const Operation& operation, const Call& call);
+
 /// Reports every request. If some fail, the rest are still completed, and the first failure is
 /// thrown.
 void wait_for_all(std::span<Request> requests, const Call& call);

@@ -10,7 +10,8 @@ namespace {
 constexpr std::int64_t longest_gap_between_polls_ns = 2000;
 
 bool is_poll(std::string_view name) {
-  return name == "test" || name == "iprobe" || name == "improbe";
+  return name == "test" || name == "iprobe" || name == "improbe" || name.starts_with("MPI_Test") ||
+         name == "MPI_Iprobe" || name == "MPI_Improbe";
 }
 
 double seconds_of(std::int64_t nanoseconds) { return static_cast<double>(nanoseconds) * 1e-9; }

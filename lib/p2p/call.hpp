@@ -23,7 +23,12 @@ struct Call {
   CallSite site;
 };
 
-/// Such as " at solver.cpp:41", or nothing.
+/// The site of a call in a compiled program, which is known only by where it returns to.
+inline CallSite site_of_code(const void* return_address) {
+  return {static_cast<const char*>(return_address), -1};
+}
+
+/// Such as " at solver.cpp:41" or " at solver+0x1a2b", or nothing.
 std::string place_of(const Call& call);
 
 }  // namespace weft::detail

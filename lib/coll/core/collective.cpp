@@ -199,8 +199,8 @@ void Collective::list_edges(WaitForEdges& edges) const {
 void fail_disagreeing(const Communicator& communicator, const Call& call, int other,
                       std::string_view about) {
   communicator.endpoint().fail(
-      fmt::format("{} at {}:{}: ranks {} and {} of the communicator disagree about {}", call.name,
-                  call.site.file, call.site.line, communicator.me(), other, about));
+      fmt::format("{}{}: ranks {} and {} of the communicator disagree about {}", call.name,
+                  place_of(call), communicator.me(), other, about));
 }
 
 void check_collectives_agreed(Endpoint& endpoint) {

@@ -34,9 +34,10 @@ const char* name_of(BuiltinOp op) {
 [[noreturn]] void differ(const Collective& c, int other, const Intent& theirs,
                          std::string_view about, const std::string& here,
                          const std::string& there) {
-  c.endpoint().process().fail(fmt::format(
-      "{}: ranks {} and {} disagree about {}: {} here, and {} at rank {}'s line {}",
-      describe(c.communicator, c.call), c.me(), other, about, here, there, other, theirs.line));
+  c.endpoint().process().fail(
+      fmt::format("{}: ranks {} and {} disagree about {}: {} here, and {} at rank {}{}",
+                  describe(c.communicator, c.call), c.me(), other, about, here, there, other,
+                  theirs.line > 0 ? fmt::format("'s line {}", theirs.line) : ""));
 }
 
 void compare_size(const Collective& c, int other, const Intent& theirs, std::int64_t expected,

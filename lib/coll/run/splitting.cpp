@@ -4,6 +4,7 @@
 #include <map>
 #include <vector>
 #include "lib/coll/inter/inter_algorithms.hpp"
+#include "lib/coll/run/joining.hpp"
 #include "lib/coll/run/start.hpp"
 #include "lib/comm/misuse.hpp"
 #include "lib/p2p/call_scope.hpp"
@@ -18,10 +19,6 @@ struct SplitArguments {
   int key;
   Context context;  ///< The new communicator's, if this is its first rank.
 };
-
-Context new_context(Endpoint& endpoint) {
-  return make_context(endpoint.world_rank(), endpoint.next_context_counter());
-}
 
 /// One rank of each process runs `work`, which makes the `SharedCommunicator`s for all the ranks
 /// there. So whatever grows with the communicator exists once a process.
