@@ -52,8 +52,7 @@ elif get_option('b_sanitize') != 'none'
   exec_lacks = 'a build without sanitizers'
 endif
 summary('weft-exec', exec_lacks == '' ? 'built' : 'left out: it needs ' + exec_lacks)
-# compat/meson.build is to define the static library `compat_lib`. Then the second test can go.
-if exec_lacks == '' and import('fs').exists('compat/meson.build')
+if exec_lacks == ''
   subdir('compat')
   subdir('loader')
 endif

@@ -1,0 +1,73 @@
+#include "mpi/compat/entry_points.hpp"
+
+#include <unordered_map>
+#include <utility>
+
+#include "lib/coll/run/joining.hpp"
+#include "lib/comm/message_access.hpp"
+#include "mpi/compat/function_table.hpp"
+
+namespace weft::detail {
+namespace {
+
+std::unordered_map<std::string_view, void*> all_mpi_functions() {
+  using namespace compat;
+  std::unordered_map<std::string_view, void*> all;
+  for (const auto table :
+       {attribute_functions, cartesian_functions, comm_functions, completion_functions,
+        environment_functions, error_functions, fortran_functions, group_functions,
+        message_functions, moving_functions, neighbour_functions, reducing_functions,
+        site_functions, type_functions}) {
+    for (const TableEntry& entry : table()) all.emplace(entry.name, entry.function);
+  }
+  return all;
+}
+
+}  // namespace
+
+MpiRank::MpiRank(Comm& all, HandleCopies copies)
+    : endpoint(MessageAccess::open(all, {"weft-exec"}).endpoint()),
+      handles(std::move(copies)),
+      world(&compat::CommObject::make(*this, MPI_ERRORS_ARE_FATAL)),
+      self(&compat::CommObject::make(*this, MPI_ERRORS_ARE_FATAL)),
+      types(handles) {
+  Communicator& everyone = MessageAccess::open(all, {"weft-exec"});
+  everyone.retain();
+  world->adopt(MessageAccess::make_comm(everyone));
+  world->handle = world_handle;
+  world->name = "MPI_COMM_WORLD";
+  world->has_predefined_attributes = true;
+  self->adopt(communicator_of_one(endpoint));
+  self->handle = handles.to_program(MPI_COMM_SELF);
+  self->name = "MPI_COMM_SELF";
+}
+
+MpiRank::~MpiRank() {
+  while (!comms.empty()) comms.front().retire();
+}
+
+void* find_mpi_function(std::string_view name) {
+  // It is never destroyed, since a rank may load a library while the process exits.
+  static const auto& all = *new auto(all_mpi_functions());
+  const auto found = all.find(name);
+  return found != all.end() ? found->second : nullptr;
+}
+
+MpiRank& begin_mpi_rank(Comm& world, HandleCopies handles) {
+  // The site's errors go to the rank's own handlers.
+  for (MPI_Comm comm : {MPI_COMM_WORLD, MPI_COMM_SELF})
+    compat::ask_site(PMPI_Comm_set_errhandler, comm, MPI_ERRORS_RETURN);
+  compat::calling_rank = new MpiRank(world, std::move(handles));
+  return *compat::calling_rank;
+}
+
+void join_mpi_rank(MpiRank& rank) { compat::calling_rank = &rank; }
+
+MpiPhase mpi_phase(const MpiRank& rank) { return rank.phase; }
+
+void end_mpi_rank(MpiRank& rank) {
+  compat::calling_rank = nullptr;
+  delete &rank;
+}
+
+}  // namespace weft::detail
