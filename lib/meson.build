@@ -102,6 +102,7 @@ lib_units = {
     'halo/host_move.cpp',
     'halo/local_neighbours.cpp',
     'halo/mover.cpp',
+    'halo/mover_on_device.cpp',
     'halo/neighbour_lists.cpp',
     'halo/pack_buffer.cpp',
     'halo/plan.cpp',

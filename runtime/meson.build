@@ -21,6 +21,7 @@ weft_runtime_lib = shared_library(
   'core/layout_overlap.cpp',
   'core/md_view.cpp',
   'core/memory_pool.cpp',
+  'core/move_batch.cpp',
   'core/queue.cpp',
   'core/queue_pool.cpp',
   'core/run_queue.cpp',

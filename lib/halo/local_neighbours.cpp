@@ -6,7 +6,9 @@ namespace weft::detail::halo {
 
 void LocalNeighbours::connect(std::size_t link, std::shared_ptr<OfferChannel> out,
                               std::shared_ptr<OfferChannel> in, Doorbell& peer) {
-  ends_[link] = {std::move(out), std::move(in), &peer};
+  ends_[link].out = std::move(out);
+  ends_[link].in = std::move(in);
+  ends_[link].peer = &peer;
 }
 
 bool LocalNeighbours::lends_on_host(const Route& route, const NeighbourMessage& message) const {
@@ -24,31 +26,38 @@ bool LocalNeighbours::lends_on_host(const Route& route, const NeighbourMessage& 
            message.count * round_.entry_bytes >= smallest_loan_bytes));
 }
 
+void LocalNeighbours::pack_on_device(const Route& route) {
+  for (const NeighbourMessage& message : route.out) {
+    if (message.is_remote) continue;
+    HaloOffer& offered = ends_[message.link].out->next_offer();
+    mover_.pack_into(offered.device_block, message, offered.read);
+  }
+}
+
 void LocalNeighbours::offer(Route& route) {
   for (const NeighbourMessage& message : route.out) {
-    if (message.reach == Reach::other_process) continue;
+    if (message.is_remote) continue;
     Ends& ends = ends_[message.link];
-    const bool lends =
-        round_.on_device ? mover_.lends_on_device(message) : lends_on_host(route, message);
+    const bool lends = !round_.on_device && lends_on_host(route, message);
     HaloOffer& offered = ends.out->next_offer();
-    std::vector<std::byte>& block = offered.block;
-    if (!lends && !round_.on_device) {
-      const auto bytes = static_cast<std::size_t>(message.count * round_.entry_bytes);
-      if (block.size() < bytes) block.resize(bytes);
-      mover_.pack(message, block.data());
-    }
-
-    for (std::size_t f = 0; f < round_.count; ++f) {
-      const RoundField& field = round_.storage[f];
-      offered.data[f] = lends              ? field.data
-                        : round_.on_device ? mover_.packed_on_device(message, field)
-                                           : block.data() + message.count * field.bytes_before;
+    if (round_.on_device) {
+      offered.ready = mover_.packed_on_device();
+    } else {
+      std::vector<std::byte>& block = offered.block;
+      if (!lends) {
+        const auto bytes = static_cast<std::size_t>(message.count * round_.entry_bytes);
+        if (block.size() < bytes) block.resize(bytes);
+        mover_.pack(message, block.data());
+      }
+      for (std::size_t f = 0; f < round_.count; ++f) {
+        const RoundField& field = round_.storage[f];
+        offered.data[f] = lends ? field.data : block.data() + message.count * field.bytes_before;
+      }
     }
     offered.signature = round_.signature;
     offered.form = lends ? OfferForm::fields : OfferForm::packed;
     offered.on_device = round_.on_device;
-    if (round_.on_device) offered.ready = mover_.device_ready();
-    ends.out->publish(lends || round_.on_device);
+    ends.out->publish(lends);
     ends.peer->ring();
   }
 }
@@ -61,7 +70,9 @@ bool LocalNeighbours::try_take(NeighbourMessage& message) {
     round_.disagreeing_rank = message.rank;
     message.arrival = Arrival::settled;
   } else if (offered->on_device) {
-    mover_.take_from_device(message, offered->form, offered->data, offered->ready, offered->read);
+    mover_.take_from_device(message, offered->device_block, offered->ready, ends.fetched);
+    if (message.arrival == Arrival::in_block) return true;
+    offered->read = mover_.finished();
   } else if (mover_.host_is_ready()) {
     mover_.take(message, offered->form, offered->data);
   } else {
@@ -75,18 +86,22 @@ bool LocalNeighbours::try_take(NeighbourMessage& message) {
 bool LocalNeighbours::poll(Route& route) {
   bool done = true;
   for (NeighbourMessage& message : route.in) {
-    if (message.reach != Reach::other_process && message.arrival == Arrival::awaited) {
-      done = try_take(message) && done;
-    }
+    if (!message.is_remote && message.arrival == Arrival::awaited) done = try_take(message) && done;
   }
-  const auto take_back = [this](const HaloOffer& offered) {
-    if (round_.on_device) mover_.finish_after(offered.read);
-  };
   for (const NeighbourMessage& message : route.out) {
-    if (message.reach != Reach::other_process)
-      done = ends_[message.link].out->is_answered(take_back) && done;
+    if (!message.is_remote) done = ends_[message.link].out->is_answered() && done;
   }
   return done;
+}
+
+void LocalNeighbours::release_blocks(const Route& route) {
+  for (const NeighbourMessage& message : route.in) {
+    if (message.arrival != Arrival::in_block) continue;
+    Ends& ends = ends_[message.link];
+    ends.in->peek()->read = mover_.finished();
+    ends.in->answer();
+    ends.peer->ring();
+  }
 }
 
 }  // namespace weft::detail::halo

@@ -18,10 +18,14 @@ struct HaloOffer {
   std::uint64_t signature = 0;
   OfferForm form = OfferForm::packed;
   bool on_device = false;
-  FieldAddresses data{};
-  Event ready;                   ///< Device memory may be read after it.
-  Event read;                    ///< Recorded by the receiver, where its reading of that ends.
+  FieldAddresses data{};         ///< In a host round.
   std::vector<std::byte> block;  ///< Holds what is packed on the host.
+
+  /// A device round always packs. Its receiver reads in one kernel, once all of its own neighbours
+  /// have begun, and a sender that had lent its fields would have to wait for those too.
+  StagingArea device_block;
+  Event ready;  ///< `device_block` may be read after it.
+  Event read;   ///< Set by the receiver. The sender's next packing of this block waits for it.
 };
 
 /// Both ranks own it, so either may destroy its plan first.
@@ -36,15 +40,20 @@ class LocalNeighbours {
   void connect(std::size_t link, std::shared_ptr<OfferChannel> out,
                std::shared_ptr<OfferChannel> in, Doorbell& peer);
 
+  /// In a device round, before `offer`.
+  void pack_on_device(const Route& route);
   void offer(Route& route);
   /// Takes what the neighbours have offered. True once nothing is left to take or to wait for.
   [[nodiscard]] bool poll(Route& route);
+  /// Ends a device round: the blocks that it took are free after the mover has finished.
+  void release_blocks(const Route& route);
 
  private:
   struct Ends {
     std::shared_ptr<OfferChannel> out;
     std::shared_ptr<OfferChannel> in;
     Doorbell* peer = nullptr;
+    StagingArea fetched;  ///< A copy of a block that kernels cannot reach.
   };
 
   [[nodiscard]] bool lends_on_host(const Route& route, const NeighbourMessage& message) const;

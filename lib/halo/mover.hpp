@@ -3,37 +3,20 @@
 #include <cstddef>
 #include <cstdint>
 
-#include <weft/array.hpp>
+#include <weft/detail/buffer.hpp>
 #include <weft/event.hpp>
 #include <weft/run_queue.hpp>
 #include <weft/runner.hpp>
 
-#include "lib/halo/pack_buffer.hpp"
 #include "lib/halo/round.hpp"
 #include "lib/halo/route.hpp"
+#include "lib/halo/staging_area.hpp"
 #include "lib/p2p/devices.hpp"
+#include "runtime/interface/move_batch.hpp"
 
 namespace weft::detail::halo {
 
-/// Room for every neighbour message's entries, field after field. It only ever grows.
-class StagingArea {
- public:
-  /// `queue` is empty on a back end that has only host memory.
-  void reserve(RunQueue& queue, Memory memory, std::int64_t entries, const Round& round);
-
-  [[nodiscard]] std::byte* at(const RoundField& field, std::int64_t entry) const {
-    return data_ + rows_ * field.bytes_before + entry * field.entry_bytes;
-  }
-
- private:
-  PackBuffer plain_;
-  Array<std::byte> pooled_;
-  std::byte* data_ = nullptr;
-  std::int64_t capacity_bytes_ = 0;
-  std::int64_t rows_ = 0;
-};
-
-/// How a neighbour in this process offers its entries.
+/// How a neighbour in this process offers entries in host memory.
 enum class OfferForm : std::uint8_t {
   packed,  ///< As one block for each field.
   fields,  ///< As its fields themselves, to be gathered from.
@@ -41,6 +24,10 @@ enum class OfferForm : std::uint8_t {
 
 /// Moves a round's entries between the fields and whatever carries them, on the host or in kernels.
 /// Device work goes to a queue of its own, so that the program's kernels overlap with it.
+///
+/// In a device round, one kernel packs every field for every neighbour, and one unpacks them. They
+/// use a short message's pinned memory directly. A long one is copied to and from pinned memory,
+/// unless the transport takes it from the device.
 class Mover {
  public:
   Mover(Devices& devices, const Round& round);
@@ -48,47 +35,55 @@ class Mover {
   /// Null unless the back end is asynchronous.
   [[nodiscard]] const Runner* asynchronous_runner() const { return queue_ ? &runner_ : nullptr; }
 
-  /// Orders the round after `after`, if given, and packs what a device round does not lend.
+  /// Orders the round after `after`, if given. A device round goes on to `pack_into` and
+  /// `launch_packing`.
   void start(Route& route, RunQueue* after);
+  /// Adds a neighbour message of this process to the packing. `block` is free after `last_read`.
+  void pack_into(StagingArea& block, const NeighbourMessage& message, const Event& last_read);
+  /// Adds the neighbour messages of other processes, and queues the kernel.
+  void launch_packing();
+  [[nodiscard]] const Event& packed_on_device() const { return packed_; }
+  /// Whether a neighbour message leaves or reaches device fields through host memory.
+  [[nodiscard]] bool is_staged(const NeighbourMessage& message) const {
+    return round_.on_device && message.is_remote && !bypasses_host(message);
+  }
   /// Whether the device has come far enough for the calls that use host memory. In a host round,
   /// everything is packed before anything is taken.
   [[nodiscard]] bool host_is_ready();
 
   /// Writes a neighbour message's entries to host memory, field after field.
   void pack(const NeighbourMessage& message, std::byte* to) const;
-  /// A neighbour message's entries of one field in host memory, which lasts to the end of the
-  /// round.
-  [[nodiscard]] const std::byte* packed(const NeighbourMessage& message, const RoundField& field);
-  /// Where a neighbour message's entries of one field are to be written, before `landed` is called.
-  [[nodiscard]] std::byte* landing(const NeighbourMessage& message, const RoundField& field);
+  /// A long neighbour message's entries of one field, which last to the end of the round.
+  [[nodiscard]] Buffer packed(const NeighbourMessage& message, const RoundField& field);
+  /// Where a long neighbour message's entries of one field go, before `landed` is called.
+  [[nodiscard]] Buffer landing(const NeighbourMessage& message, const RoundField& field);
   [[gnu::noinline]] void landed(NeighbourMessage& message);
   /// Takes a neighbour message's entries from host memory.
   void take(NeighbourMessage& message, OfferForm form, const FieldAddresses& from);
 
-  [[nodiscard]] bool lends_on_device(const NeighbourMessage& message) const {
-    return route_->may_lend && message.reach == Reach::same_device;
-  }
-  /// Valid after `device_ready`.
-  [[nodiscard]] const std::byte* packed_on_device(const NeighbourMessage& message,
-                                                  const RoundField& field) const {
-    return device_outbox_.at(field, message.first);
-  }
-  [[nodiscard]] const Event& device_ready() const { return device_ready_; }
-  /// Queues the taking of a neighbour message's entries after `ready`, and records `taken` after
-  /// that.
-  void take_from_device(NeighbourMessage& message, OfferForm form, const FieldAddresses& from,
-                        const Event& ready, Event& taken);
-  /// The round is not finished before a neighbour's read is.
-  void finish_after(const Event& taken) { queue_.wait(taken); }
+  /// Takes a neighbour message's entries from a neighbour's device, after `ready`. `spare` gets a
+  /// copy if kernels cannot reach them. The block is in use until `finished`.
+  void take_from_device(NeighbourMessage& message, const StagingArea& block, const Event& ready,
+                        StagingArea& spare);
 
   /// Once every neighbour message has arrived, puts what is still in an inbox into the fields. A
   /// host round calls it until it returns true.
   [[nodiscard]] bool finish();
-  /// In a device round, the point at which the fields are complete.
+  /// The end of the round's work on the device. In a device round, the fields are then complete.
   [[nodiscard]] const Event& finished() const { return finished_; }
+  /// Waits for the queue, and gives it up.
+  void close() { queue_ = RunQueue(); }
 
  private:
-  void start_on_device();
+  [[nodiscard]] bool bypasses_host(const NeighbourMessage& message) const {
+    return round_.on_device && transport_takes_device_memory_ && !round_.is_short(message.count);
+  }
+  void add_gathers(const StagingArea& to, std::int64_t place, IndexList& indices,
+                   std::int64_t first, std::int64_t count);
+  void copy_fields(const StagingArea& to, const StagingArea& from, std::int64_t first,
+                   std::int64_t count);
+  void add_arrival(const NeighbourMessage& message, const StagingArea& from, std::int64_t place);
+  void add_sums();
   void finish_on_device();
   void finish_on_host();
   [[gnu::noinline]] StagingArea& host_inbox();
@@ -98,16 +93,18 @@ class Mover {
   Runner runner_;
   const Round& round_;
   Route* route_ = nullptr;
+  bool transport_takes_device_memory_;
   bool host_ready_ = false;
   bool host_round_uses_device_ = false;
   Event program_ready_;
-  Event device_ready_;
+  Event packed_;
   Event host_gate_;
   Event finished_;
   StagingArea host_outbox_;
   StagingArea host_inbox_;
   StagingArea device_outbox_;
   StagingArea device_inbox_;
+  MoveBatch moves_;
   RunQueue queue_;
 };
 

@@ -13,12 +13,6 @@
 namespace weft::detail::halo {
 namespace {
 
-/// What neighbours in one process tell each other once.
-struct Greeting {
-  std::uintptr_t channel = 0;  ///< The address of the sender's `shared_ptr`.
-  int device = 0;
-};
-
 const char* name_of_begin(ExchangeMode mode) {
   constexpr std::array names{"Exchange::begin", "Exchange::begin_accumulate",
                              "Exchange::begin_sum"};
@@ -28,13 +22,14 @@ const char* name_of_begin(ExchangeMode mode) {
 // No message has it, so the arrows of a plan's neighbour messages pair only with each other.
 constexpr int halo_arrow_tag = -1;
 
-void report_begin(const Communicator& communicator, const Route& route, const Round& round) {
+void report_begin(const Communicator& communicator, const Route& route, const Round& round,
+                  const Mover& mover) {
   Hooks& hooks = communicator.endpoint().hooks();
   for (const NeighbourMessage& message : route.out) {
     const WorldRank to = communicator.world_rank(message.rank);
     const std::int64_t bytes = message.count * round.entry_bytes;
     hooks.count_bytes(bytes, 0);
-    hooks.count_traffic(to, bytes, round.on_device && message.reach == Reach::other_process);
+    hooks.count_traffic(to, bytes, mover.is_staged(message));
     hooks.mark_sent({communicator.context(), to, halo_arrow_tag});
   }
   for (const NeighbourMessage& message : route.in)
@@ -67,8 +62,9 @@ void Plan::connect(CallSite site) {
   const std::vector<NeighbourLists>& links = links_.links;
   const ProcessState& process = endpoint_.process();
   std::vector<std::shared_ptr<OfferChannel>> channels(links.size());
-  std::vector<Greeting> mine(links.size());
-  std::vector<Greeting> theirs(links.size());
+  // Neighbours in one process tell each other the addresses of their `shared_ptr`s.
+  std::vector<std::uintptr_t> mine(links.size());
+  std::vector<std::uintptr_t> theirs(links.size());
   std::vector<Request> requests;
   for (std::size_t i = 0; i < links.size(); ++i) {
     const WorldRank peer = communicator_.world_rank(links[i].rank);
@@ -77,23 +73,19 @@ void Plan::connect(CallSite site) {
       continue;
     }
     channels[i] = std::make_shared<OfferChannel>();
-    mine[i] = {reinterpret_cast<std::uintptr_t>(&channels[i]), comm_.runner().device()};
+    mine[i] = reinterpret_cast<std::uintptr_t>(&channels[i]);
     requests.push_back(comm_.irecv(theirs[i], links[i].rank, {}, site));
     requests.push_back(comm_.isend(mine[i], links[i].rank, {}, site));
   }
   wait_all(requests, site);
 
   for (std::size_t i = 0; i < links.size(); ++i) {
-    const Greeting& greeting = theirs[i];
-    if (const auto thread = process.thread_of(communicator_.world_rank(links[i].rank))) {
-      // NOLINTNEXTLINE(performance-no-int-to-ptr): the ranks share an address space.
-      const auto& in = *reinterpret_cast<const std::shared_ptr<OfferChannel>*>(greeting.channel);
-      local_.connect(i, channels[i], in, process.mailbox(*thread).doorbell);
-      reaches_.push_back(greeting.device == mine[i].device ? Reach::same_device
-                                                           : Reach::other_device);
-    } else {
-      reaches_.push_back(Reach::other_process);
-    }
+    const auto thread = process.thread_of(communicator_.world_rank(links[i].rank));
+    is_remote_.push_back(!thread);
+    if (!thread) continue;
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): the ranks share an address space.
+    const auto& in = *reinterpret_cast<const std::shared_ptr<OfferChannel>*>(theirs[i]);
+    local_.connect(i, channels[i], in, process.mailbox(*thread).doorbell);
   }
   meet_in_process(CollectiveCommunicator::of(communicator_),
                   {"Exchange", site});  // The neighbours have read `channels`.
@@ -101,6 +93,7 @@ void Plan::connect(CallSite site) {
 
 Plan::~Plan() {
   if (route_ != nullptr) wait_for_round({"~Exchange"});
+  mover_.close();  // Its kernels use the routes' lists, and blocks that the channels own.
 }
 
 void Plan::wait_for_round(const Call& call) {
@@ -123,13 +116,17 @@ void Plan::begin(ExchangeMode mode, RunQueue* queue, std::span<const Field> fiel
   if (!fault.empty()) misuse(communicator_, call, "{}", fault);
 
   std::unique_ptr<Route>& route = routes_[static_cast<std::size_t>(mode)];
-  if (!route) route = std::make_unique<Route>(links_, reaches_, comm_.rank(), mode);
+  if (!route) route = std::make_unique<Route>(links_, is_remote_, comm_.rank(), mode);
   mover_.start(*route, queue);
-  if (round_.on_device && queue != nullptr) queue_ = share(*queue);
+  if (round_.on_device) {
+    local_.pack_on_device(*route);
+    mover_.launch_packing();
+    if (queue != nullptr) queue_ = share(*queue);
+  }
   ++round_.number;
   route_ = route.get();
   offered_ = false;
-  if (endpoint_.observed()) report_begin(communicator_, *route_, round_);
+  if (endpoint_.observed()) report_begin(communicator_, *route_, round_, mover_);
   task_ = drive();
 }
 
@@ -137,6 +134,7 @@ Task Plan::drive() {
   remote_.start(*route_);
   co_await endpoint_.until([this] { return advance(); });
   co_await endpoint_.until([this] { return mover_.finish(); });
+  if (round_.on_device) local_.release_blocks(*route_);
 }
 
 bool Plan::advance() {

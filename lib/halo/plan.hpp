@@ -37,10 +37,10 @@ class Plan {
   Communicator& communicator_;
   Endpoint& endpoint_;
   AgreedLists links_;
-  std::vector<Reach> reaches_;                    ///< By link.
+  std::vector<bool> is_remote_;                   ///< By link.
   std::array<std::unique_ptr<Route>, 3> routes_;  ///< By mode, made at first use.
   Round round_;
-  Mover mover_;  ///< After the routes, so that its kernels have ended before their lists are freed.
+  Mover mover_;
   LocalNeighbours local_;
   RemoteNeighbours remote_;
 

@@ -23,8 +23,6 @@ std::int64_t first_part_of(std::int64_t bytes) {
   return is_halved ? bytes / 2 : bytes;
 }
 
-bool is_remote(const NeighbourMessage& message) { return message.reach == Reach::other_process; }
-
 /// Destroys those that are done, and returns whether that was all.
 bool settle(std::vector<Operation*>& operations) {
   for (; !operations.empty() && operations.back()->done; operations.pop_back())
@@ -41,8 +39,8 @@ RemoteNeighbours::RemoteNeighbours(Endpoint& endpoint, Context context, Mover& m
 }
 
 std::int64_t RemoteNeighbours::packed_bytes(const NeighbourMessage& message) const {
-  const std::int64_t bytes = std::int64_t{sizeof(HaloHeader)} + message.count * round_.entry_bytes;
-  return bytes <= remote_eager_limit_bytes ? bytes : 0;
+  if (!round_.is_short(message.count)) return 0;
+  return std::int64_t{sizeof(HaloHeader)} + message.count * round_.entry_bytes;
 }
 
 void RemoteNeighbours::start(Route& route) {
@@ -55,13 +53,13 @@ void RemoteNeighbours::start(Route& route) {
   ProcessLinks& links = endpoint_.processes();
   links.begin_batch();
   for (const NeighbourMessage& message : route.out) {
-    if (!is_remote(message)) break;
+    if (!message.is_remote) break;
     send_message(message);
   }
   links.end_batch();
   links.flush();  // The program may have a batch of its own open.
   for (const NeighbourMessage& message : route.in) {
-    if (!is_remote(message)) break;
+    if (!message.is_remote) break;
     receive_message(message);
   }
   started_ = true;
@@ -78,26 +76,24 @@ void RemoteNeighbours::send_message(const NeighbourMessage& message) {
   std::byte* const packed = peer.outgoing.data();
   std::memcpy(packed, &header, sizeof(header));
   if (bytes == 0) {
-    send(peer, header_tag(), packed, sizeof(header));
+    send(peer, header_tag(), {packed, sizeof(header)});
     for (const RoundField& field : round_.fields())
-      send(peer, follower_tag(), mover_.packed(message, field), message.count * field.entry_bytes);
+      send(peer, follower_tag(), mover_.packed(message, field));
     return;
   }
   mover_.pack(message, packed + sizeof(header));
-  send(peer, header_tag(), packed, first_bytes);
-  if (first_bytes < bytes) send(peer, follower_tag(), packed + first_bytes, bytes - first_bytes);
+  send(peer, header_tag(), {packed, first_bytes});
+  if (first_bytes < bytes) send(peer, follower_tag(), {packed + first_bytes, bytes - first_bytes});
 }
 
-void RemoteNeighbours::send(const Peer& peer, int tag, const std::byte* data, std::int64_t bytes) {
-  const Buffer buffer{const_cast<std::byte*>(data), bytes};
-  Operation* pending = start_send(endpoint_, {context_, peer.rank, tag, buffer, already_ordered,
+void RemoteNeighbours::send(const Peer& peer, int tag, const Buffer& data) {
+  Operation* pending = start_send(endpoint_, {context_, peer.rank, tag, data, already_ordered,
                                               SendMode::standard, Awaited::later});
   if (pending != nullptr) sends_.push_back(pending);
 }
 
-Operation* RemoteNeighbours::receive(const Peer& peer, int tag, std::byte* data,
-                                     std::int64_t bytes) {
-  return &start_receive(endpoint_, {context_, peer.rank, tag}, {data, bytes}, already_ordered);
+Operation* RemoteNeighbours::receive(const Peer& peer, int tag, const Buffer& data) {
+  return &start_receive(endpoint_, {context_, peer.rank, tag}, data, already_ordered);
 }
 
 void RemoteNeighbours::receive_message(const NeighbourMessage& message) {
@@ -106,14 +102,13 @@ void RemoteNeighbours::receive_message(const NeighbourMessage& message) {
   const std::int64_t first_bytes = first_part_of(bytes);
   peer.incoming.grow_to(bytes);
   std::byte* const packed = peer.incoming.data();
-  peer.header = receive(peer, header_tag(), packed, first_bytes);
+  peer.header = receive(peer, header_tag(), {packed, first_bytes});
   if (first_bytes < bytes)
     peer.followers.push_back(
-        receive(peer, follower_tag(), packed + first_bytes, bytes - first_bytes));
+        receive(peer, follower_tag(), {packed + first_bytes, bytes - first_bytes}));
   if (packed_bytes(message) > 0) return;
   for (const RoundField& field : round_.fields()) {
-    peer.followers.push_back(receive(peer, follower_tag(), mover_.landing(message, field),
-                                     message.count * field.entry_bytes));
+    peer.followers.push_back(receive(peer, follower_tag(), mover_.landing(message, field)));
   }
 }
 
@@ -123,7 +118,7 @@ void RemoteNeighbours::follow_header(Peer& peer) {
   for (std::int64_t surplus = header.followers; surplus < std::ssize(peer.followers); ++surplus)
     cancel(*peer.followers[surplus]);
   while (std::ssize(peer.followers) < header.followers)
-    peer.followers.push_back(receive(peer, follower_tag(), nullptr, 0));
+    peer.followers.push_back(receive(peer, follower_tag(), {}));
 }
 
 bool RemoteNeighbours::finish_message(NeighbourMessage& message) {
@@ -157,7 +152,7 @@ bool RemoteNeighbours::finish_message(NeighbourMessage& message) {
   if (!started_) start_messages(route);
   bool done = true;
   for (NeighbourMessage& message : route.in) {
-    if (!is_remote(message)) break;
+    if (!message.is_remote) break;
     done = finish_message(message) && done;
   }
   return done && settle(sends_);

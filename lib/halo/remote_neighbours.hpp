@@ -34,11 +34,6 @@ class RemoteNeighbours {
   [[nodiscard]] bool poll(Route& route);
 
  private:
-  struct HaloHeader {
-    std::uint64_t signature;
-    std::int64_t followers;  ///< The number of messages after this one.
-  };
-
   struct Peer {
     WorldRank rank{};
     PackBuffer outgoing{sizeof(HaloHeader)};
@@ -47,7 +42,7 @@ class RemoteNeighbours {
     std::vector<Operation*> followers;
   };
 
-  /// With its lead. Zero for a neighbour message that travels field by field.
+  /// With its header. Zero for a neighbour message that travels field by field.
   [[nodiscard]] std::int64_t packed_bytes(const NeighbourMessage& message) const;
   [[nodiscard]] int header_tag() const {
     return static_cast<int>(round_.number % rounds_with_own_tags * 2);
@@ -56,12 +51,12 @@ class RemoteNeighbours {
 
   void start_messages(const Route& route);
   void send_message(const NeighbourMessage& message);
-  void send(const Peer& peer, int tag, const std::byte* data, std::int64_t bytes);
+  void send(const Peer& peer, int tag, const Buffer& data);
 
   void receive_message(const NeighbourMessage& message);
   void follow_header(Peer& peer);
   [[nodiscard]] bool finish_message(NeighbourMessage& message);
-  [[nodiscard]] Operation* receive(const Peer& peer, int tag, std::byte* data, std::int64_t bytes);
+  [[nodiscard]] Operation* receive(const Peer& peer, int tag, const Buffer& data);
 
   Endpoint& endpoint_;
   Context context_;

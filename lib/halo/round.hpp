@@ -10,6 +10,7 @@
 #include <weft/runner.hpp>
 
 #include "lib/halo/neighbour_lists.hpp"
+#include "lib/wire/transport.hpp"
 
 namespace weft::detail::halo {
 
@@ -23,6 +24,12 @@ struct RoundField {
 /// One address for each field.
 using FieldAddresses = std::array<const std::byte*, max_fields>;
 
+/// Begins the first message to a neighbour in another process.
+struct HaloHeader {
+  std::uint64_t signature;
+  std::int64_t followers;  ///< The number of messages after this one.
+};
+
 /// One use of a plan, from `begin` to `end`.
 struct Round {
   /// Takes the arguments of a `begin`. Returns what is wrong with them, or nothing.
@@ -30,6 +37,10 @@ struct Round {
                                      const AgreedLists& links, const Runner* asynchronous_runner);
 
   [[nodiscard]] std::span<const RoundField> fields() const { return {storage.data(), count}; }
+  /// Whether so many entries, with a header, fit in an eager message between processes.
+  [[nodiscard]] bool is_short(std::int64_t entries) const {
+    return std::int64_t{sizeof(HaloHeader)} + entries * entry_bytes <= remote_eager_limit_bytes;
+  }
 
   std::uint64_t number = 0;
   /// Sums up the mode and the fields' types and widths, on which neighbours must agree.

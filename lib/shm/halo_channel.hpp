@@ -25,13 +25,10 @@ class HaloChannel {
     slots_[number % 2].number.store(number, std::memory_order_release);
     awaited_ = lends ? number : number - 1;
   }
-  /// Whether the round may end. If it has lent, `take_back(content)` is called once before that.
-  template <class TakeBack>
-  [[nodiscard]] bool is_answered(TakeBack take_back) {
+  /// Whether the round may end.
+  [[nodiscard]] bool is_answered() {
     if (answered_ >= awaited_) return true;
     answered_ = answer_.load(std::memory_order_acquire);
-    if (answered_ == published_ && awaited_ == published_)
-      take_back(slots_[published_ % 2].content);
     return answered_ >= awaited_;
   }
 

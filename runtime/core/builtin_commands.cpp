@@ -53,51 +53,99 @@ bool fits_one_kernel(const Queue& queue, std::span<Pointer const> buffers) {
          std::all_of(buffers.begin(), buffers.end(), [&](Pointer p) { return queue.reaches(p); });
 }
 
-/// A fold with more buffers than one kernel takes, or with some out of the device's reach. Scratch
-/// holds the running total and a few inputs, one chunk of each.
+/// A fold with more buffers than one kernel takes, or with some out of the device's reach. It works
+/// through a chunk at a time. Scratch holds the running total, and a slot for each input of a
+/// kernel that has to be copied in.
 class StagedFold {
  public:
-  StagedFold(Queue& queue, const Reduction& reduction, std::int64_t chunk_count)
+  StagedFold(Queue& queue, const Reduction& reduction, std::span<const void* const> inputs,
+             std::span<void* const> outputs, std::int64_t count)
       : queue_(queue),
         backend_(queue.device.backend),
         reduction_(reduction),
-        slot_bytes_((chunk_count * reduction.element_bytes + 255) / 256 * 256),
-        scratch_(queue, (1 + input_slots) * slot_bytes_) {}
+        inputs_(inputs),
+        outputs_(outputs),
+        count_(count),
+        slots_(1 + std::min<std::int64_t>(
+                       Fold::max_buffers,
+                       std::ranges::count_if(inputs, [&](auto p) { return !queue.reaches(p); }))),
+        chunk_(std::clamp<std::int64_t>(scratch_bytes / slots_ / reduction.element_bytes / 64 * 64,
+                                        1, count)),
+        slot_bytes_((chunk_ * reduction.element_bytes + 255) / 256 * 256),
+        scratch_(queue, slots_ * slot_bytes_) {}
 
-  void run(std::span<const void* const> inputs, std::span<void* const> outputs, std::int64_t first,
-           std::int64_t count) {
-    const std::int64_t offset = first * reduction_.element_bytes;
-    const std::int64_t bytes = count * reduction_.element_bytes;
-    char* const total = scratch_.data();
-    Fold fold{reduction_.type, reduction_.op, 0, 1, count, {}, {total}};
-    int staged = 0;
-    for (const void* whole : inputs) {
-      if (fold.input_count == Fold::max_buffers || staged == input_slots) {
+  void run() {
+    for (std::int64_t first = 0; first < count_; first += chunk_) {
+      Fold fold{reduction_.type, reduction_.op, 0, 0, std::min(chunk_, count_ - first), {}, {}};
+      const std::int64_t offset = first * reduction_.element_bytes;
+      for (auto rest = take_inputs(fold, inputs_, offset); !rest.empty();) {
+        fold.outputs[0] = scratch_.data();
+        fold.output_count = 1;
         backend_.fold(queue_.stream, fold);
-        fold.inputs[0] = total;
+        fold.inputs[0] = scratch_.data();
         fold.input_count = 1;
-        staged = 0;
+        rest = take_inputs(fold, rest, offset);
       }
-      const void* input = static_cast<const char*>(whole) + offset;
-      if (!queue_.reaches(whole)) {
-        char* slot = total + ++staged * slot_bytes_;
-        backend_.copy(queue_.stream, slot, input, bytes);
-        input = slot;
-      }
-      fold.inputs[fold.input_count++] = input;
-    }
-    backend_.fold(queue_.stream, fold);
-    for (void* output : outputs) {
-      backend_.copy(queue_.stream, static_cast<char*>(output) + offset, total, bytes);
+      write_outputs(fold, offset);
     }
   }
 
  private:
-  static constexpr int input_slots = 3;
+  static constexpr std::int64_t scratch_bytes = 4 * staging_chunk_bytes;
+
+  /// Calls `visit(i)` for each buffer, from the first that the device reaches and round again. When
+  /// every device folds its share of the same buffers, their copies then start at different peers.
+  template <class Pointer, class Visit>
+  void from_nearest(std::span<Pointer const> buffers, const Visit& visit) const {
+    const auto nearest = std::ranges::find_if(buffers, [&](auto p) { return queue_.reaches(p); });
+    for (std::int64_t i = 0; i < std::ssize(buffers); ++i)
+      visit((nearest - buffers.begin() + i) % std::ssize(buffers));
+  }
+
+  /// Adds as many inputs as fit, and returns the rest.
+  std::span<const void* const> take_inputs(Fold& fold, std::span<const void* const> inputs,
+                                           std::int64_t offset) {
+    const auto taken = std::min<std::size_t>(inputs.size(), Fold::max_buffers - fold.input_count);
+    char* slot = scratch_.data();
+    from_nearest(inputs.first(taken), [&](std::int64_t i) {
+      const void*& input = fold.inputs[fold.input_count + i];
+      input = static_cast<const char*>(inputs[i]) + offset;
+      if (queue_.reaches(inputs[i])) return;
+      slot += slot_bytes_;
+      backend_.copy(queue_.stream, slot, input, fold.count * reduction_.element_bytes);
+      input = slot;
+    });
+    fold.input_count += static_cast<int>(taken);
+    return inputs.subspan(taken);
+  }
+
+  /// The last kernel writes the outputs that it can. The others get copies of the total.
+  void write_outputs(Fold& fold, std::int64_t offset) {
+    const void* total = fold.inputs[0];
+    fold.output_count = 0;
+    if (fold.input_count > 1) total = fold.outputs[fold.output_count++] = scratch_.data();
+    std::int64_t offered = 0;
+    for (; offered < std::ssize(outputs_) && fold.output_count < Fold::max_buffers; ++offered) {
+      if (queue_.reaches(outputs_[offered]))
+        fold.outputs[fold.output_count++] = static_cast<char*>(outputs_[offered]) + offset;
+    }
+    if (fold.output_count > 0) backend_.fold(queue_.stream, fold);
+    from_nearest(outputs_, [&](std::int64_t i) {
+      if (i < offered && queue_.reaches(outputs_[i])) return;
+      char* const output = static_cast<char*>(outputs_[i]) + offset;
+      if (output != total)
+        backend_.copy(queue_.stream, output, total, fold.count * reduction_.element_bytes);
+    });
+  }
 
   Queue& queue_;
   Backend& backend_;
   const Reduction& reduction_;
+  std::span<const void* const> inputs_;
+  std::span<void* const> outputs_;
+  std::int64_t count_;
+  std::int64_t slots_;
+  std::int64_t chunk_;
   std::int64_t slot_bytes_;
   TemporaryBlock scratch_;
 };
@@ -159,29 +207,13 @@ void reduce_buffers(RunQueue& handle, const Reduction& reduction,
     std::copy(outputs.begin(), outputs.end(), fold.outputs);
     queue.device.backend.fold(queue.stream, fold);
   } else {
-    const std::int64_t chunk = chunk_elements(count, reduction.element_bytes);
-    StagedFold staged(queue, reduction, chunk);
-    for (std::int64_t first = 0; first < count; first += chunk) {
-      staged.run(inputs, outputs, first, std::min(chunk, count - first));
-    }
+    StagedFold(queue, reduction, inputs, outputs, count).run();
   }
   launch.finish();
 }
 
-void move_elements(RunQueue& handle, const ElementMove& move) {
-  Queue& queue = Queue::of(handle, "move_elements");
-  if (move.count == 0) return;
-  const std::int64_t unit_bytes =
-      move.accumulate == ScalarType::none
-          ? 1
-          : builtin_reduction(move.accumulate, BuiltinOp::sum).element_bytes;
-  if (move.element_bytes <= 0 || move.element_bytes % unit_bytes != 0) {
-    throw UsageError(fmt::format("move_elements: an element has {} bytes, not a multiple of {}",
-                                 move.element_bytes, unit_bytes));
-  }
-  Launch launch(handle, move.to_indices != nullptr ? "scatter" : "gather", move.count);
-  queue.device.backend.move(queue.stream, move);
-  launch.finish();
+bool kernels_reach(const RunQueue& queue, const void* pointer) {
+  return Queue::of(queue, "kernels_reach").reaches(pointer);
 }
 
 }  // namespace weft::detail

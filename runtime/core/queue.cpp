@@ -157,7 +157,11 @@ void Queue::free(Block* block) noexcept {
 bool Queue::reaches(const void* pointer) const {
   if (!device.traits.asynchronous) return true;
   const Location location = locate(runner, pointer);
-  return location.memory == Memory::pinned || location.device == device.index;
+  if (location.memory == Memory::pinned || location.device == device.index) return true;
+  // Another device's unified memory would migrate here, and back for its owner's next kernel.
+  if (location.memory != Memory::device) return false;
+  const DeviceScope current = device.scope();
+  return device.backend.reaches_peer(device.index, location.device, pointer);
 }
 
 ReductionScratch Queue::scratch(std::int64_t bytes) {

@@ -85,6 +85,11 @@ class WEFT_API Backend {
   /// The contents are dead once `stream` gets here, or at once if it is null.
   virtual void discard(const Stream* /*stream*/, void* /*data*/, std::int64_t /*bytes*/) {}
   [[nodiscard]] virtual Location locate(const void* pointer) = 0;
+  /// Whether kernels of `device` can use this device memory of `owner`, which is another device. It
+  /// turns on peer access if that helps.
+  [[nodiscard]] virtual bool reaches_peer(int /*device*/, int /*owner*/, const void* /*pointer*/) {
+    return false;
+  }
 
   /// Between any memory. No command is ever empty.
   virtual void copy(const Stream& stream, void* to, const void* from, std::int64_t bytes) = 0;
@@ -95,7 +100,7 @@ class WEFT_API Backend {
   /// The built-in kernels. They get only memory that the stream's device can use.
   virtual void fill(const Stream& stream, const Fill& fill) = 0;
   virtual void fold(const Stream& stream, const Fold& fold) = 0;
-  virtual void move(const Stream& stream, const ElementMove& move) = 0;
+  virtual void move(const Stream& stream, const MoveList& list) = 0;
   [[nodiscard]] virtual std::int64_t sort_workspace_bytes(const Sort& /*sort*/) { return 0; }
   virtual void sort(const Stream& stream, const Sort& sort) = 0;
 
@@ -128,7 +133,7 @@ class DeviceScope {
 };
 
 /// Raise it with any change to this header, or to a type that it passes.
-inline constexpr int plugin_interface_version = 3;
+inline constexpr int plugin_interface_version = 4;
 
 }  // namespace weft::detail
 

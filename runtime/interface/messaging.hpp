@@ -50,9 +50,13 @@ WEFT_API void wait_for_all_queues(const Runner& runner, RunQueue& library_queue)
 /// With pageable memory, a vendor's driver may hold the caller until the queue reaches the copy.
 WEFT_API void copy_bytes(RunQueue& queue, void* to, const void* from, std::int64_t bytes);
 
+/// Whether the queue's kernels can use the memory: it is pinned, or their device's, or that of a
+/// peer which lets them.
+[[nodiscard]] WEFT_API bool kernels_reach(const RunQueue& queue, const void* pointer);
+
 /// Folds one or more inputs from the left with a built-in operator, and writes the result to every
-/// output. An output may be exactly one of the inputs. Buffers that are not on the queue's device
-/// pass through its scratch memory in bounded chunks. Asynchronous, as `copy_bytes` is.
+/// output. An output may be exactly one of the inputs. Buffers that the queue's kernels cannot
+/// reach pass through its scratch memory in bounded chunks. Asynchronous, as `copy_bytes` is.
 WEFT_API void reduce_buffers(RunQueue& queue, const Reduction& reduction,
                              std::span<const void* const> inputs, std::span<void* const> outputs,
                              std::int64_t count);
@@ -60,37 +64,6 @@ WEFT_API void reduce_buffers(RunQueue& queue, const Reduction& reduction,
 /// For built-in operators. Asynchronous.
 WEFT_API void fill_identity(RunQueue& queue, const Reduction& reduction, void* out,
                             std::int64_t count);
-
-/// `to[to_indices[i]] = from[from_indices[i]]` for `i` in [0, count). A null list stands for `i`.
-/// Kernels of the queue's device must be able to use all four arrays, and on an asynchronous back
-/// end no destination may appear twice.
-struct ElementMove {
-  void* to = nullptr;
-  const std::int64_t* to_indices = nullptr;
-  const void* from = nullptr;
-  const std::int64_t* from_indices = nullptr;
-  std::int64_t count = 0;
-  std::int64_t element_bytes = 0;
-  /// Unless `none`, an element is one or more values of this type, and is added, not assigned.
-  ScalarType accumulate = ScalarType::none;
-};
-
-/// Asynchronous.
-WEFT_API void move_elements(RunQueue& queue, const ElementMove& move);
-
-/// `to[i] = from[indices[i]]`.
-inline void gather_elements(RunQueue& queue, void* to, const void* from,
-                            const std::int64_t* indices, std::int64_t count,
-                            std::int64_t element_bytes) {
-  move_elements(queue, {to, nullptr, from, indices, count, element_bytes});
-}
-
-/// `to[indices[i]] = from[i]`, or `+=`.
-inline void scatter_elements(RunQueue& queue, void* to, const std::int64_t* indices,
-                             const void* from, std::int64_t count, std::int64_t element_bytes,
-                             ScalarType accumulate = ScalarType::none) {
-  move_elements(queue, {to, indices, from, nullptr, count, element_bytes, accumulate});
-}
 
 /// Must return once `done(argument)` has returned true. `done` does not throw.
 using ProgressHook = void (*)(void* context, bool (*done)(void*), void* argument);

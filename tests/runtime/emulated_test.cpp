@@ -14,6 +14,7 @@
 
 #include "runtime/backends/emulated/test_controls.hpp"
 #include "runtime/interface/messaging.hpp"
+#include "runtime/interface/move_batch.hpp"
 #include "tests/support/catch.hpp"
 
 namespace {
@@ -93,14 +94,22 @@ TEST_CASE_METHOD(OnEmulated, "a built-in kernel refuses what a GPU could not do"
   Array<double> here(queue, 4);
   const Array<double> there(other, 4);
   const std::array<double, 4> host{};
-  CHECK_THROWS_WITH(weft::detail::gather_elements(queue, here.data(), there.data(), nullptr, 4, 8),
-                    ContainsSubstring("memory of device 1"));
-  CHECK_THROWS_WITH(weft::detail::gather_elements(queue, here.data(), host.data(), nullptr, 4, 8),
-                    ContainsSubstring("pageable"));
-  const Array<std::int64_t> twice(queue, std::array<std::int64_t, 2>{3, 3});
-  weft::detail::scatter_elements(queue, here.data(), twice.data(), here.data(), 2, 8);
-  CHECK_THROWS_WITH(queue.wait(), ContainsSubstring("element 3 twice"));
+  const Array<std::int64_t> twice(queue, std::array<std::int64_t, 4>{3, 3, 0, 1});
+  const auto move = [&](const std::int64_t* to_indices, const double* from) {
+    weft::detail::MoveBatch batch;
+    batch.add({here.data(), to_indices, from, nullptr, 4, 8});
+    batch.submit(queue, "move");
+    queue.wait();
+  };
+  emulated::allow_peer_access(true);
+  CHECK_THROWS_WITH(move(nullptr, there.data()), ContainsSubstring("memory of device 1"));
   emulated::clear_fault(2);
+  CHECK_THROWS_WITH(move(nullptr, host.data()), ContainsSubstring("pageable"));
+  emulated::clear_fault(2);
+  CHECK_THROWS_WITH(move(twice.data(), here.data()), ContainsSubstring("element 3 twice"));
+  emulated::clear_fault(2);
+  REQUIRE(weft::detail::kernels_reach(queue, there.data()));
+  CHECK_NOTHROW(move(nullptr, there.data()));
   CHECK_THROWS_AS(runner.wrap_queue(other.native_handle()), weft::UsageError);
 }
 

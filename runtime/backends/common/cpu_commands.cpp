@@ -21,18 +21,6 @@ void fill_words(char* to, std::int64_t count, const void* pattern) {
   for (std::int64_t i = 0; i < count; ++i) store_unaligned(to, i, word);
 }
 
-/// `apply(to, from)` for each element of the range.
-template <class Apply>
-void for_each_element(const ElementMove move, std::int64_t first, std::int64_t last,
-                      const Apply& apply) {
-  for (std::int64_t i = first; i < last; ++i) {
-    const std::int64_t to = move.to_indices != nullptr ? move.to_indices[i] : i;
-    const std::int64_t from = move.from_indices != nullptr ? move.from_indices[i] : i;
-    apply(static_cast<char*>(move.to) + to * move.element_bytes,
-          static_cast<const char*>(move.from) + from * move.element_bytes);
-  }
-}
-
 }  // namespace
 
 std::int64_t CopyTask::pieces() const { return pieces_of(bytes, piece_bytes); }
@@ -86,34 +74,29 @@ void FoldTask::operator()(std::int64_t begin, std::int64_t end) const {
   }
 }
 
-std::int64_t MoveTask::pieces() const {
-  return move.to_indices != nullptr ? 1 : pieces_of(move.count, piece_elements);
+void move_on_host(const ElementMove& move) {
+  const auto offset_of = [&](const std::int64_t* indices, std::int64_t place) {
+    return (indices != nullptr ? indices[place] : place) * move.element_bytes;
+  };
+  const auto source = [&](std::int64_t place) {
+    return static_cast<const char*>(move.from) + offset_of(move.from_indices, place);
+  };
+  for (std::int64_t i = 0; i < move.count; ++i) {
+    char* const to = static_cast<char*>(move.to) + offset_of(move.to_indices, i);
+    if (move.term_starts == nullptr) {
+      std::memcpy(to, source(i), move.element_bytes);
+      continue;
+    }
+    const Reduction& add = builtin_reduction(move.type, BuiltinOp::sum);
+    std::int64_t term = move.term_starts[i];
+    if (move.replaces) std::memcpy(to, source(term++), move.element_bytes);
+    for (; term < move.term_starts[i + 1]; ++term)
+      add.combine(nullptr, to, to, source(term), move.element_bytes / add.element_bytes);
+  }
 }
 
-void MoveTask::operator()(std::int64_t begin, std::int64_t end) const {
-  const std::int64_t first = begin * piece_elements;
-  const std::int64_t last = end == pieces() ? move.count : end * piece_elements;
-  const std::int64_t bytes = move.element_bytes;
-  if (move.accumulate == ScalarType::float64 && bytes == 8) {
-    for_each_element(move, first, last, [](char* to, const char* from) {
-      store_unaligned(to, 0, load_unaligned<double>(to, 0) + load_unaligned<double>(from, 0));
-    });
-  } else if (move.accumulate != ScalarType::none) {
-    const Reduction& add = builtin_reduction(move.accumulate, BuiltinOp::sum);
-    const std::int64_t values = bytes / add.element_bytes;
-    for_each_element(move, first, last, [&](char* to, const char* from) {
-      add.combine(nullptr, to, to, from, values);
-    });
-  } else if (bytes == 8) {
-    for_each_element(move, first, last,
-                     [](char* to, const char* from) { std::memmove(to, from, 8); });
-  } else if (bytes == 4) {
-    for_each_element(move, first, last,
-                     [](char* to, const char* from) { std::memmove(to, from, 4); });
-  } else {
-    for_each_element(move, first, last,
-                     [&](char* to, const char* from) { std::memmove(to, from, bytes); });
-  }
+void MoveTask::operator()(std::int64_t, std::int64_t) const {
+  for (std::int64_t i = 0; i < list.count; ++i) move_on_host(list.moves[i].move);
 }
 
 void SortTask::operator()(std::int64_t, std::int64_t) const {

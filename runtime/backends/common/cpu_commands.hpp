@@ -32,13 +32,15 @@ struct FoldTask {
   void operator()(std::int64_t begin, std::int64_t end) const;
 };
 
-/// One piece if it has a list of destinations, which may then repeat.
+/// In one piece.
 struct MoveTask {
-  ElementMove move;
+  MoveList list;
 
-  [[nodiscard]] std::int64_t pieces() const;
+  [[nodiscard]] static std::int64_t pieces() { return 1; }
   void operator()(std::int64_t begin, std::int64_t end) const;
 };
+
+void move_on_host(const ElementMove& move);
 
 /// A radix sort, in one piece.
 struct SortTask {

@@ -4,9 +4,9 @@
 // runtime header, and defined WEFT_GPU(name) to put the vendor's prefix before a name.
 
 #include <array>
-#include <atomic>
 #include <cctype>
 #include <cstdlib>
+#include <mutex>
 #include <optional>
 #include <string>
 #include <vector>
@@ -68,7 +68,7 @@ class GpuBackend : public KernelBackend {
     int count = 0;
     WEFT_GPU_CALL(GetDeviceCount, &count);
     for (int device = 0; device < count; ++device) describe(device);
-    peer_access_tried_ = std::vector<std::atomic<bool>>(infos_.size() * infos_.size());
+    peer_access_ = std::vector<PeerAccess>(infos_.size() * infos_.size());
   }
 
   std::vector<DeviceInfo> devices() final { return infos_; }
@@ -231,7 +231,29 @@ class GpuBackend : public KernelBackend {
  protected:
   [[nodiscard]] std::size_t device_count() const { return infos_.size(); }
 
+  /// Returns whether it is on. Where it is not, the driver copies through the host.
+  bool enable_peer_access(int device, Location peer) {
+    if (peer.memory != Memory::device || peer.device == device) return false;
+    PeerAccess& access = peer_access_[device * infos_.size() + peer.device];
+    std::call_once(access.tried, [&] {
+      const BesideCapture allowed;
+      int possible = 0;
+      if (has_failed(WEFT_GPU(DeviceCanAccessPeer)(&possible, device, peer.device)) ||
+          possible == 0)
+        return;
+      // The program may have enabled it already, or used up the device's peers.
+      const GpuStatus status = WEFT_GPU(DeviceEnablePeerAccess)(peer.device, 0);
+      access.is_on = !has_failed(status) || status == WEFT_GPU(ErrorPeerAccessAlreadyEnabled);
+    });
+    return access.is_on;
+  }
+
  private:
+  struct PeerAccess {
+    std::once_flag tried;
+    bool is_on = false;
+  };
+
   /// Pinned for every device, not only the current one.
   virtual GpuStatus allocate_pinned(void** data, std::size_t bytes) = 0;
   virtual GpuStatus free_pinned(void* data) = 0;
@@ -266,16 +288,6 @@ class GpuBackend : public KernelBackend {
     migrates_on_demand_.push_back(properties.concurrentManagedAccess != 0);
   }
 
-  /// Where there is none, the driver copies through the host.
-  void enable_peer_access(int device, Location peer) {
-    if (peer.memory != Memory::device || peer.device == device) return;
-    if (peer_access_tried_[device * infos_.size() + peer.device].exchange(true)) return;
-    int possible = 0;
-    WEFT_GPU_CALL(DeviceCanAccessPeer, &possible, device, peer.device);
-    // The program may have enabled it already, or used up the device's peers.
-    if (possible != 0) has_failed(WEFT_GPU(DeviceEnablePeerAccess)(peer.device, 0));
-  }
-
   static bool run_sort(void* stream, const Sort& sort, std::size_t& workspace_bytes) {
     bool in_spare = false;
     if (const char* reason = radix_sort(stream, sort, workspace_bytes, in_spare)) {
@@ -287,7 +299,7 @@ class GpuBackend : public KernelBackend {
   std::vector<DeviceInfo> infos_;
   /// Without that, prefetching and most advice are errors.
   std::vector<bool> migrates_on_demand_;
-  std::vector<std::atomic<bool>> peer_access_tried_;
+  std::vector<PeerAccess> peer_access_;
 };
 
 }  // namespace weft::detail

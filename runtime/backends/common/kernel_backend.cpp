@@ -19,26 +19,18 @@ void submit_builtin(const Stream& stream, std::int64_t items, const Kernel& kern
   }
 }
 
-std::int64_t address_of(const void* pointer) { return reinterpret_cast<std::intptr_t>(pointer); }
-
-/// The widest words that divide the element, and each of the addresses and strides in `bits`.
-WordLayout widest_words(std::int64_t element_bytes, std::int64_t bits) {
-  bits |= element_bytes;
-  const std::int64_t word_bytes = bits % 8 == 0 ? 8 : (bits % 4 == 0 ? 4 : 1);
-  return {word_bytes, element_bytes / word_bytes};
-}
-
 void fill_words(const Stream& stream, const Fill& fill) {
-  const WordLayout layout =
-      widest_words(fill.pattern_bytes, address_of(fill.to) | fill.stride_bytes);
+  const std::int64_t word_bytes =
+      widest_word_bytes(fill.pattern_bytes | address_bits(fill.to) | fill.stride_bytes);
+  const WordLayout layout{word_bytes, fill.pattern_bytes / word_bytes};
   submit_builtin(stream, fill.count * layout.words_per_element, FillWords{fill, layout});
 }
 
 template <class T>
 void fold_packets(const Stream& stream, const Fold& fold) {
   std::int64_t bits = 0;
-  for (int i = 0; i < fold.input_count; ++i) bits |= address_of(fold.inputs[i]);
-  for (int i = 0; i < fold.output_count; ++i) bits |= address_of(fold.outputs[i]);
+  for (int i = 0; i < fold.input_count; ++i) bits |= address_bits(fold.inputs[i]);
+  for (int i = 0; i < fold.output_count; ++i) bits |= address_bits(fold.outputs[i]);
   FoldPackets<T> kernel{fold, bits % 16 == 0 ? fold.count / FoldPackets<T>::lanes : 0};
   if (fold.type == ScalarType::boolean) kernel.fold.op = operator_on_bytes(fold.op);
   submit_builtin(stream, kernel.items(), kernel);
@@ -48,7 +40,7 @@ void fold_packets(const Stream& stream, const Fold& fold) {
 
 void KernelBackend::fill(const Stream& stream, const Fill& fill) {
   const std::int64_t bytes = fill.pattern_bytes;
-  if (bytes != fill.stride_bytes || 8 % bytes != 0 || address_of(fill.to) % 8 != 0) {
+  if (bytes != fill.stride_bytes || 8 % bytes != 0 || address_bits(fill.to) % 8 != 0) {
     fill_words(stream, fill);
     return;
   }
@@ -97,19 +89,8 @@ void KernelBackend::fold(const Stream& stream, const Fold& fold) {
   }
 }
 
-void KernelBackend::move(const Stream& stream, const ElementMove& move) {
-  if (move.accumulate == ScalarType::none) {
-    const WordLayout layout =
-        widest_words(move.element_bytes, address_of(move.to) | address_of(move.from));
-    submit_builtin(stream, move.count * layout.words_per_element, MoveWords{move, layout});
-    return;
-  }
-  ElementMove real = move;
-  if (move.accumulate == ScalarType::complex64) real.accumulate = ScalarType::float32;
-  if (move.accumulate == ScalarType::complex128) real.accumulate = ScalarType::float64;
-  const std::int64_t value_bytes = builtin_reduction(real.accumulate, BuiltinOp::sum).element_bytes;
-  const WordLayout layout{value_bytes, move.element_bytes / value_bytes};
-  submit_builtin(stream, move.count * layout.words_per_element, AddWords{{real, layout}});
+void KernelBackend::move(const Stream& stream, const MoveList& list) {
+  submit_builtin(stream, list.items, MoveWords{list});
 }
 
 }  // namespace weft::detail

@@ -10,7 +10,7 @@ class KernelBackend : public Backend {
  public:
   void fill(const Stream& stream, const Fill& fill) final;
   void fold(const Stream& stream, const Fold& fold) final;
-  void move(const Stream& stream, const ElementMove& move) final;
+  void move(const Stream& stream, const MoveList& list) final;
 };
 
 }  // namespace weft::detail

@@ -5,11 +5,8 @@
 
 #include <cstdint>
 
-#include <weft/exact_sum.hpp>
-
 #include "runtime/interface/builtin_types.hpp"
 #include "runtime/interface/commands.hpp"
-#include "runtime/interface/messaging.hpp"
 
 namespace weft::detail {
 
@@ -51,43 +48,44 @@ struct FillWords {
 };
 
 struct MoveWords {
-  ElementMove move;
-  WordLayout layout;
+  MoveList list;
 
-  [[nodiscard]] WEFT_FUNCTION std::int64_t offset_in(const std::int64_t* indices,
-                                                     WordLayout::Position at) const {
-    const std::int64_t element = indices != nullptr ? indices[at.element] : at.element;
-    return element * move.element_bytes + at.offset_bytes;
-  }
-  [[nodiscard]] WEFT_FUNCTION void* to(WordLayout::Position at) const {
-    return static_cast<char*>(move.to) + offset_in(move.to_indices, at);
-  }
-  [[nodiscard]] WEFT_FUNCTION const void* from(WordLayout::Position at) const {
-    return static_cast<const char*>(move.from) + offset_in(move.from_indices, at);
-  }
-
-  WEFT_FUNCTION void operator()(std::int64_t item) const {
-    const WordLayout::Position at = layout.position_of(item);
-    layout.copy_word(to(at), from(at));
-  }
-};
-
-/// A word is one value of a type that is not complex.
-struct AddWords : MoveWords {
-  WEFT_FUNCTION void operator()(std::int64_t item) const {
-    const WordLayout::Position at = layout.position_of(item);
-    void* const total = to(at);
-    const void* const term = from(at);
-    if (move.accumulate == ScalarType::exact_sum) {
-      *static_cast<ExactSum*>(total) += *static_cast<const ExactSum*>(term);
-    } else if (move.accumulate == ScalarType::boolean) {
-      *static_cast<std::uint8_t*>(total) |= *static_cast<const std::uint8_t*>(term);
-    } else {
-      visit_real_type(move.accumulate, [&](auto zero) {
-        using T = decltype(zero);
-        *static_cast<T*>(total) = Sum{}(*static_cast<T*>(total), *static_cast<const T*>(term));
-      });
+  /// The last move that starts at or before the item.
+  [[nodiscard]] WEFT_FUNCTION const ListedMove& move_of(std::int64_t item) const {
+    std::int64_t low = 0;
+    for (std::int64_t high = list.count; high - low > 1;) {
+      const std::int64_t middle = (low + high) / 2;
+      if (list.moves[middle].first_item <= item) {
+        low = middle;
+      } else {
+        high = middle;
+      }
     }
+    return list.moves[low];
+  }
+
+  WEFT_FUNCTION void operator()(std::int64_t item) const {
+    const ListedMove& listed = move_of(item);
+    const ElementMove& move = listed.move;
+    const WordLayout layout{listed.word_bytes, listed.words_per_element};
+    const WordLayout::Position at = layout.position_of(item - listed.first_item);
+    const auto offset_of = [&](const std::int64_t* indices, std::int64_t place) {
+      return (indices != nullptr ? indices[place] : place) * move.element_bytes + at.offset_bytes;
+    };
+    const auto source = [&](std::int64_t place) -> const void* {
+      return static_cast<const char*>(move.from) + offset_of(move.from_indices, place);
+    };
+    void* const to = static_cast<char*>(move.to) + offset_of(move.to_indices, at.element);
+
+    if (move.term_starts == nullptr) return layout.copy_word(to, source(at.element));
+    visit_real_type(move.type, [&](auto zero) {
+      using T = decltype(zero);
+      std::int64_t term = move.term_starts[at.element];
+      const std::int64_t end = move.term_starts[at.element + 1];
+      T total = *static_cast<const T*>(move.replaces ? source(term++) : to);
+      for (; term < end; ++term) total = Sum{}(total, *static_cast<const T*>(source(term)));
+      *static_cast<T*>(to) = total;
+    });
   }
 };
 

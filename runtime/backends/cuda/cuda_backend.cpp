@@ -96,6 +96,15 @@ class CudaBackend final : public GpuBackend<cudaDeviceProp> {
     }
   }
 
+  /// Peer access leaves out the memory of `cudaMallocAsync` and `cuMemCreate`, which is mapped for
+  /// each device separately. Such memory has no address on the current device.
+  bool reaches_peer(int device, int owner, const void* pointer) override {
+    if (!enable_peer_access(device, {Memory::device, owner})) return false;
+    cudaPointerAttributes attributes{};
+    WEFT_GPU_CALL(PointerGetAttributes, &attributes, pointer);
+    return attributes.devicePointer == pointer;
+  }
+
   void begin_range(const char* name) noexcept override { nvtxRangePushA(name); }
   void end_range() noexcept override { nvtxRangePop(); }
 

@@ -122,16 +122,31 @@ Location EmulatedBackend::locate(const void* pointer) {
   return {Memory::host, -1};
 }
 
+bool EmulatedBackend::reaches_peer(int index, int owner, const void*) {
+  require_current(index);
+  const std::lock_guard lock(mutex_);
+  if (allows_peer_access_) peers_.emplace(index, owner);
+  return allows_peer_access_;
+}
+
+void EmulatedBackend::allow_peer_access(bool allowed) {
+  const std::lock_guard lock(mutex_);
+  allows_peer_access_ = allowed;
+  peers_.clear();
+}
+
 void EmulatedBackend::require_reachable(int index, const void* pointer) {
   const Location location = locate(pointer);
   if (location.memory == Memory::host) {
     throw DeviceError(
         fmt::format("a kernel of emulated device {} was given pageable host memory", index));
   }
-  if (location.memory == Memory::device && location.device != index) {
-    throw DeviceError(fmt::format("a kernel of emulated device {} was given memory of device {}",
-                                  index, location.device));
-  }
+  if (location.memory != Memory::device || location.device == index) return;
+  const std::lock_guard lock(mutex_);
+  if (peers_.contains({index, location.device})) return;
+  throw DeviceError(fmt::format(
+      "a kernel of emulated device {} was given memory of device {}, without peer access", index,
+      location.device));
 }
 
 }  // namespace weft::detail

@@ -42,23 +42,13 @@ struct FaultTask {
 };
 
 /// A GPU would lose updates to a destination that appears twice.
-struct StrictMoveTask {
-  MoveTask task;
-
-  [[nodiscard]] std::int64_t pieces() const { return task.pieces(); }
-  void operator()(std::int64_t begin, std::int64_t end) const {
-    if (const std::int64_t* indices = task.move.to_indices) {
-      thread_local std::vector<std::int64_t> sorted;
-      sorted.assign(indices, indices + task.move.count);
-      if (!std::is_sorted(indices, indices + task.move.count)) std::ranges::sort(sorted);
-      if (const auto twice = std::adjacent_find(sorted.begin(), sorted.end());
-          twice != sorted.end()) {
-        throw DeviceError(fmt::format("a scatter names element {} twice", *twice));
-      }
-    }
-    task(begin, end);
-  }
-};
+void require_distinct(const std::int64_t* indices, std::int64_t count) {
+  thread_local std::vector<std::int64_t> sorted;
+  sorted.assign(indices, indices + count);
+  if (!std::is_sorted(indices, indices + count)) std::ranges::sort(sorted);
+  if (const auto twice = std::adjacent_find(sorted.begin(), sorted.end()); twice != sorted.end())
+    throw DeviceError(fmt::format("a scatter names element {} twice", *twice));
+}
 
 }  // namespace
 
@@ -130,6 +120,7 @@ void EmulatedBackend::check_foreign_stream(const Stream& stream) {
 }
 
 void EmulatedBackend::synchronize(const Stream& stream) {
+  log_.add(emulated::DeviceCall::Kind::synchronization, stream);
   stream_of(stream).end().wait();
   device(stream.device).throw_if_faulted();
 }
@@ -152,6 +143,7 @@ void EmulatedBackend::record(const Stream& stream, NativeEvent native) {
 }
 
 void EmulatedBackend::wait_event(const Stream& stream, NativeEvent event) {
+  log_.add(emulated::DeviceCall::Kind::stream_wait, stream);
   EmulatedStream& target = stream_of(stream);
   const StreamPoint point = emulated_event(event).point;
   if (point.stream == &target || point.has_passed()) return;
@@ -169,6 +161,7 @@ bool EmulatedBackend::is_complete(NativeEvent native) {
 void EmulatedBackend::synchronize_event(NativeEvent native) {
   EmulatedEvent& event = emulated_event(native);
   require_current(event.device.index);
+  log_.add(emulated::DeviceCall::Kind::synchronization, {event.point.stream, event.device.index});
   event.point.wait();
   event.device.throw_if_faulted();
 }
@@ -179,6 +172,7 @@ double EmulatedBackend::elapsed_seconds(NativeEvent start, NativeEvent stop) {
 }
 
 void EmulatedBackend::copy(const Stream& stream, void* to, const void* from, std::int64_t bytes) {
+  log_.add(emulated::DeviceCall::Kind::copy, stream, index_of_owner(from), index_of_owner(to));
   submit_task(stream, CopyTask{unprotected(to), unprotected(from), bytes});
 }
 
@@ -193,26 +187,48 @@ void EmulatedBackend::advise(const Stream& stream, const void*, std::int64_t, Ad
 }
 
 void EmulatedBackend::fill(const Stream& stream, const Fill& fill) {
+  log_.add(emulated::DeviceCall::Kind::kernel, stream);
   FillTask task{fill};
   task.fill.to = for_kernel(stream, fill.to);
   submit_task(stream, task);
 }
 
 void EmulatedBackend::fold(const Stream& stream, const Fold& fold) {
+  log_.add(emulated::DeviceCall::Kind::kernel, stream);
   FoldTask task{fold};
   for (const void*& input : task.fold.inputs) input = for_kernel(stream, input);
   for (void*& output : task.fold.outputs) output = for_kernel(stream, output);
   submit_task(stream, task);
 }
 
-void EmulatedBackend::move(const Stream& stream, const ElementMove& move) {
-  submit_task(stream,
-              StrictMoveTask{{{for_kernel(stream, move.to), for_kernel(stream, move.to_indices),
-                               for_kernel(stream, move.from), for_kernel(stream, move.from_indices),
-                               move.count, move.element_bytes, move.accumulate}}});
+/// Reads its list when it runs, as a GPU's kernel does, and takes the moves from last to first.
+struct EmulatedBackend::StrictMoveTask {
+  EmulatedBackend* backend;
+  Stream stream;
+  MoveList list;
+
+  static std::int64_t pieces() { return 1; }
+  void operator()(std::int64_t, std::int64_t) const {
+    const auto translate = [this](auto*&... pointers) {
+      ((pointers = backend->for_kernel(stream, pointers)), ...);
+    };
+    const ListedMove* const moves = backend->for_kernel(stream, list.moves);
+    for (std::int64_t i = list.count - 1; i >= 0; --i) {
+      ElementMove move = moves[i].move;
+      translate(move.to, move.to_indices, move.from, move.from_indices, move.term_starts);
+      if (move.to_indices != nullptr) require_distinct(move.to_indices, move.count);
+      move_on_host(move);
+    }
+  }
+};
+
+void EmulatedBackend::move(const Stream& stream, const MoveList& list) {
+  log_.add(emulated::DeviceCall::Kind::kernel, stream);
+  submit_task(stream, StrictMoveTask{this, stream, list});
 }
 
 void EmulatedBackend::sort(const Stream& stream, const Sort& sort) {
+  log_.add(emulated::DeviceCall::Kind::kernel, stream);
   submit_task(stream,
               SortTask{{for_kernel(stream, sort.keys), for_kernel(stream, sort.spare_keys),
                         for_kernel(stream, sort.values), for_kernel(stream, sort.spare_values),

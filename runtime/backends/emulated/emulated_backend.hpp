@@ -4,8 +4,10 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <set>
 #include <vector>
 
+#include "runtime/backends/emulated/call_log.hpp"
 #include "runtime/backends/emulated/emulated_device.hpp"
 #include "runtime/interface/backend.hpp"
 #include "runtime/interface/runtime_settings.hpp"
@@ -39,13 +41,14 @@ class EmulatedBackend final : public Backend {
   void mark_end(const Stream& stream, void* data, std::int64_t bytes) override;
   void discard(const Stream* stream, void* data, std::int64_t bytes) override;
   Location locate(const void* pointer) override;
+  bool reaches_peer(int device, int owner, const void* pointer) override;
 
   void copy(const Stream& stream, void* to, const void* from, std::int64_t bytes) override;
   void prefetch(const Stream& stream, const void* data, std::int64_t bytes, Place place) override;
   void advise(const Stream& stream, const void* data, std::int64_t bytes, Advice advice) override;
   void fill(const Stream& stream, const Fill& fill) override;
   void fold(const Stream& stream, const Fold& fold) override;
-  void move(const Stream& stream, const ElementMove& move) override;
+  void move(const Stream& stream, const MoveList& list) override;
   void sort(const Stream& stream, const Sort& sort) override;
 
   void run(const Stream& stream, const CpuKernel& kernel, const void* task,
@@ -63,6 +66,8 @@ class EmulatedBackend final : public Backend {
   [[nodiscard]] std::int64_t prefetched_bytes() const { return prefetched_bytes_; }
   [[nodiscard]] Advice latest_advice() const { return latest_advice_; }
   void inject_fault(const Stream& stream);
+  void allow_peer_access(bool allowed);
+  [[nodiscard]] CallLog& log() { return log_; }
 
   /// The calling thread's.
   static int& current_device();
@@ -77,6 +82,8 @@ class EmulatedBackend final : public Backend {
     std::int64_t used_bytes = 0;
     std::int64_t cap_bytes = -1;
   };
+
+  struct StrictMoveTask;
 
   static void require_current(int device);
   static EmulatedStream& stream_of(const Stream& stream);
@@ -97,16 +104,25 @@ class EmulatedBackend final : public Backend {
     return unprotected(pointer);
   }
   void require_reachable(int device, const void* pointer);
+  /// -1 for all but device memory.
+  [[nodiscard]] int index_of_owner(const void* pointer) const {
+    const EmulatedDevice* owner = owner_of(pointer);
+    return owner != nullptr ? owner->index : -1;
+  }
 
   const RuntimeSettings settings_;
   std::vector<std::unique_ptr<EmulatedDevice>> devices_;
   std::atomic<std::int64_t> prefetched_bytes_{0};
   std::atomic<Advice> latest_advice_{Advice::none};
+  CallLog log_;
 
   /// Guards the rest.
   std::mutex mutex_;
   std::map<std::uintptr_t, Region> regions_;
   std::map<std::pair<int, Memory>, Budget> budgets_;
+  bool allows_peer_access_ = true;
+  /// A device, and a peer whose memory it has asked to use.
+  std::set<std::pair<int, int>> peers_;
 };
 
 /// The process's one instance.

@@ -47,5 +47,10 @@ void set_single_connection(int device, bool single) {
   emulated_backend().device(device).set_single_connection(single);
 }
 
+void allow_peer_access(bool allowed) { emulated_backend().allow_peer_access(allowed); }
+
+void start_logging() { emulated_backend().log().start(); }
+std::vector<DeviceCall> stop_logging() { return emulated_backend().log().stop(); }
+
 }  // namespace emulated
 }  // namespace weft::detail

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <vector>
 
 #include <weft/detail/export.hpp>
 #include <weft/memory.hpp>
@@ -39,6 +40,30 @@ WEFT_API void free_foreign(int device, Memory memory, void* pointer);
 /// Runs the commands of all of a device's queues one by one, in the order submitted, as
 /// `CUDA_DEVICE_MAX_CONNECTIONS=1` may. It first lets the device's queues run dry.
 WEFT_API void set_single_connection(int device, bool single);
+
+/// Whether a device's built-in kernels may be given a peer's memory, once the runtime has asked for
+/// access. They may at first. Call it while the devices are idle: it forgets who has asked.
+WEFT_API void allow_peer_access(bool allowed);
+
+/// Something that a thread asked of a device. The program's own kernels are not among them.
+struct DeviceCall {
+  enum class Kind : std::uint8_t {
+    kernel,
+    copy,
+    stream_wait,      ///< A stream is to wait for an event.
+    synchronization,  ///< The thread blocks until a stream or an event is done.
+  };
+
+  Kind kind;
+  int device;
+  const void* stream;
+  /// For a copy, the owners of device memory. Otherwise -1.
+  int from_device, to_device;
+};
+
+WEFT_API void start_logging();
+/// Returns the calls since `start_logging`, in their order.
+WEFT_API std::vector<DeviceCall> stop_logging();
 
 }  // namespace emulated
 }  // namespace weft::detail

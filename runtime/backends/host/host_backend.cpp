@@ -36,8 +36,8 @@ void HostBackend::fill(const Stream& stream, const Fill& fill) { run_task(stream
 
 void HostBackend::fold(const Stream& stream, const Fold& fold) { run_task(stream, FoldTask{fold}); }
 
-void HostBackend::move(const Stream& stream, const ElementMove& move) {
-  run_task(stream, MoveTask{move});
+void HostBackend::move(const Stream& stream, const MoveList& list) {
+  run_task(stream, MoveTask{list});
 }
 
 void HostBackend::sort(const Stream& stream, const Sort& sort) { run_task(stream, SortTask{sort}); }

@@ -31,7 +31,7 @@ class WEFT_API HostBackend : public Backend {
   void copy(const Stream& stream, void* to, const void* from, std::int64_t bytes) override;
   void fill(const Stream& stream, const Fill& fill) override;
   void fold(const Stream& stream, const Fold& fold) override;
-  void move(const Stream& stream, const ElementMove& move) override;
+  void move(const Stream& stream, const MoveList& list) override;
   void sort(const Stream& stream, const Sort& sort) override;
 
   void run(const Stream& stream, const CpuKernel& kernel, const void* task,

@@ -1,6 +1,7 @@
 simulated_tests = executable(
   'simulated-tests',
   'checking.cpp',
+  'device_counts.cpp',
   'device_paths.cpp',
   'endings.cpp',
   'hangs.cpp',
@@ -29,10 +30,11 @@ foreach name, filter : {
   'endings': '[endings]',
   'checking mode': '[checking]',
   'settings': '[settings]',
-  'device paths': '[paths]',
 }
   test(name, simulated_tests, args: filter, timeout: 600)
 endforeach
+
+test('device paths', simulated_tests, args: '[paths]', env: {'WEFT_EMULATED_DEVICES': '8'}, timeout: 600)
 
 # These mostly wait, and their risk is a race, so ThreadSanitizer always runs them.
 hangs_suite = get_option('b_sanitize') == 'thread' ? [] : heavy_suite

@@ -49,12 +49,14 @@ struct HaloRounds {
       *field = round + 1;
       if (out != nullptr) offer(*out, round, *field);
       if (in != nullptr) take(*in, round);
-      if (out != nullptr && slip != HaloSlip::ends_unanswered) await_answer(*out, round);
+      if (out != nullptr && slip != HaloSlip::ends_unanswered) await_answer(*out);
     }
   }
 
   void offer(HaloChannel& out, int round, const int& field) const {
     HaloPost& post = out.next_offer();
+    if (slip == HaloSlip::none && round >= 2)
+      require(post.read == round - 1, "a slot is filled before its last reading has ended");
     const bool waits = lends(round) && slip != HaloSlip::lends_as_if_packed;
     if (slip == HaloSlip::publishes_before_filling) out.publish(waits);
     // The block grows, so the one that was there is freed.
@@ -72,15 +74,10 @@ struct HaloRounds {
     if (slip != HaloSlip::answers_before_reading) in.answer();
   }
 
-  void await_answer(HaloChannel& out, int round) const {
-    int taken_back = 0;
-    const auto poll = [&] {
-      return out.is_answered([&](const HaloPost& post) { taken_back += post.read; });
-    };
+  static void await_answer(HaloChannel& out) {
+    const auto poll = [&] { return out.is_answered(); };
     if (!poll()) spin_until(std::ref(poll));
     require(poll(), "an answer is forgotten");
-    if (slip == HaloSlip::none)
-      require(taken_back == (lends(round) ? round + 1 : 0), "a loan is not taken back once");
   }
 };
 

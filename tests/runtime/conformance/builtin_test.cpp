@@ -4,6 +4,7 @@
 #include <cstring>
 #include <numeric>
 
+#include "runtime/interface/move_batch.hpp"
 #include "tests/runtime/conformance/fixture.hpp"
 
 namespace conformance {
@@ -158,43 +159,75 @@ TEST_CASE_METHOD(Fixture, "a fold takes many buffers, from any memory and device
   }
 }
 
-TEST_CASE_METHOD(Fixture, "gather and scatter move elements of any width") {
-  const std::vector<Index> order = {4, 0, 7, 2, 5};
-  const Array<Index> indices(queue, order);
-  for (const Index width : {1, 3, 4, 8, 12, 24}) {
+TEST_CASE_METHOD(Fixture, "one kernel gathers or scatters elements of many widths") {
+  const Array<Index> indices(queue, std::vector<Index>{4, 0, 7, 2, 5});
+  const std::array<Index, 6> widths{1, 3, 4, 8, 12, 24};
+  std::vector<unsigned char> field(8 * widths.back());
+  std::iota(field.begin(), field.end(), 1);
+  const Array<unsigned char> source(queue, field);
+  std::vector<Array<unsigned char>> packed;
+  std::vector<Array<unsigned char>> targets;
+  detail::MoveBatch batch;
+  for (const Index width : widths) {
+    queue.fill(targets.emplace_back(queue, 8 * width), 0);
+    batch.add({packed.emplace_back(queue, 5 * width).data(), nullptr, source.data(), indices.data(),
+               5, width});
+  }
+  batch.submit(queue, "gather");
+  for (std::size_t i = 0; i < widths.size(); ++i)
+    batch.add({targets[i].data(), indices.data(), packed[i].data(), nullptr, 5, widths[i]});
+  batch.submit(queue, "scatter");
+
+  for (std::size_t i = 0; i < widths.size(); ++i) {
+    const Index width = widths[i];
     CAPTURE(width);
-    std::vector<unsigned char> field(8 * width);
-    std::iota(field.begin(), field.end(), 1);
-    const Array<unsigned char> source(queue, field);
-    Array<unsigned char> packed(queue, 5 * width);
-    Array<unsigned char> target(queue, 8 * width);
-    queue.fill(target, 0);
-    detail::gather_elements(queue, packed.data(), source.data(), indices.data(), 5, width);
-    detail::scatter_elements(queue, target.data(), indices.data(), packed.data(), 5, width);
-    CHECK(packed.to_vector()[2 * width] == field[7 * width]);
-    for (const Index skipped : {1, 3, 6}) std::fill_n(&field[skipped * width], width, 0);
-    CHECK(target.to_vector() == field);
+    CHECK(packed[i].to_vector()[2 * width] == field[7 * width]);
+    std::vector<unsigned char> expected(field.begin(), field.begin() + 8 * width);
+    for (const Index skipped : {1, 3, 6}) std::fill_n(&expected[skipped * width], width, 0);
+    CHECK(targets[i].to_vector() == expected);
   }
 }
 
+TEST_CASE_METHOD(Fixture, "a batch runs more different lists than it keeps") {
+  constexpr Index lists = 20;
+  std::vector<Index> numbers(lists);
+  std::iota(numbers.begin(), numbers.end(), 1);
+  const Array<Index> source(queue, numbers);
+  Array<Index> target(queue, lists);
+  detail::MoveBatch batch;
+  for (const Index stride : {1, 19, 7}) {
+    queue.fill(target, 0);
+    for (Index i = 0; i < lists; ++i) {
+      const Index at = i * stride % lists;
+      batch.add({target.data() + at, nullptr, source.data() + at, nullptr, 1, 8});
+      batch.submit(queue, "move");
+    }
+    CHECK(target.to_vector() == numbers);
+  }
+}
+
+/// The third element gains the first term and then the third, and the first gains the second.
 template <class T>
-std::vector<T> scatter_added(RunQueue& queue, const std::vector<T>& totals,
-                             const std::vector<T>& terms, Index components) {
+std::vector<T> with_terms_added(RunQueue& queue, const std::vector<T>& totals,
+                                const std::vector<T>& terms, bool replaces) {
   Array<T> to(queue, totals);
   const Array<T> from(queue, terms);
-  const Array<Index> indices(queue, std::array<Index, 2>{2, 0});
-  detail::scatter_elements(queue, to.data(), indices.data(), from.data(), 2,
-                           components * Index{sizeof(T)}, detail::scalar_type_of<T>());
+  const Array<Index> targets(queue, std::array<Index, 2>{2, 0});
+  const Array<Index> places(queue, std::array<Index, 3>{0, 2, 1});
+  const Array<Index> starts(queue, std::array<Index, 3>{0, 2, 3});
+  detail::MoveBatch batch;
+  batch.add({to.data(), targets.data(), from.data(), places.data(), 2,
+             std::ssize(totals) / 3 * Index{sizeof(T)}, starts.data(), detail::scalar_type_of<T>(),
+             replaces});
+  batch.submit(queue, "sum");
   return to.to_vector();
 }
 
-TEST_CASE_METHOD(Fixture, "a scatter can add") {
-  using Complex = std::complex<float>;
-  CHECK(scatter_added<double>(queue, {1, 2, 3}, {10, 20}, 1) == std::vector<double>{21, 2, 13});
-  CHECK(scatter_added<std::int16_t>(queue, {1, 2, 3, 4, 5, 6}, {-10, 20, 30, 40}, 2) ==
-        std::vector<std::int16_t>{31, 42, 3, 4, -5, 26});
-  CHECK(scatter_added<Complex>(queue, {{1, 2}, {3, 4}, {5, 6}}, {{1, 0}, {0, 1}}, 1) ==
-        std::vector<Complex>{{1, 3}, {3, 4}, {6, 6}});
+TEST_CASE_METHOD(Fixture, "a move can add its terms, in order") {
+  CHECK(with_terms_added<double>(queue, {1, 2, 1e30}, {-1e30, 20, 3}, false) ==
+        std::vector<double>{21, 2, 3});
+  CHECK(with_terms_added<std::int16_t>(queue, {1, 2, 3, 4, 5, 6}, {-10, 20, 30, 40, 7, 8}, true) ==
+        std::vector<std::int16_t>{30, 40, 3, 4, -3, 28});
 }
 
 }  // namespace conformance
