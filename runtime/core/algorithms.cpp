@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <weft/algorithms.hpp>
+#include <weft/detail/alignment.hpp>
 #include <weft/error.hpp>
 
 #include "runtime/core/builtin_commands.hpp"
@@ -12,7 +13,7 @@ void sort_indices(RunQueue& handle, View<std::uint64_t> keys, View<std::int64_t>
                   int key_bits) {
   Queue& queue = Queue::of(handle, "sort_by_key");
   Launch launch(handle, "sort_by_key", keys.size());
-  const std::int64_t array_bytes = (keys.size() * 8 + 255) / 256 * 256;
+  const std::int64_t array_bytes = round_up(keys.size() * 8, 256);
   Sort sort{keys.data(), nullptr, indices.data(), nullptr, keys.size(), key_bits, nullptr, 0};
   sort.workspace_bytes = queue.device.backend.sort_workspace_bytes(sort);
   const TemporaryBlock scratch(queue, 2 * array_bytes + sort.workspace_bytes);

@@ -6,6 +6,8 @@
 #include <cstdlib>
 #include <numeric>
 
+#include <weft/detail/alignment.hpp>
+
 #include "runtime/core/layout_cursor.hpp"
 #include "runtime/interface/layouts.hpp"
 
@@ -58,7 +60,7 @@ class StrideSum {
     const auto [stride, most] = terms_[terms - 1];
     const std::int64_t shortfall = std::max<std::int64_t>(low - reach_[terms - 1], 0);
     const std::int64_t last = std::min(most, high / stride);
-    for (std::int64_t factor = (shortfall + stride - 1) / stride; factor <= last; ++factor) {
+    for (std::int64_t factor = divide_up(shortfall, stride); factor <= last; ++factor) {
       if (search(terms - 1, low - factor * stride, high - factor * stride)) return true;
     }
     return false;

@@ -5,6 +5,8 @@
 #include <exception>
 #include <utility>
 
+#include <weft/detail/alignment.hpp>
+
 namespace weft::detail {
 namespace {
 
@@ -13,7 +15,7 @@ namespace {
 std::int64_t block_bytes_for(std::int64_t bytes) {
   const auto power = static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(bytes)));
   const std::int64_t step = std::clamp<std::int64_t>(power / 8, 256, std::int64_t{2} << 20);
-  return (bytes + step - 1) / step * step;
+  return round_up(bytes, step);
 }
 
 std::size_t bin_of(std::int64_t block_bytes) {

@@ -88,7 +88,7 @@ template <class T, class Op, class Terms>
 struct CpuReduction : ReductionPlan<T, Op, Terms> {
   void operator()(std::int64_t first_part, std::int64_t last_part) const {
     const std::int64_t count = this->terms.count;
-    const std::int64_t share = (count + this->parts - 1) / this->parts;
+    const std::int64_t share = divide_up(count, this->parts);
     for (std::int64_t part = first_part; part < last_part; ++part) {
       const std::int64_t end = (part + 1) * share < count ? (part + 1) * share : count;
       T total = fold_range<T>(this->op, this->terms, part * share, end);

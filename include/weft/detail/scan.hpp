@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include <weft/array.hpp>
+#include <weft/detail/alignment.hpp>
 #include <weft/detail/compiler.hpp>
 #include <weft/detail/launch.hpp>
 #include <weft/operators.hpp>
@@ -39,7 +40,7 @@ struct RunScan {
       scan(totals, totals, 0, runs, total, false);
       return;
     }
-    const std::int64_t share = (count + runs - 1) / runs;
+    const std::int64_t share = divide_up(count, runs);
     const std::int64_t end = (run + 1) * share < count ? (run + 1) * share : count;
     if (step == Step::scan_runs) {
       scan(input, output, run * share, end, runs > 1 ? totals[run] : total, inclusive);

@@ -11,6 +11,8 @@
 #include <string>
 #include <vector>
 
+#include <weft/detail/alignment.hpp>
+
 #include "runtime/backends/common/kernel_backend.hpp"
 #include "runtime/backends/common/radix_sort.hpp"
 
@@ -151,7 +153,8 @@ class GpuBackend : public KernelBackend {
 
   void* allocate(int, Memory memory, std::int64_t bytes) final {
     const auto size = static_cast<std::size_t>(bytes);
-    if (memory == Memory::host) return std::aligned_alloc(64, (size + 63) / 64 * 64);
+    if (memory == Memory::host)
+      return std::aligned_alloc(base_alignment, round_up(size, base_alignment));
     const BesideCapture allowed;
     void* data = nullptr;
     GpuStatus status = WEFT_GPU(Success);

@@ -5,6 +5,8 @@
 #include <cstdlib>
 #include <iterator>
 
+#include <weft/detail/alignment.hpp>
+
 #include "runtime/backends/common/cpu_commands.hpp"
 #include "runtime/backends/emulated/emulated_backend.hpp"
 
@@ -43,7 +45,7 @@ struct GuardTask {
 void* EmulatedBackend::allocate(int index, Memory memory, std::int64_t bytes) {
   require_current(index);
   if (bytes > ProtectedMemory::capacity_bytes) return nullptr;
-  bytes = (bytes + 63) / 64 * 64;
+  bytes = round_up(bytes, base_alignment);
   void* data = nullptr;
   {
     const std::lock_guard lock(mutex_);

@@ -8,6 +8,7 @@
 #include <iterator>
 #include <system_error>
 
+#include <weft/detail/alignment.hpp>
 #include <weft/error.hpp>
 
 namespace weft::detail {
@@ -19,7 +20,7 @@ void require_system_call(bool succeeded, const char* call) {
                                 std::generic_category().message(errno)));
 }
 
-std::int64_t span_for(std::int64_t bytes) { return (bytes + 255) / 256 * 256; }
+std::int64_t span_for(std::int64_t bytes) { return round_up(bytes, 256); }
 
 }  // namespace
 
@@ -55,7 +56,7 @@ void ProtectedMemory::deallocate(void* data, std::int64_t bytes) {
   const auto offset = static_cast<std::int64_t>(offset_of(data));
   bytes = span_for(bytes);
   const std::int64_t page = sysconf(_SC_PAGESIZE);
-  const std::int64_t first_page = (offset + page - 1) / page * page;
+  const std::int64_t first_page = round_up(offset, page);
   const std::int64_t end_page = (offset + bytes) / page * page;
   if (end_page > first_page) madvise(back_ + first_page, end_page - first_page, MADV_REMOVE);
 

@@ -4,6 +4,8 @@
 
 #include <cstdlib>
 
+#include <weft/detail/alignment.hpp>
+
 #include "runtime/backends/common/cpu_commands.hpp"
 #include "runtime/interface/builtin_backends.hpp"
 
@@ -23,7 +25,7 @@ void HostBackend::check_foreign_stream(const Stream& stream) {
 }
 
 void* HostBackend::allocate(int, Memory, std::int64_t bytes) {
-  return std::aligned_alloc(64, static_cast<std::size_t>(bytes + 63) / 64 * 64);
+  return std::aligned_alloc(base_alignment, round_up(bytes, base_alignment));
 }
 
 void HostBackend::deallocate(int, Memory, void* data) noexcept { std::free(data); }

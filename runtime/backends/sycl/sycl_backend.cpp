@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include <weft/detail/alignment.hpp>
 #include <weft/detail/sycl_launch.hpp>
 
 #include "runtime/backends/common/kernel_backend.hpp"
@@ -132,7 +133,7 @@ class SyclBackend final : public KernelBackend {
   }
 
   void* allocate(int device, Memory memory, std::int64_t bytes) override {
-    const auto size = static_cast<std::size_t>(bytes + 63) / 64 * 64;
+    const auto size = static_cast<std::size_t>(round_up(bytes, base_alignment));
     if (memory == Memory::host) return std::aligned_alloc(64, size);
     auto kind = sycl::usm::alloc::device;
     if (memory == Memory::pinned) kind = sycl::usm::alloc::host;
