@@ -3,6 +3,7 @@
 #include <mpi.h>
 
 #include <algorithm>
+#include <map>
 #include <memory>
 #include <utility>
 #include <vector>
@@ -18,7 +19,11 @@ struct Keyval {
   void* state;
 };
 
-/// The attributes of one communicator or datatype, in the order in which they were set. A function
+/// The keys that the program has made for one kind of object, by their numbers.
+template <class Handle>
+using Keyvals = std::map<int, std::shared_ptr<const Keyval<Handle>>>;
+
+/// The attributes of one object, in the order in which they were set. A function
 /// that returns an `int` gives the code of the callback that failed, or `MPI_SUCCESS`. Callbacks
 /// may change the set, so no iterator is kept across one.
 template <class Handle>

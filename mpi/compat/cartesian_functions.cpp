@@ -1,5 +1,4 @@
-// Cartesian topologies. Ranks keep their order, as they do in Open MPI, and the last dimension
-// varies fastest.
+// Cartesian topologies, and what all topologies share.
 
 #include <algorithm>
 #include <span>
@@ -7,6 +6,7 @@
 
 #include "lib/coll/run/splitting.hpp"
 #include "mpi/compat/function_table.hpp"
+#include "mpi/compat/topology.hpp"
 
 namespace weft::detail::compat {
 
@@ -35,14 +35,36 @@ int CartesianGrid::shifted(int rank, int dimension, std::int64_t steps) const {
   return rank + (to - from) * stride;
 }
 
-const CartesianGrid& grid_of(const CommObject& comm) {
-  if (!comm.grid) refuse(MPI_ERR_TOPOLOGY, "the communicator has no Cartesian topology");
-  return *comm.grid;
+Comm first_ranks_of(MpiCall& call, CommObject& comm, int ranks) {
+  Communicator& parent = *comm.communicator;
+  if (ranks == comm.size()) return duplicate(parent, call.origin);
+  return split(parent, call.origin, comm.rank() < ranks ? 0 : no_color, 0);
+}
+
+void write_integers(std::span<const int> values, int capacity, int* to) {
+  if (capacity < 0) refuse(MPI_ERR_ARG, "an array has room for {} values", capacity);
+  std::copy_n(values.begin(), std::min<std::size_t>(values.size(), capacity), to);
 }
 
 namespace {
 
+const CartesianGrid& grid_of(const CommObject& comm) { return topology_of(comm, MPI_CART).grid; }
+
+// Each dimension has the neighbour below, and then the one above.
+MPI_Comm publish_grid(MpiCall& call, const CommObject& parent, Comm made, CartesianGrid grid) {
+  auto topology = std::make_shared<Topology>();
+  topology->kind = MPI_CART;
+  for (int dimension = 0; made && dimension < std::ssize(grid.extents); ++dimension) {
+    for (const int step : {-1, 1})
+      topology->sources.push_back(grid.shifted(made.rank(), dimension, step));
+  }
+  topology->destinations = topology->sources;
+  topology->grid = std::move(grid);
+  return publish_comm(call, parent, std::move(made), std::move(topology));
+}
+
 int cells_in(const CommObject& comm, int dimensions, const int* extents) {
+  check_intra(comm);
   if (dimensions < 0) refuse(MPI_ERR_ARG, "there are {} dimensions", dimensions);
   std::int64_t cells = 1;
   for (const int extent : std::span(extents, dimensions)) {
@@ -57,14 +79,10 @@ int cells_in(const CommObject& comm, int dimensions, const int* extents) {
 void cart_create(MpiCall& call, CommObject& comm, int dimensions, const int* extents,
                  const int* periodic, int /*may_reorder*/, MPI_Comm& made) {
   const int cells = cells_in(comm, dimensions, extents);
-  auto grid = std::make_shared<const CartesianGrid>(
-      CartesianGrid{{extents, extents + dimensions}, {periodic, periodic + dimensions}});
-  Communicator& parent = *comm.communicator;
-  made = publish(call, comm,
-                 cells == comm.size()
-                     ? duplicate(parent, call.origin)
-                     : split(parent, call.origin, comm.rank() < cells ? 0 : no_color, 0),
-                 std::move(grid));
+  CartesianGrid grid{{extents, extents + dimensions}, {}};
+  for (const int wraps : std::span(periodic, dimensions))
+    grid.periodic.push_back(wraps != 0 ? 1 : 0);
+  made = publish_grid(call, comm, first_ranks_of(call, comm, cells), std::move(grid));
 }
 
 void cart_map(MpiCall& /*call*/, CommObject& comm, int dimensions, const int* extents,
@@ -75,43 +93,39 @@ void cart_map(MpiCall& /*call*/, CommObject& comm, int dimensions, const int* ex
 void cart_sub(MpiCall& call, CommObject& comm, const int* stays, MPI_Comm& made) {
   const CartesianGrid& whole = grid_of(comm);
   const std::vector<int> coordinates = whole.coordinates_of(comm.rank());
-  auto part = std::make_shared<CartesianGrid>();
+  CartesianGrid part;
   int color = 0;
   for (std::size_t dimension = 0; dimension < coordinates.size(); ++dimension) {
     if (stays[dimension] != 0) {
-      part->extents.push_back(whole.extents[dimension]);
-      part->periodic.push_back(whole.periodic[dimension]);
+      part.extents.push_back(whole.extents[dimension]);
+      part.periodic.push_back(whole.periodic[dimension]);
     } else {
       color = color * whole.extents[dimension] + coordinates[dimension];
     }
   }
-  made = publish(call, comm, split(*comm.communicator, call.origin, color, 0), std::move(part));
+  made =
+      publish_grid(call, comm, split(*comm.communicator, call.origin, color, 0), std::move(part));
 }
 
 void topo_test(MpiCall& /*call*/, CommObject& comm, int& kind) {
-  kind = comm.grid ? MPI_CART : MPI_UNDEFINED;
+  kind = comm.topology ? comm.topology->kind : MPI_UNDEFINED;
 }
 
 void cartdim_get(MpiCall& /*call*/, CommObject& comm, int& dimensions) {
   dimensions = static_cast<int>(grid_of(comm).extents.size());
 }
 
-void write_dimensions(const std::vector<int>& values, int capacity, int* to) {
-  if (capacity < 0) refuse(MPI_ERR_ARG, "there is room for {} dimensions", capacity);
-  std::copy_n(values.begin(), std::min<std::size_t>(values.size(), capacity), to);
-}
-
 void cart_coords(MpiCall& /*call*/, CommObject& comm, int rank, int capacity, int* coordinates) {
   const CartesianGrid& grid = grid_of(comm);
-  check_rank_in(comm, "rank", rank);
-  write_dimensions(grid.coordinates_of(rank), capacity, coordinates);
+  check_peer(comm, "rank", rank);
+  write_integers(grid.coordinates_of(rank), capacity, coordinates);
 }
 
 void cart_get(MpiCall& call, CommObject& comm, int capacity, int* extents, int* periodic,
               int* coordinates) {
   cart_coords(call, comm, comm.rank(), capacity, coordinates);
-  write_dimensions(comm.grid->extents, capacity, extents);
-  write_dimensions(comm.grid->periodic, capacity, periodic);
+  write_integers(grid_of(comm).extents, capacity, extents);
+  write_integers(grid_of(comm).periodic, capacity, periodic);
 }
 
 void cart_rank(MpiCall& /*call*/, CommObject& comm, const int* coordinates, int& rank) {

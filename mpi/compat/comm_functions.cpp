@@ -7,6 +7,8 @@
 #include "lib/coll/run/start.hpp"
 #include "lib/team/rank.hpp"
 #include "mpi/compat/function_table.hpp"
+#include "mpi/compat/object_labels.hpp"
+#include "mpi/compat/own_collectives.hpp"
 #include "mpi/compat/request_object.hpp"
 
 namespace weft::detail::compat {
@@ -14,14 +16,17 @@ namespace weft::detail::compat {
 CommObject& CommObject::make(MpiRank& rank, MPI_Errhandler error_handler) {
   auto* object = new CommObject;
   object->error_handler = error_handler;
-  rank.comms.push_back(*object);
+  rank.all_comms.push_back(*object);
   return *object;
 }
 
-void CommObject::adopt(Comm made) {
+void CommObject::adopt(Comm made, int first_group) {
   comm = std::move(made);
   communicator = &CollectiveCommunicator::of(MessageAccess::open(comm, {"weft-exec"}));
-  seal = own_seal;
+  const bool comes_first = comm.rank() < first_group;
+  first_peer = comes_first ? first_group : 0;
+  first_local = comes_first ? 0 : first_group;
+  peers = first_local > 0 ? first_group : comm.size() - first_group;
 }
 
 void CommObject::retire() {
@@ -29,13 +34,14 @@ void CommObject::retire() {
   delete this;
 }
 
-MPI_Comm publish(MpiCall& call, const CommObject& parent, Comm made,
-                 std::shared_ptr<const CartesianGrid> grid) {
+MPI_Comm publish_comm(MpiCall& call, const CommObject& parent, Comm made,
+                      std::shared_ptr<const Topology> topology, int first_group) {
   if (!made) return call.for_program(MPI_COMM_NULL);
   CommObject& object = CommObject::make(call.rank, parent.error_handler);
-  object.adopt(std::move(made));
-  object.grid = std::move(grid);
-  return object.handle;
+  object.adopt(std::move(made), first_group);
+  object.topology = std::move(topology);
+  object.handle_bits = bits_of(call.rank.comms.add(object));
+  return object.handle();
 }
 
 namespace {
@@ -44,31 +50,29 @@ void comm_rank(MpiCall& /*call*/, CommObject& comm, int& rank) { rank = comm.ran
 
 void comm_size(MpiCall& /*call*/, CommObject& comm, int& size) { size = comm.size(); }
 
-void comm_test_inter(MpiCall& /*call*/, CommObject& /*comm*/, int& is_inter) { is_inter = 0; }
-
 void comm_get_parent(MpiCall& call, MPI_Comm& parent) { parent = call.for_program(MPI_COMM_NULL); }
 
 void comm_compare(MpiCall& call, CommObject& comm, MPI_Comm other_handle, int& result) {
   const CommObject& other = call.comm_of(other_handle);
-  result =
-      compare_members(comm.communicator->ranks()->members, other.communicator->ranks()->members);
-  if (result == MPI_IDENT && &comm != &other) result = MPI_CONGRUENT;
+  const int local = compare_members(comm.local_group(), other.local_group());
+  const int remote = compare_members(comm.peer_group(), other.peer_group());
+  if (&comm == &other) {
+    result = MPI_IDENT;
+  } else if (local == MPI_UNEQUAL || remote == MPI_UNEQUAL) {
+    result = MPI_UNEQUAL;
+  } else {
+    result = local == MPI_IDENT && remote == MPI_IDENT ? MPI_CONGRUENT : MPI_SIMILAR;
+  }
 }
 
 void comm_group(MpiCall& call, CommObject& comm, MPI_Group& group) {
-  const std::shared_ptr<RankGroup>& ranks = comm.communicator->ranks();
-  group = publish(call, {ranks, &ranks->members});
-}
-
-void inherit(const CommObject& parent, CommObject& child) {
-  child.grid = parent.grid;
-  child.has_predefined_attributes = parent.has_predefined_attributes;
-  check_callback(parent.attributes.copy_to(parent.handle, child.attributes));
+  group = publish_group(call, comm, comm.local_group());
 }
 
 void comm_dup(MpiCall& call, CommObject& comm, MPI_Comm& made) {
-  made = publish(call, comm, duplicate(*comm.communicator, call.origin));
-  inherit(comm, call.comm_of(made));
+  made = publish_comm(call, comm, duplicate(*comm.communicator, call.origin), comm.topology,
+                      comm.first_group());
+  check_callback(comm.attributes.copy_to(comm.handle(), call.comm_of(made).attributes));
 }
 
 void comm_dup_with_info(MpiCall& call, CommObject& comm, MPI_Info /*hints*/, MPI_Comm& made) {
@@ -81,7 +85,9 @@ struct DuplicateSequel final : Sequel {
       : parent(original), child(copy), context(new_context(original.communicator->endpoint())) {}
 
   Operation* next(MpiCall& call) override {
-    child.adopt(join_communicator(call.endpoint(), context, parent.communicator->ranks()));
+    child.adopt(join_communicator(call.endpoint(), context, parent.communicator->ranks()),
+                parent.first_group());
+    call.rank.comms.fill(child.handle(), child);
     return nullptr;
   }
 
@@ -90,22 +96,27 @@ struct DuplicateSequel final : Sequel {
   Context context;
 };
 
+// The handle is refused until the request is complete.
 void comm_idup(MpiCall& call, CommObject& comm, MPI_Comm& made, MPI_Request& request) {
   CommObject& child = CommObject::make(call.rank, comm.error_handler);
-  inherit(comm, child);
+  child.topology = comm.topology;
+  check_callback(comm.attributes.copy_to(comm.handle(), child.attributes));
   auto sequel = std::make_unique<DuplicateSequel>(comm, child);
   const Buffer context = erase(sequel->context, true);
   Operation& broadcast =
       start_collective(*comm.communicator, {CollectiveKind::broadcast, 0, context, context},
                        call.origin, nullptr, {});
-  made = child.handle;
-  request = RequestObject::make(call, comm, &broadcast, std::move(sequel)).handle();
+  made = call.rank.comms.reserve();
+  child.handle_bits = bits_of(made);
+  request = RequestObject::make(call, comm, &broadcast, std::move(sequel)).handle;
 }
 
 void comm_split(MpiCall& call, CommObject& comm, int color, int key, MPI_Comm& made) {
   if (color < 0 && color != MPI_UNDEFINED) refuse(MPI_ERR_ARG, "color {} is negative", color);
-  made = publish(call, comm,
-                 split(*comm.communicator, call.origin, color < 0 ? no_color : color, key));
+  if (color == MPI_UNDEFINED) color = no_color;
+  made = comm.is_inter()
+             ? split_both_groups(call, comm, color, key)
+             : publish_comm(call, comm, split(*comm.communicator, call.origin, color, key));
 }
 
 void comm_split_type(MpiCall& call, CommObject& comm, int type, int key, MPI_Info /*hints*/,
@@ -117,11 +128,10 @@ void comm_split_type(MpiCall& call, CommObject& comm, int type, int key, MPI_Inf
              made);
 }
 
-const GroupObject::Members& subgroup(MpiCall& call, const CommObject& comm, MPI_Group group) {
-  const GroupObject::Members& members = members_of(call, group);
+const Members& subgroup(MpiCall& call, const CommObject& comm, MPI_Group group) {
+  const Members& members = members_of(call, group);
   std::vector<bool> is_member(call.rank.world->size());
-  for (const WorldRank member : comm.communicator->ranks()->members)
-    is_member[number(member)] = true;
+  for (const WorldRank member : comm.local_group()) is_member[number(member)] = true;
   for (const WorldRank member : members) {
     if (!is_member[number(member)])
       refuse(MPI_ERR_GROUP, "world rank {} is not in the communicator", number(member));
@@ -129,54 +139,42 @@ const GroupObject::Members& subgroup(MpiCall& call, const CommObject& comm, MPI_
   return members;
 }
 
-// The ranks may give different groups, which do not overlap. So a group's first member names it.
+// The ranks may give different groups, which do not overlap. So a group's first member names it,
+// unless it is to meet a remote one.
 void comm_create(MpiCall& call, CommObject& comm, MPI_Group group, MPI_Comm& made) {
-  const GroupObject::Members& members = subgroup(call, comm, group);
+  const Members& members = subgroup(call, comm, group);
   const int rank = rank_among(members, call.endpoint().world_rank());
-  comm_split(call, comm, rank == MPI_UNDEFINED ? rank : number(members.front()), rank, made);
+  const int color = comm.is_inter() || members.empty() ? 0 : number(members.front());
+  comm_split(call, comm, rank == MPI_UNDEFINED ? rank : color, rank, made);
 }
 
 // The tag tells apart the calls of different threads, which cannot overlap here.
 void comm_create_group(MpiCall& call, CommObject& comm, MPI_Group group, int tag, MPI_Comm& made) {
+  check_intra(comm);
   if (tag < 0) refuse(MPI_ERR_TAG, "tag {} is negative", tag);
-  const GroupObject::Members& members = subgroup(call, comm, group);
+  const Members& members = subgroup(call, comm, group);
   Communicator& everyone =
       MessageAccess::open(Rank::of(call.endpoint()).private_world(), call.origin);
   const bool joins = rank_among(members, call.endpoint().world_rank()) != MPI_UNDEFINED;
-  made =
-      publish(call, comm, joins ? communicator_of_group(everyone, call.origin, members) : Comm());
+  made = publish_comm(call, comm,
+                      joins ? communicator_of_group(everyone, call.origin, members) : Comm());
 }
 
 void comm_free(MpiCall& call, MPI_Comm& handle) {
   CommObject& comm = call.comm_of(handle);
-  call.comm = &comm;
+  call.owner = &comm;
   if (&comm == call.rank.world || &comm == call.rank.self)
     refuse(MPI_ERR_COMM, "a predefined communicator cannot be freed");
-  check_callback(comm.attributes.clear(comm.handle));
-  call.comm = nullptr;
-  break_seal(comm.seal);
+  check_callback(comm.attributes.clear(comm.handle()));
+  call.owner = nullptr;
+  call.rank.comms.remove(comm.handle());
   comm.release();
   handle = call.for_program(MPI_COMM_NULL);
 }
 
 void comm_disconnect(MpiCall& call, MPI_Comm& handle) {
-  perform_collective(*call.comm_of(handle).communicator, {}, call.origin, nullptr);
+  own_barrier(call, call.comm_of(handle));
   comm_free(call, handle);
-}
-
-void comm_set_name(MpiCall& /*call*/, CommObject& comm, const char& name) {
-  comm.name = std::string_view(&name).substr(0, MPI_MAX_OBJECT_NAME - 1);
-}
-
-void comm_get_name(MpiCall& /*call*/, CommObject& comm, char& name, int& characters) {
-  characters = write_string(comm.name, &name, MPI_MAX_OBJECT_NAME);
-}
-
-// A communicator reports the hints that it uses, and it uses none.
-void comm_set_info(MpiCall& /*call*/, CommObject& /*comm*/, MPI_Info /*hints*/) {}
-
-void comm_get_info(MpiCall& /*call*/, CommObject& /*comm*/, MPI_Info& hints) {
-  ask_site(PMPI_Info_create, &hints);
 }
 
 }  // namespace
@@ -185,7 +183,6 @@ FunctionTable comm_functions() {
   return {
       WEFT_MPI_AS(reading, Comm_rank, comm_rank),
       WEFT_MPI_AS(reading, Comm_size, comm_size),
-      WEFT_MPI_AS(reading, Comm_test_inter, comm_test_inter),
       WEFT_MPI_AS(reading, Comm_get_parent, comm_get_parent),
       WEFT_MPI_AS(reading, Comm_compare, comm_compare),
       WEFT_MPI(Comm_group, comm_group),
@@ -198,10 +195,10 @@ FunctionTable comm_functions() {
       WEFT_MPI(Comm_create_group, comm_create_group),
       WEFT_MPI(Comm_free, comm_free),
       WEFT_MPI(Comm_disconnect, comm_disconnect),
-      WEFT_MPI(Comm_set_name, comm_set_name),
-      WEFT_MPI(Comm_get_name, comm_get_name),
-      WEFT_MPI(Comm_set_info, comm_set_info),
-      WEFT_MPI(Comm_get_info, comm_get_info),
+      WEFT_MPI(Comm_set_name, set_object_name<CommObject>),
+      WEFT_MPI(Comm_get_name, get_object_name<CommObject>),
+      WEFT_MPI(Comm_set_info, set_object_info<CommObject>),
+      WEFT_MPI(Comm_get_info, get_object_info<CommObject>),
   };
 }
 

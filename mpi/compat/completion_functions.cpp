@@ -1,6 +1,7 @@
 // Waiting for requests, testing them, and letting them go.
 
 #include <algorithm>
+#include <optional>
 #include <span>
 #include <utility>
 
@@ -9,6 +10,16 @@
 #include "mpi/compat/request_object.hpp"
 
 namespace weft::detail::compat {
+namespace {
+
+/// Whether the request has the operation of a collective, or a generalised one.
+bool is_collective(const RequestObject& request) {
+  const Operation* const operation = request.operation;
+  return operation != nullptr && (operation->type == Operation::Type::collective ||
+                                  is_for_collectives(operation->envelope.context));
+}
+
+}  // namespace
 
 void RequestObject::wait(MpiCall& call) {
   while (!advance(call)) wait_for_request(*operation, call.origin);
@@ -17,7 +28,7 @@ void RequestObject::wait(MpiCall& call) {
 // The search for finished orphans is spread over as many additions as it left behind.
 void RequestObject::orphan(MpiCall& call) {
   MpiRank& rank = call.rank;
-  break_seal(seal);
+  rank.requests.remove(std::exchange(handle, rank.null_request));
   rank.orphans.push_back(this);
   if (rank.orphans.size() < rank.orphans_at_next_sweep) return;
   std::erase_if(rank.orphans, [&](RequestObject* request) {
@@ -31,8 +42,13 @@ void RequestObject::orphan(MpiCall& call) {
   rank.orphans_at_next_sweep = 2 * rank.orphans.size();
 }
 
-void drop_orphans(MpiCall& call) {
-  for (RequestObject* request : std::exchange(call.rank.orphans, {})) {
+// Programs do end with a receive that they never cancelled. A collective cannot be given up.
+void drop_transfers(MpiCall& call) {
+  std::vector<RequestObject*> dropped = std::exchange(call.rank.orphans, {});
+  for (RequestObject* request : call.rank.requests.all()) {
+    if (!request->sequel && !is_collective(*request)) dropped.push_back(request);
+  }
+  for (RequestObject* request : dropped) {
     if (!request->advance(call)) abandon(*request->operation);
     request->destroy(call);
   }
@@ -65,14 +81,19 @@ class Reporter {
  public:
   explicit Reporter(MpiCall& call) : call_(call) {}
 
-  void report(MPI_Request& handle, MPI_Status* status) {
-    RequestObject& request = *reinterpret_cast<RequestObject*>(handle);
-    request.receipt.write(status);
-    if (request.receipt.is_truncated() && !failure_.is_truncated()) [[unlikely]] {
+  /// Returns the request's error code.
+  int report(RequestObject& request, MPI_Request& handle, MPI_Status* status) {
+    if (request.generalised) [[unlikely]] {
+      const int queried = request.generalised->query(status);
+      const int freed = request.generalised->free_function(request.generalised->state);
+      request.receipt.callback_code = queried != MPI_SUCCESS ? queried : freed;
+    } else {
+      request.receipt.write(status);
+    }
+    const int code = request.receipt.code();
+    if (code != MPI_SUCCESS && !failure_) [[unlikely]] {
       failure_ = request.receipt;
-      // This count is never given back, since the handler is called after everything else.
-      call_.comm = request.comm;
-      ++request.comm->owners;
+      call_.owner = &(call_.rank.owner_of_failure = *request.comm);
     }
     if (request.persistent) {
       request.is_active = false;
@@ -80,29 +101,28 @@ class Reporter {
       request.destroy(call_);
       handle = call_.rank.null_request;
     }
+    return code;
   }
   /// For the calls that complete several, whose statuses say which have failed.
-  void report_with_code(MPI_Request& handle, MPI_Status* status) {
-    const bool has_failed = reinterpret_cast<RequestObject*>(handle)->receipt.is_truncated();
-    if (status != MPI_STATUS_IGNORE)
-      status->MPI_ERROR = has_failed ? MPI_ERR_TRUNCATE : MPI_SUCCESS;
-    report(handle, status);
+  void report_with_code(RequestObject& request, MPI_Request& handle, MPI_Status* status) {
+    const int code = report(request, handle, status);
+    if (status != MPI_STATUS_IGNORE) status->MPI_ERROR = code;
   }
 
-  void finish(int code) const {
+  void finish(bool is_in_status) const {
     finish_waiting(&call_.endpoint());
-    failure_.refuse_if_truncated(code);
+    if (failure_) failure_->refuse_if_failed(is_in_status);
   }
 
  private:
   MpiCall& call_;
-  Receipt failure_;
+  std::optional<Receipt> failure_;
 };
 
-void report_one(MpiCall& call, MPI_Request& handle, MPI_Status* status) {
+void report_one(MpiCall& call, RequestObject& request, MPI_Request& handle, MPI_Status* status) {
   Reporter reporter(call);
-  reporter.report(handle, status);
-  reporter.finish(MPI_ERR_TRUNCATE);
+  reporter.report(request, handle, status);
+  reporter.finish(false);
 }
 
 /// Whether the request is complete, after one pass of progress if it was not.
@@ -117,21 +137,23 @@ bool poll_request(MpiCall& call, RequestObject& request) {
   RequestObject* request = active_request(call, handle);
   if (request == nullptr) return write_empty(status);
   request->wait(call);
-  report_one(call, handle, status);
+  report_one(call, *request, handle, status);
 }
 
 void test(MpiCall& call, MPI_Request& handle, int& is_complete, MPI_Status* status) {
   RequestObject* request = active_request(call, handle);
   is_complete = request == nullptr || poll_request(call, *request) ? 1 : 0;
   if (request == nullptr) return write_empty(status);
-  if (is_complete != 0) report_one(call, handle, status);
+  if (is_complete != 0) report_one(call, *request, handle, status);
 }
 
 void request_get_status(MpiCall& call, MPI_Request handle, int& is_complete, MPI_Status* status) {
   RequestObject* request = active_request(call, handle);
   is_complete = request == nullptr || poll_request(call, *request) ? 1 : 0;
   if (request == nullptr) return write_empty(status);
-  if (is_complete != 0) request->receipt.write(status);
+  if (is_complete == 0) return;
+  if (request->generalised) return check_callback(request->generalised->query(status));
+  request->receipt.write(status);
 }
 
 [[gnu::flatten]] void waitall(MpiCall& call, int count, MPI_Request* handles,
@@ -141,12 +163,12 @@ void request_get_status(MpiCall& call, MPI_Request handle, int& is_complete, MPI
   for (std::size_t i = 0; i < requests.size(); ++i) {
     if (RequestObject* request = active_request(call, requests[i])) {
       request->wait(call);
-      reporter.report_with_code(requests[i], status_at(statuses, i));
+      reporter.report_with_code(*request, requests[i], status_at(statuses, i));
     } else {
       write_empty(status_at(statuses, i));
     }
   }
-  reporter.finish(MPI_ERR_IN_STATUS);
+  reporter.finish(true);
 }
 
 void testall(MpiCall& call, int count, MPI_Request* handles, int& are_complete,
@@ -211,7 +233,8 @@ Search wait_for_any(MpiCall& call, std::span<MPI_Request> requests) {
 void report_any(MpiCall& call, const Search& found, MPI_Request* handles, int& index,
                 MPI_Status* status) {
   index = found.complete ? static_cast<int>(*found.complete) : MPI_UNDEFINED;
-  if (found.complete) return report_one(call, handles[index], status);
+  if (found.complete)
+    return report_one(call, *RequestObject::of(call, handles[index]), handles[index], status);
   if (found.pending == nullptr) write_empty(status);
 }
 
@@ -236,10 +259,10 @@ void complete_some(MpiCall& call, int count, MPI_Request* handles, int& complete
   for (int i = static_cast<int>(*found.complete); i < count; ++i) {
     RequestObject* request = active_request(call, handles[i]);
     if (request == nullptr || !request->advance(call)) continue;
-    reporter.report_with_code(handles[i], status_at(statuses, completed));
+    reporter.report_with_code(*request, handles[i], status_at(statuses, completed));
     indices[completed++] = i;
   }
-  reporter.finish(MPI_ERR_IN_STATUS);
+  reporter.finish(true);
 }
 
 RequestObject& live_request(const MpiCall& call, MPI_Request handle) {
@@ -251,27 +274,35 @@ RequestObject& live_request(const MpiCall& call, MPI_Request handle) {
 // As in Open MPI, only a receive can be cancelled.
 void cancel_request(MpiCall& call, MPI_Request& handle) {
   RequestObject& request = live_request(call, handle);
+  if (const GeneralisedRequest* own = request.generalised.get())
+    return check_callback(own->cancel_function(own->state, request.advance(call) ? 1 : 0));
+  if (is_collective(request)) refuse(MPI_ERR_REQUEST, "a collective cannot be cancelled");
   if (request.operation != nullptr && cancel(*request.operation))
     request.receipt.is_cancelled = true;
 }
 
 void request_free(MpiCall& call, MPI_Request& handle) {
   RequestObject& request = live_request(call, handle);
+  int code = MPI_SUCCESS;
   if (request.advance(call)) {
+    if (const GeneralisedRequest* own = request.generalised.get())
+      code = own->free_function(own->state);
     request.destroy(call);
-  } else if (request.operation->type == Operation::Type::collective ||
-             is_for_collectives(request.operation->envelope.context)) {
+  } else if (request.generalised) {
+    request.generalised->is_freed = true;
+  } else if (is_collective(request)) {
     refuse(MPI_ERR_REQUEST, "the request of a pending collective cannot be freed");
   } else {
     request.orphan(call);
   }
   handle = call.rank.null_request;
+  check_callback(code);
 }
 
 }  // namespace
 
 void RequestObject::finish(MpiCall& call, MPI_Status* status) {
-  MPI_Request own = handle();
+  MPI_Request own = handle;
   compat::wait(call, own, status);
 }
 

@@ -5,21 +5,31 @@
 
 #include "lib/coll/run/joining.hpp"
 #include "lib/comm/message_access.hpp"
+#include "mpi/compat/fortran_handles.hpp"
 #include "mpi/compat/function_table.hpp"
 
 namespace weft::detail {
 namespace {
 
-std::unordered_map<std::string_view, void*> all_mpi_functions() {
+using FunctionsByName = std::unordered_map<std::string_view, void*>;
+
+FunctionsByName gather_mpi_functions() {
   using namespace compat;
-  std::unordered_map<std::string_view, void*> all;
+  FunctionsByName all;
   for (const auto table :
        {attribute_functions, cartesian_functions, comm_functions, completion_functions,
-        environment_functions, error_functions, fortran_functions, group_functions,
-        message_functions, moving_functions, neighbour_functions, reducing_functions,
-        site_functions, type_functions}) {
+        environment_functions, error_functions, fortran_functions, generalised_functions,
+        graph_functions, group_functions, intercomm_functions, message_functions, moving_functions,
+        neighbour_functions, reducing_functions, site_functions, type_functions,
+        window_functions}) {
     for (const TableEntry& entry : table()) all.emplace(entry.name, entry.function);
   }
+  return all;
+}
+
+// It is never destroyed, since a rank may load a library while the process exits.
+const FunctionsByName& all_mpi_functions() {
+  static const auto& all = *new auto(gather_mpi_functions());
   return all;
 }
 
@@ -34,23 +44,29 @@ MpiRank::MpiRank(Comm& all, HandleCopies copies)
   Communicator& everyone = MessageAccess::open(all, {"weft-exec"});
   everyone.retain();
   world->adopt(MessageAccess::make_comm(everyone));
-  world->handle = world_handle;
+  world->handle_bits = compat::bits_of(world_handle);
   world->name = "MPI_COMM_WORLD";
-  world->has_predefined_attributes = true;
   self->adopt(communicator_of_one(endpoint));
-  self->handle = handles.to_program(MPI_COMM_SELF);
+  self->handle_bits = compat::bits_of(handles.to_program(MPI_COMM_SELF));
   self->name = "MPI_COMM_SELF";
+  compat::number_predefined_handles(*this);
 }
 
+// The team must get its communicators back. The rest of what the program has not freed lasts until
+// the process ends, which it is about to do.
 MpiRank::~MpiRank() {
-  while (!comms.empty()) comms.front().retire();
+  while (!all_comms.empty()) all_comms.front().retire();
 }
 
 void* find_mpi_function(std::string_view name) {
-  // It is never destroyed, since a rank may load a library while the process exits.
-  static const auto& all = *new auto(all_mpi_functions());
-  const auto found = all.find(name);
-  return found != all.end() ? found->second : nullptr;
+  const auto found = all_mpi_functions().find(name);
+  return found != all_mpi_functions().end() ? found->second : nullptr;
+}
+
+std::vector<std::string_view> mpi_function_names() {
+  std::vector<std::string_view> names;
+  for (const auto& [name, function] : all_mpi_functions()) names.push_back(name);
+  return names;
 }
 
 MpiRank& begin_mpi_rank(Comm& world, HandleCopies handles) {

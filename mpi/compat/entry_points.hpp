@@ -22,6 +22,9 @@ namespace weft::detail {
 /// and takes no handle. This works before MPI has started, and on any thread.
 void* find_mpi_function(std::string_view name);
 
+/// The names that it knows, in no order.
+std::vector<std::string_view> mpi_function_names();
+
 /// Open MPI's predefined handles, null ones too, are the addresses of objects such as
 /// `ompi_mpi_double`. An executable may have room of its own for those that it names (a copy
 /// relocation), with the address fixed in its code. The whole rank, libraries included, then knows
@@ -41,6 +44,10 @@ struct HandleCopies {
     std::memcpy(&at_site, static_cast<const void*>(handle), sizeof(at_site));
     return static_cast<Object*>(at_site);
   }
+
+  /// MPICH's handles are integers, of which there are no copies.
+  [[nodiscard]] static int to_site(int handle) { return handle; }
+  [[nodiscard]] static int to_program(int handle) { return handle; }
 
   /// It searches, so a hot path keeps the answer, which never changes.
   template <class Object>

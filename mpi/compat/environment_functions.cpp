@@ -22,10 +22,10 @@ std::optional<int> site_attribute(int keyval) {
 }
 
 void set_predefined_attributes(MpiRank& rank) {
-  std::map<int, int>& attributes = rank.predefined_attributes;
-  for (const int keyval : {MPI_HOST, MPI_IO, MPI_WTIME_IS_GLOBAL, MPI_APPNUM}) {
-    if (const std::optional<int> value = site_attribute(keyval)) attributes[keyval] = *value;
-  }
+  auto& attributes = rank.predefined_attributes;
+  for (const int keyval : {MPI_HOST, MPI_IO, MPI_APPNUM})
+    attributes[keyval] = site_attribute(keyval);
+  attributes[MPI_WTIME_IS_GLOBAL] = 0;
   attributes[MPI_TAG_UB] = std::numeric_limits<int>::max();
   attributes[MPI_LASTUSEDCODE] = MPI_ERR_LASTCODE;
   attributes[MPI_UNIVERSE_SIZE] =
@@ -35,13 +35,11 @@ void set_predefined_attributes(MpiRank& rank) {
 /// `MPI_INFO_ENV` has described weft-exec's processes so far. Its ranks all run one command.
 void describe_environment(const MpiRank& rank, std::span<char*> words) {
   const auto set = [](const char* key, const std::string& value) {
-    // Open MPI cannot hold an empty value, or a long one.
-    if (!value.empty() && value.size() < MPI_MAX_INFO_VAL) {
-      ask_site(PMPI_Info_set, MPI_INFO_ENV, key, value.c_str());
-    } else {
-      const std::scoped_lock alone(MpiLock::instance());
-      PMPI_Info_delete(MPI_INFO_ENV, key);
-    }
+    // A key that the site does not have stays out. Open MPI cannot hold an empty value.
+    const std::scoped_lock alone(MpiLock::instance());
+    if (PMPI_Info_delete(MPI_INFO_ENV, key) == MPI_SUCCESS && !value.empty() &&
+        value.size() < MPI_MAX_INFO_VAL)
+      PMPI_Info_set(MPI_INFO_ENV, key, value.c_str());
   };
   static constexpr std::array levels{"MPI_THREAD_SINGLE", "MPI_THREAD_FUNNELED",
                                      "MPI_THREAD_SERIALIZED"};
@@ -79,11 +77,12 @@ void init(MpiCall& call, int* count, char*** words) {
 // freed no longer needs the program's memory.
 void finalize(MpiCall& call) {
   MpiRank& rank = call.rank;
-  check_callback(rank.self->attributes.clear(rank.self->handle));
+  check_callback(rank.self->attributes.clear(rank.self->handle()));
+  if (site_clears_world_attributes) check_callback(rank.world->attributes.clear(rank.world_handle));
   Communicator& everyone =
       MessageAccess::open(Rank::of(rank.endpoint).private_world(), call.origin);
   perform_collective(CollectiveCommunicator::of(everyone), {}, call.origin, nullptr);
-  drop_orphans(call);
+  drop_transfers(call);
   rank.calls_are_plain = false;
   rank.phase = MpiPhase::finalized;
 }
@@ -118,16 +117,15 @@ double wtime() {
 
 int pcontrol(int /*level*/, ...) { return MPI_SUCCESS; }
 
-int query_cuda_support() {
-  return calling_rank != nullptr && calling_rank->endpoint.devices().runner().backend() == "cuda"
-             ? 1
-             : 0;
-}
+#ifndef MPI_Aint_add
+MPI_Aint aint_add(MPI_Aint base, MPI_Aint distance) { return base + distance; }
+MPI_Aint aint_diff(MPI_Aint first, MPI_Aint second) { return first - second; }
+#endif
 
-int query_rocm_support() {
-  return calling_rank != nullptr && calling_rank->endpoint.devices().runner().backend() == "hip"
-             ? 1
-             : 0;
+template <MpiName backend>
+int is_backend() {
+  if (calling_rank == nullptr) return 0;
+  return calling_rank->endpoint.devices().runner().backend() == backend.text ? 1 : 0;
 }
 
 }  // namespace
@@ -146,8 +144,16 @@ FunctionTable environment_functions() {
       {"MPI_Wtime", reinterpret_cast<void*>(&wtime)},
       {"MPI_Wtick", reinterpret_cast<void*>(&PMPI_Wtick)},
       {"MPI_Pcontrol", reinterpret_cast<void*>(&pcontrol)},
-      {"MPIX_Query_cuda_support", reinterpret_cast<void*>(&query_cuda_support)},
-      {"MPIX_Query_rocm_support", reinterpret_cast<void*>(&query_rocm_support)},
+      {"MPIX_Query_cuda_support", reinterpret_cast<void*>(&is_backend<"cuda">)},
+#ifdef OPEN_MPI
+      {"MPIX_Query_rocm_support", reinterpret_cast<void*>(&is_backend<"hip">)},
+#else
+      {"MPIX_Query_hip_support", reinterpret_cast<void*>(&is_backend<"hip">)},
+#endif
+#ifndef MPI_Aint_add
+      {"MPI_Aint_add", reinterpret_cast<void*>(&aint_add)},
+      {"MPI_Aint_diff", reinterpret_cast<void*>(&aint_diff)},
+#endif
   };
 }
 

@@ -4,34 +4,45 @@
 #include <algorithm>
 
 #include "mpi/compat/function_table.hpp"
+#include "mpi/compat/window_object.hpp"
 
 namespace weft::detail::compat {
 namespace {
 
-/// What a `CommObject` holds for a handler that the program names.
+/// What an `ErrorOwner` holds for a handler that the program names.
 MPI_Errhandler handler_of(MpiCall& call, MPI_Errhandler handle) {
+  if (call.rank.error_handlers.find(handle) != nullptr) return handle;
   handle = call.rank.handles.to_site(handle);
-  const bool is_own = std::ranges::any_of(call.rank.error_handlers, [&](const auto& each) {
-    return static_cast<const void*>(&each.second) == handle;
-  });
-  if (!is_own && handle != MPI_ERRORS_RETURN && !ends_job(handle))
-    refuse(MPI_ERR_ARG, "the handle is not that of an error handler for communicators");
+  if (handle != MPI_ERRORS_RETURN && !ends_job(handle))
+    refuse(MPI_ERR_ARG, "the handle is not that of an error handler");
   return handle;
 }
 
-void comm_create_errhandler(MpiCall& call, MPI_Comm_errhandler_function& function,
-                            MPI_Errhandler& made) {
-  ErrorHandler& handler = call.rank.error_handlers[&function];
-  handler.function = &function;
-  made = reinterpret_cast<MPI_Errhandler>(&handler);
+template <ObjectKind kind, class Function>
+void create_errhandler(MpiCall& call, Function& given, MPI_Errhandler& made) {
+  auto* const function = reinterpret_cast<ErrorHandler::Function*>(&given);
+  std::list<ErrorHandler>& all = call.rank.all_error_handlers;
+  auto found = std::ranges::find_if(all, [&](const ErrorHandler& each) {
+    return each.kind == kind && each.function == function;
+  });
+  if (found == all.end()) {
+    found = all.insert(found, {kind, function});
+    found->handle = call.rank.error_handlers.add(*found);
+  }
+  made = found->handle;
 }
 
-void comm_set_errhandler(MpiCall& call, CommObject& comm, MPI_Errhandler handler) {
-  comm.error_handler = handler_of(call, handler);
+template <class Object>
+void set_errhandler(MpiCall& call, Object& object, MPI_Errhandler handler) {
+  const ErrorHandler* const own = call.rank.error_handlers.find(handler);
+  if (own != nullptr && own->kind != Object::kind)
+    refuse(MPI_ERR_ARG, "the error handler was made for another kind of object");
+  object.error_handler = handler_of(call, handler);
 }
 
-void comm_get_errhandler(MpiCall& call, CommObject& comm, MPI_Errhandler& handler) {
-  handler = call.for_program(comm.error_handler);
+template <class Object>
+void get_errhandler(MpiCall& call, Object& object, MPI_Errhandler& handler) {
+  handler = call.for_program(object.error_handler);
 }
 
 void errhandler_free(MpiCall& call, MPI_Errhandler& handler) {
@@ -40,19 +51,17 @@ void errhandler_free(MpiCall& call, MPI_Errhandler& handler) {
 }
 
 // It returns a value, so nothing catches what the handler throws.
-int comm_call_errhandler(MpiCall& call, MPI_Comm comm, int code) {
-  int result = MPI_SUCCESS;
+template <class Object, class Handle>
+int call_errhandler(MpiCall& call, Handle handle, int code) {
   try {
     const AdmissionScope scope(call, Admission::reading);
-    result = MPI_ERR_COMM;
-    call.comm = &call.comm_of(comm);
-    result = MPI_SUCCESS;
+    call.owner = &Object::of(call, handle);
     refuse(code, "the program has raised an error");
   } catch (...) {
     code = call.note_failure();
   }
   call.call_error_handler(code);
-  return result;
+  return call.owner != nullptr ? MPI_SUCCESS : code;
 }
 
 AddedError* added_error(MpiCall& call, int code) {
@@ -80,7 +89,8 @@ void error_string(MpiCall& call, int code, char& text, int& characters) {
 int add_error(MpiRank& rank, int its_class) {
   rank.added_errors.push_back({its_class, {}});
   const int code = MPI_ERR_LASTCODE + static_cast<int>(rank.added_errors.size());
-  return rank.predefined_attributes[MPI_LASTUSEDCODE] = code;
+  rank.predefined_attributes[MPI_LASTUSEDCODE] = code;
+  return code;
 }
 
 void add_error_class(MpiCall& call, int& made) {
@@ -114,10 +124,16 @@ std::string error_text(MpiCall& call, int code) try {
 
 FunctionTable error_functions() {
   return {
-      WEFT_MPI(Comm_create_errhandler, comm_create_errhandler),
-      WEFT_MPI(Comm_set_errhandler, comm_set_errhandler),
-      WEFT_MPI(Comm_get_errhandler, comm_get_errhandler),
-      WEFT_MPI_AS(always, Comm_call_errhandler, comm_call_errhandler),
+      WEFT_MPI(Comm_create_errhandler,
+               create_errhandler<ObjectKind::comm, MPI_Comm_errhandler_function>),
+      WEFT_MPI(Comm_set_errhandler, set_errhandler<CommObject>),
+      WEFT_MPI(Comm_get_errhandler, get_errhandler<CommObject>),
+      WEFT_MPI_AS(always, Comm_call_errhandler, call_errhandler<CommObject, MPI_Comm>),
+      WEFT_MPI(Win_create_errhandler,
+               create_errhandler<ObjectKind::window, MPI_Win_errhandler_function>),
+      WEFT_MPI(Win_set_errhandler, set_errhandler<WindowObject>),
+      WEFT_MPI(Win_get_errhandler, get_errhandler<WindowObject>),
+      WEFT_MPI_AS(always, Win_call_errhandler, call_errhandler<WindowObject, MPI_Win>),
       WEFT_MPI(Errhandler_free, errhandler_free),
       WEFT_MPI_AS(always, Error_class, error_class),
       WEFT_MPI_AS(always, Error_string, error_string),

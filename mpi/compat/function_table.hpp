@@ -1,8 +1,9 @@
 // Turns a plain C++ function into one of MPI's, with the signature that the site's mpi.h gives it.
 //
 // A *body* takes an `MpiCall&` and then MPI's arguments, and reports an error by throwing. Where it
-// takes a `CommObject&`, the handle is looked up, and its error handler gets the call's errors.
-// Where it takes another reference, the pointer must not be null.
+// takes a `CommObject&` or another `ErrorOwner`, of which it takes at most one, the handle is
+// looked up, and that object's error handler gets the call's errors. Where it takes another
+// reference, the pointer must not be null.
 
 #pragma once
 
@@ -28,13 +29,17 @@ FunctionTable completion_functions();
 FunctionTable environment_functions();
 FunctionTable error_functions();
 FunctionTable fortran_functions();
+FunctionTable generalised_functions();
+FunctionTable graph_functions();
 FunctionTable group_functions();
+FunctionTable intercomm_functions();
 FunctionTable message_functions();
 FunctionTable moving_functions();
 FunctionTable neighbour_functions();
 FunctionTable reducing_functions();
 FunctionTable site_functions();
 FunctionTable type_functions();
+FunctionTable window_functions();
 
 /// The last parameter of a body that serves both forms of a collective. It is null in the blocking
 /// one.
@@ -49,10 +54,13 @@ struct MpiName {
   char text[size];
 };
 
+template <class Wanted>
+concept OwnsErrors = std::is_base_of_v<ErrorOwner, std::remove_reference_t<Wanted>>;
+
 template <class Wanted, class Given>
 Wanted convert(MpiCall& call, Given given) {
-  if constexpr (std::is_same_v<Wanted, CommObject&>) {
-    return *call.comm;
+  if constexpr (OwnsErrors<Wanted>) {
+    return static_cast<Wanted>(*call.owner);
   } else if constexpr (std::is_same_v<Wanted, RequestOut> && std::is_pointer_v<Given>) {
     return {&convert<MPI_Request&>(call, given)};
   } else if constexpr (std::is_reference_v<Wanted>) {
@@ -64,8 +72,8 @@ Wanted convert(MpiCall& call, Given given) {
 }
 
 template <class Wanted, class Given>
-void look_up_comm(MpiCall& call, Given given) {
-  if constexpr (std::is_same_v<Wanted, CommObject&>) call.comm = &call.comm_of(given);
+void look_up_owner(MpiCall& call, Given given) {
+  if constexpr (OwnsErrors<Wanted>) call.owner = &std::remove_reference_t<Wanted>::of(call, given);
 }
 
 template <class Result, class... Wanted, class... Given>
@@ -74,7 +82,7 @@ template <class Result, class... Wanted, class... Given>
   if constexpr (sizeof...(Wanted) > sizeof...(Given)) {
     return run_body(body, call, given..., RequestOut{});
   } else {
-    (look_up_comm<Wanted>(call, given), ...);
+    (look_up_owner<Wanted>(call, given), ...);
     return body(call, convert<Wanted>(call, given)...);
   }
 }

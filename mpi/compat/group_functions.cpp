@@ -7,26 +7,33 @@
 
 namespace weft::detail::compat {
 
-using Members = GroupObject::Members;
-
 const Members& members_of(MpiCall& call, MPI_Group group) {
   static const Members& none = *new Members;
   if (call.is(group, MPI_GROUP_EMPTY)) return none;
-  const auto* object = object_behind<GroupObject>(call.rank.handles.to_site(group));
+  const GroupObject* const object = call.rank.groups.find(group);
   if (object == nullptr) refuse(MPI_ERR_GROUP, "the handle is not that of a live group");
   return *object->members;
 }
 
-MPI_Group publish(MpiCall& call, std::shared_ptr<const Members> members) {
+MPI_Group publish_group(MpiCall& call, std::shared_ptr<const Members> members) {
   if (members->empty()) return call.for_program(MPI_GROUP_EMPTY);
-  return reinterpret_cast<MPI_Group>(new GroupObject{.members = std::move(members)});
+  return call.rank.groups.add(*new GroupObject{std::move(members)});
 }
 
-int compare_members(Members first, Members second) {
-  if (first == second) return MPI_IDENT;
-  std::ranges::sort(first);
-  std::ranges::sort(second);
-  return first == second ? MPI_SIMILAR : MPI_UNEQUAL;
+MPI_Group publish_group(MpiCall& call, const CommObject& comm, std::span<const WorldRank> part) {
+  const std::shared_ptr<RankGroup>& ranks = comm.communicator->ranks();
+  if (!comm.is_inter()) return publish_group(call, {ranks, &ranks->members});
+  return publish_group(call, std::make_shared<const Members>(part.begin(), part.end()));
+}
+
+int compare_members(std::span<const WorldRank> first, std::span<const WorldRank> second) {
+  if (std::ranges::equal(first, second)) return MPI_IDENT;
+  const auto sorted = [](std::span<const WorldRank> group) {
+    Members members(group.begin(), group.end());
+    std::ranges::sort(members);
+    return members;
+  };
+  return sorted(first) == sorted(second) ? MPI_SIMILAR : MPI_UNEQUAL;
 }
 
 int rank_among(const Members& members, WorldRank member) {
@@ -60,7 +67,7 @@ Members filtered(const MpiCall& call, const Members& members, const Members& oth
 }
 
 MPI_Group new_group(MpiCall& call, Members members) {
-  return publish(call, std::make_shared<const Members>(std::move(members)));
+  return publish_group(call, std::make_shared<const Members>(std::move(members)));
 }
 
 void group_size(MpiCall& call, MPI_Group group, int& size) {
@@ -131,9 +138,8 @@ void group_select_ranges(MpiCall& call, MPI_Group group, int count, int (*ranges
 
 void group_free(MpiCall& call, MPI_Group& group) {
   if (!members_of(call, group).empty()) {
-    auto* object = reinterpret_cast<GroupObject*>(group);
-    break_seal(object->seal);
-    delete object;
+    delete call.rank.groups.find(group);
+    call.rank.groups.remove(group);
   }
   group = call.for_program(MPI_GROUP_NULL);
 }

@@ -9,13 +9,20 @@
 #include "mpi/compat/transfers.hpp"
 
 namespace weft::detail::compat {
+
+/// What `MPI_Mprobe` makes.
+struct MessageObject {
+  CommObject* comm = nullptr;
+  UnexpectedMessage* held = nullptr;
+};
+
 namespace {
 
 [[gnu::noinline]] Receipt wait_for_transfer(MpiCall& call, CommObject& comm, Operation& operation) {
   if (operation.done) call.endpoint().progress_if_busy();
   wait_for(operation, call.origin);
   Receipt receipt;
-  take_receipt(*comm.communicator, call.origin, operation, receipt);
+  take_receipt(comm, call.origin, operation, receipt);
   return receipt;
 }
 
@@ -23,7 +30,7 @@ Receipt receive_now(MpiCall& call, CommObject& comm, const TransferArguments& tr
   if (has_fast_path(comm, transfer)) {
     if (const std::optional<std::int64_t> bytes =
             fast_receive(*comm.communicator, transfer.data.run(), transfer.peer, Tag{transfer.tag}))
-      return {transfer.peer, transfer.tag, *bytes, *bytes};
+      return {transfer.peer - comm.first_peer, transfer.tag, *bytes, *bytes};
   }
   Operation* receive = start_any_receive(call, comm, comm.communicator->context(), transfer);
   return receive != nullptr ? wait_for_transfer(call, comm, *receive) : Receipt::from_nobody();
@@ -31,7 +38,7 @@ Receipt receive_now(MpiCall& call, CommObject& comm, const TransferArguments& tr
 
 void report_receipt(const Receipt& receipt, MPI_Status* status) {
   receipt.write(status);
-  receipt.refuse_if_truncated();
+  receipt.refuse_if_failed();
 }
 
 template <TransferMode mode>
@@ -50,25 +57,16 @@ template <TransferMode mode>
   report_receipt(receive_now(call, comm, transfer), status);
 }
 
-// Nothing can arrive between the start of the send and that of the receive.
-void exchange(MpiCall& call, CommObject& comm, const TransferArguments& outgoing,
-              const TransferArguments& incoming, MPI_Status* status) {
-  Operation* pending = begin_send(call, comm, outgoing, Awaited::now);
-  const Receipt receipt = receive_now(call, comm, incoming);
-  if (pending != nullptr) wait_for_transfer(call, comm, *pending);
-  report_receipt(receipt, status);
-}
-
 void sendrecv(MpiCall& call, const void* input, int input_count, MPI_Datatype input_type,
               int destination, int send_tag, void* output, int output_count,
               MPI_Datatype output_type, int source, int receive_tag, CommObject& comm,
               MPI_Status* status) {
-  exchange(call, comm,
-           checked_transfer(call, comm, input, input_count, input_type, destination, send_tag,
-                            TransferMode::standard),
-           checked_transfer(call, comm, output, output_count, output_type, source, receive_tag,
-                            TransferMode::receive),
-           status);
+  send_and_receive(call, comm,
+                   checked_transfer(call, comm, input, input_count, input_type, destination,
+                                    send_tag, TransferMode::standard),
+                   checked_transfer(call, comm, output, output_count, output_type, source,
+                                    receive_tag, TransferMode::receive),
+                   status);
 }
 
 void sendrecv_replace(MpiCall& call, void* address, int count, MPI_Datatype type, int destination,
@@ -76,11 +74,10 @@ void sendrecv_replace(MpiCall& call, void* address, int count, MPI_Datatype type
                       MPI_Status* status) {
   const TransferArguments incoming = checked_transfer(call, comm, address, count, type, source,
                                                       receive_tag, TransferMode::receive);
-  check_address(comm, destination, send_tag, false);
+  const int peer = checked_peer(comm, destination, send_tag, false);
   Staging staging(call);
-  const Buffer copy = staging.copy_of(incoming.data);
-  const TypedData packed{copy.data, copy.bytes, &call.type_of(call.for_program(MPI_PACKED))};
-  exchange(call, comm, {packed, destination, send_tag, TransferMode::standard}, incoming, status);
+  const TypedData copy = staging.as_data(staging.copy_of(incoming.data));
+  send_and_receive(call, comm, {copy, peer, send_tag, TransferMode::standard}, incoming, status);
 }
 
 Operation* begin_transfer(MpiCall& call, CommObject& comm, const TransferArguments& transfer) {
@@ -95,7 +92,7 @@ Receipt first_receipt(const TransferArguments& transfer) {
 RequestObject& request_for(MpiCall& call, CommObject& comm, Operation* operation,
                            const TypedData& data) {
   RequestObject& request = RequestObject::make(call, comm, operation);
-  if (data.type->layout.parts != nullptr) request.type = data.type->shared_from_this();
+  if (data.type->has_list()) request.type = data.type->shared_from_this();
   return request;
 }
 
@@ -107,7 +104,7 @@ template <TransferMode mode>
   RequestObject& request =
       request_for(call, comm, begin_transfer(call, comm, transfer), transfer.data);
   request.receipt = first_receipt(transfer);
-  made = request.handle();
+  made = request.handle;
 }
 
 template <TransferMode mode>
@@ -119,14 +116,15 @@ void make_persistent(MpiCall& call, const void* address, int count, MPI_Datatype
   request.is_active = false;
   request.type = transfer->data.type->shared_from_this();
   request.persistent = std::move(transfer);
-  made = request.handle();
+  made = request.handle;
 }
 
 void start(MpiCall& call, MPI_Request& handle) {
   RequestObject* request = RequestObject::of(call, handle);
   if (request == nullptr || !request->persistent || request->is_active)
     refuse(MPI_ERR_REQUEST, "the request is not a persistent one that is inactive");
-  CommObject& comm = *(call.comm = request->comm);
+  CommObject& comm = *request->comm;
+  call.owner = &comm;
   request->operation = MessageAccess::for_request(*comm.communicator, call.origin,
                                                   begin_transfer(call, comm, *request->persistent));
   request->receipt = first_receipt(*request->persistent);
@@ -152,19 +150,10 @@ void buffer_detach(MpiCall& call, void* address, int& size) {
   size = static_cast<int>(buffer->size());
 }
 
-/// What `MPI_Mprobe` makes.
-struct MessageObject {
-  static constexpr Seal own_seal = Seal::message;
-
-  Seal seal = own_seal;
-  CommObject* comm = nullptr;
-  UnexpectedMessage* held = nullptr;
-};
-
 /// Returns whether there is a message. If `taken` is given, it leaves matching.
 bool look(MpiCall& call, int source, int tag, CommObject& comm, Patience patience,
           MPI_Message* taken, MPI_Status* status) {
-  check_address(comm, source, tag, true);
+  source = checked_peer(comm, source, tag, true);
   const std::optional<Found> found =
       look_for(*comm.communicator, call.origin, weft_source(source), weft_tag(tag), patience);
   if (!found) return false;
@@ -173,14 +162,15 @@ bool look(MpiCall& call, int source, int tag, CommObject& comm, Patience patienc
     if (taken != nullptr) *taken = call.for_program(MPI_MESSAGE_NO_PROC);
     return true;
   }
-  Receipt{found->status.source, found->status.tag.value, found->status.bytes}.write(status);
+  Receipt{found->status.source - comm.first_peer, found->status.tag.value, found->status.bytes}
+      .write(status);
   if (taken == nullptr) return true;
   auto* message = call.pool().make<MessageObject>();
   ++comm.owners;
   message->comm = &comm;
   message->held = found->message;
   call.endpoint().matcher().hold(*found->message);
-  *taken = reinterpret_cast<MPI_Message>(message);
+  *taken = call.rank.messages.add(*message);
   return true;
 }
 
@@ -212,9 +202,10 @@ RequestObject& receive_held(MpiCall& call, void* address, int count, MPI_Datatyp
     handle = call.for_program(MPI_MESSAGE_NULL);
     return request;
   }
-  auto* message = object_behind<MessageObject>(call.rank.handles.to_site(handle));
+  MessageObject* const message = call.rank.messages.find(handle);
   if (message == nullptr) refuse(MPI_ERR_REQUEST, "the handle is not that of a probed message");
-  CommObject& comm = *(call.comm = message->comm);
+  CommObject& comm = *message->comm;
+  call.owner = &comm;
   const TypedData data = call.data(address, count, type);
   Layout layout;
   const Buffer buffer = data.buffer(layout);
@@ -223,7 +214,7 @@ RequestObject& receive_held(MpiCall& call, void* address, int count, MPI_Datatyp
       [&]() -> Operation& { return start_receive(call.endpoint(), *message->held, buffer, {}); });
   RequestObject& request = request_for(call, comm, &receive, data);
   comm.release();
-  break_seal(message->seal);
+  call.rank.messages.remove(handle);
   call.pool().destroy(message);
   handle = call.for_program(MPI_MESSAGE_NULL);
   return request;
@@ -231,7 +222,7 @@ RequestObject& receive_held(MpiCall& call, void* address, int count, MPI_Datatyp
 
 void imrecv(MpiCall& call, void* address, int count, MPI_Datatype type, MPI_Message& message,
             MPI_Request& made) {
-  made = receive_held(call, address, count, type, message).handle();
+  made = receive_held(call, address, count, type, message).handle;
 }
 
 void mrecv(MpiCall& call, void* address, int count, MPI_Datatype type, MPI_Message& message,
@@ -240,6 +231,15 @@ void mrecv(MpiCall& call, void* address, int count, MPI_Datatype type, MPI_Messa
 }
 
 }  // namespace
+
+// Nothing can arrive between the start of the send and that of the receive.
+void send_and_receive(MpiCall& call, CommObject& comm, const TransferArguments& outgoing,
+                      const TransferArguments& incoming, MPI_Status* status) {
+  Operation* pending = begin_send(call, comm, outgoing, Awaited::now);
+  const Receipt receipt = receive_now(call, comm, incoming);
+  if (pending != nullptr) wait_for_transfer(call, comm, *pending);
+  report_receipt(receipt, status);
+}
 
 FunctionTable message_functions() {
   using enum TransferMode;

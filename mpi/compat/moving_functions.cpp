@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "mpi/compat/between_groups.hpp"
 #include "mpi/compat/function_table.hpp"
 #include "mpi/compat/staging.hpp"
 
@@ -14,6 +15,11 @@ void barrier(MpiCall& call, CommObject& comm, RequestOut request) {
 
 void bcast(MpiCall& call, void* address, int count, MPI_Datatype type, int root, CommObject& comm,
            RequestOut request) {
+  if (comm.is_inter()) {
+    return between_groups::scatter(
+        call, comm, root, [&] { return even_blocks(call, comm.peers, address, count, type, 0); },
+        [&] { return call.data(address, count, type); }, request);
+  }
   const TypedData data = call.data(address, count, type);
   Staging staging(call);
   const Buffer buffer = is_root(comm, root) ? staging.input(data) : staging.output(data);
@@ -39,6 +45,14 @@ Buffer block_left_in_place(Staging& staging, const TypedData& own, const Buffer&
 void gather_to(MpiCall& call, const void* input, int input_count, MPI_Datatype input_type,
                void* output, int output_count, MPI_Datatype output_type, std::optional<int> root,
                CommObject& comm, RequestOut request) {
+  if (comm.is_inter()) {
+    return between_groups::gather(
+        call, comm, root, [&] { return call.data(input, input_count, input_type); },
+        [&] {
+          return even_blocks(call, comm.peers, output, output_count, output_type, output_count);
+        },
+        request);
+  }
   CollectiveCall collective{root ? CollectiveKind::gather : CollectiveKind::allgather,
                             root.value_or(0)};
   Staging staging(call);
@@ -62,6 +76,11 @@ void allgather(MpiCall& call, const void* input, int input_count, MPI_Datatype i
 void gatherv_to(MpiCall& call, const void* input, int input_count, MPI_Datatype input_type,
                 void* output, const int* counts, const int* offsets, MPI_Datatype output_type,
                 std::optional<int> root, CommObject& comm, RequestOut request) {
+  if (comm.is_inter()) {
+    return between_groups::gather(
+        call, comm, root, [&] { return call.data(input, input_count, input_type); },
+        [&] { return blocks_of(call, comm.peers, output, counts, offsets, output_type); }, request);
+  }
   Staging staging(call);
   Staging::Divided all;
   std::optional<TypedData> own;
@@ -89,6 +108,12 @@ void allgatherv(MpiCall& call, const void* input, int input_count, MPI_Datatype 
 void scatter(MpiCall& call, const void* input, int input_count, MPI_Datatype input_type,
              void* output, int output_count, MPI_Datatype output_type, int root, CommObject& comm,
              RequestOut request) {
+  if (comm.is_inter()) {
+    return between_groups::scatter(
+        call, comm, root,
+        [&] { return even_blocks(call, comm.peers, input, input_count, input_type, input_count); },
+        [&] { return call.data(output, output_count, output_type); }, request);
+  }
   CollectiveCall collective{CollectiveKind::scatter, root};
   Staging staging(call);
   std::optional<Buffer> own;
@@ -105,6 +130,12 @@ void scatter(MpiCall& call, const void* input, int input_count, MPI_Datatype inp
 void scatterv(MpiCall& call, const void* input, const int* counts, const int* offsets,
               MPI_Datatype input_type, void* output, int output_count, MPI_Datatype output_type,
               int root, CommObject& comm, RequestOut request) {
+  if (comm.is_inter()) {
+    return between_groups::scatter(
+        call, comm, root,
+        [&] { return blocks_of(call, comm.peers, input, counts, offsets, input_type); },
+        [&] { return call.data(output, output_count, output_type); }, request);
+  }
   Staging staging(call);
   Staging::Divided all;
   std::optional<Buffer> own;
@@ -125,6 +156,11 @@ void scatterv(MpiCall& call, const void* input, const int* counts, const int* of
 void alltoall(MpiCall& call, const void* input, int input_count, MPI_Datatype input_type,
               void* output, int output_count, MPI_Datatype output_type, CommObject& comm,
               RequestOut request) {
+  if (comm.is_inter()) {
+    return between_groups::alltoall(
+        call, comm, even_blocks(call, comm.peers, input, input_count, input_type, input_count),
+        even_blocks(call, comm.peers, output, output_count, output_type, output_count), request);
+  }
   const TypedData incoming = for_each_rank(call, comm, output, output_count, output_type);
   Staging staging(call);
   const Buffer outgoing =
@@ -141,7 +177,12 @@ void alltoall_unevenly(MpiCall& call, const void* input, const int* input_counts
                        const int* output_counts, const int* output_offsets, Types output_types,
                        CommObject& comm, RequestOut request) {
   const TypedBlocks blocks =
-      blocks_of(call, comm.size(), output, output_counts, output_offsets, output_types);
+      blocks_of(call, comm.peers, output, output_counts, output_offsets, output_types);
+  if (comm.is_inter()) {
+    return between_groups::alltoall(
+        call, comm, blocks_of(call, comm.peers, input, input_counts, input_offsets, input_types),
+        blocks, request);
+  }
   Staging staging(call);
   const Staging::Divided outgoing =
       input == MPI_IN_PLACE ? staging.input(blocks, true)

@@ -21,13 +21,6 @@ namespace {
 
 }  // namespace
 
-bool ends_job(MPI_Errhandler handler) {
-#ifdef MPI_ERRORS_ABORT
-  if (handler == MPI_ERRORS_ABORT) return true;
-#endif
-  return handler == MPI_ERRORS_ARE_FATAL;
-}
-
 void MpiCall::stop(std::string_view cause, int exit_code) const noexcept {
   stop_job_in(origin, &rank, cause, exit_code);
 }
@@ -41,7 +34,7 @@ int MpiCall::note_failure() noexcept {
   try {
     throw;
   } catch (const MpiFailure& failure) {
-    if (!ends_job((comm != nullptr ? comm : rank.world)->error_handler)) return failure.code;
+    if (!ends_job(owner_of_errors().error_handler)) return failure.code;
     const std::string text = error_text(*this, failure.code);
     stop(failure.cause.empty() ? text : fmt::format("{} ({})", failure.cause, text), failure.code);
   } catch (...) {
@@ -50,29 +43,38 @@ int MpiCall::note_failure() noexcept {
   }
 }
 
+// Since MPI 4, an error that belongs to no object goes to MPI_COMM_SELF. MPICH still gives it to
+// the world while the former has no handler of the program's.
+const ErrorOwner& MpiCall::owner_of_errors() const {
+  if (owner != nullptr) return *owner;
+  return MPI_VERSION >= 4 && !ends_job(rank.self->error_handler) ? *rank.self : *rank.world;
+}
+
 void MpiCall::call_error_handler(int code) const {
-  const CommObject& owner = comm != nullptr ? *comm : *rank.world;
-  if (owner.error_handler == MPI_ERRORS_RETURN) return;
-  MPI_Comm handle = owner.handle;
+  const ErrorHandler* const handler = rank.error_handlers.find(owner_of_errors().error_handler);
+  if (handler == nullptr) return;
+  // A narrower handle is in the first bytes, since weft-exec runs on little-endian machines.
+  std::uintptr_t handle = owner_of_errors().handle_bits;
   // Open MPI passes the function's name after the standard's arguments.
-  reinterpret_cast<const ErrorHandler*>(owner.error_handler)
-      ->function(&handle, &code, origin.name, nullptr);
+  handler->function(&handle, &code, origin.name, nullptr);
 }
 
 CommObject& MpiCall::other_comm(MPI_Comm handle) const {
-  handle = rank.handles.to_site(handle);
-  if (handle == MPI_COMM_SELF) return *rank.self;
-  if (handle == MPI_COMM_WORLD) return *rank.world;
-  if (handle == MPI_COMM_NULL) refuse(MPI_ERR_COMM, "the communicator is MPI_COMM_NULL");
-  auto* object = object_behind<CommObject>(handle);
-  if (object == nullptr) refuse(MPI_ERR_COMM, "the handle is not that of a live communicator");
-  return *object;
+  if (is(handle, MPI_COMM_SELF)) return *rank.self;
+  if (is(handle, MPI_COMM_NULL)) refuse(MPI_ERR_COMM, "the communicator is MPI_COMM_NULL");
+  refuse(MPI_ERR_COMM, "the handle is not that of a live communicator");
 }
 
-void MpiCall::check_special_address(const TypedData& data) {
-  if (data.bytes() == 0) return;
-  if (data.address == MPI_IN_PLACE) refuse(MPI_ERR_ARG, "MPI_IN_PLACE is not allowed there");
-  if (data.type->true_lower_bound == 0) refuse(MPI_ERR_BUFFER, "the buffer is null");
+MPI_Datatype MpiCall::check_unusual_data(const void* address, std::int64_t count,
+                                         MPI_Datatype handle) const {
+  check_count(count);
+  // MPICH does not look at the type of nothing, and programs count on that in MPI_Alltoallw.
+  if (count == 0) return is(handle, MPI_DATATYPE_NULL) ? for_program(MPI_BYTE) : handle;
+  const TypeObject& type = type_of(handle);
+  if (type.size_bytes == 0) return handle;
+  if (address == MPI_IN_PLACE) refuse(MPI_ERR_ARG, "MPI_IN_PLACE is not allowed there");
+  if (type.true_lower_bound == 0) refuse(MPI_ERR_BUFFER, "the buffer is null");
+  return handle;
 }
 
 void AdmissionScope::begin(Admission admission) noexcept {

@@ -33,21 +33,25 @@ inline void check_count(std::int64_t count) {
 }
 
 /// `role` says what the rank is in the call, such as "destination".
-inline void check_rank_in(const CommObject& comm, const char* role, int rank,
-                          int code = MPI_ERR_RANK) {
-  if (static_cast<unsigned>(rank) >= static_cast<unsigned>(comm.size()))
-    refuse(code, "{} {} is not a rank from 0 to {}", role, rank, comm.size() - 1);
+inline void check_peer(const CommObject& comm, const char* role, int peer,
+                       int code = MPI_ERR_RANK) {
+  if (static_cast<unsigned>(peer) >= static_cast<unsigned>(comm.peers))
+    refuse(code, "{} {} is not a rank from 0 to {}", role, peer, comm.peers - 1);
+}
+
+inline void check_intra(const CommObject& comm) {
+  if (comm.is_inter()) refuse(MPI_ERR_COMM, "the call is not for an inter-communicator");
 }
 
 /// Refuses a root that is no rank.
 inline bool is_root(const CommObject& comm, int root) {
-  check_rank_in(comm, "root", root, MPI_ERR_ROOT);
+  check_peer(comm, "root", root, MPI_ERR_ROOT);
   return root == comm.rank();
 }
 
-/// Takes what one of the program's attribute callbacks has returned.
+/// Takes what one of the program's callbacks has returned.
 inline void check_callback(int code) {
-  if (code != MPI_SUCCESS) refuse(code, "an attribute's callback has failed");
+  if (code != MPI_SUCCESS) refuse(code, "the program's callback has failed");
 }
 
 /// Calls the site's MPI, which all ranks of the process share. It takes the transport's lock, so it
@@ -77,18 +81,17 @@ class MpiCall {
   }
 
   [[nodiscard]] CommObject& comm_of(MPI_Comm handle) const {
-    return handle == rank.world_handle ? *rank.world : other_comm(handle);
+    if (handle == rank.world_handle) return *rank.world;
+    CommObject* const own = rank.comms.find(handle);
+    return own != nullptr ? *own : other_comm(handle);
   }
   [[nodiscard]] const TypeObject& type_of(MPI_Datatype handle) const {
     return rank.types.find(handle);
   }
   [[nodiscard]] TypedData data(const void* address, std::int64_t count, MPI_Datatype handle) const {
-    check_count(count);
-    const TypedData data{static_cast<std::byte*>(const_cast<void*>(address)), count,
-                         &type_of(handle)};
-    if (reinterpret_cast<std::uintptr_t>(address) <= 1) [[unlikely]]
-      check_special_address(data);
-    return data;
+    if (count <= 0 || address == nullptr || address == MPI_IN_PLACE) [[unlikely]]
+      handle = check_unusual_data(address, count, handle);
+    return {static_cast<std::byte*>(const_cast<void*>(address)), count, &type_of(handle)};
   }
 
   /// Ends the job, whatever the error handler is.
@@ -100,8 +103,8 @@ class MpiCall {
 
   const Call origin;
   MpiRank& rank;
-  /// The communicator whose handler gets the call's errors. Null stands for the world.
-  CommObject* comm = nullptr;
+  /// The object whose handler gets the call's errors. It is null if the call names none.
+  ErrorOwner* owner = nullptr;
 
  private:
   static MpiRank& rank_of_thread(const Call& origin) {
@@ -111,8 +114,15 @@ class MpiCall {
   }
   [[noreturn, gnu::cold]] static void stop_without_rank(const Call& origin) noexcept;
   [[nodiscard]] CommObject& other_comm(MPI_Comm handle) const;
-  static void check_special_address(const TypedData& data);
+  [[nodiscard]] const ErrorOwner& owner_of_errors() const;
+  /// Returns the type to use.
+  [[gnu::noinline]] MPI_Datatype check_unusual_data(const void* address, std::int64_t count,
+                                                    MPI_Datatype handle) const;
 };
+
+inline CommObject& CommObject::of(const MpiCall& call, MPI_Comm handle) {
+  return call.comm_of(handle);
+}
 
 /// When a function may be called, and by how many threads.
 enum class Admission : std::uint8_t {
@@ -150,8 +160,6 @@ TypeNotes& notes_of(MpiCall& call, MPI_Datatype type);
 
 /// The text of any error code, as `MPI_Error_string` gives it.
 std::string error_text(MpiCall& call, int code);
-/// Whether it is `MPI_ERRORS_ARE_FATAL` or its like.
-bool ends_job(MPI_Errhandler handler);
 
 /// Writes a string that is cut to fit `capacity`, with its terminator, and returns its length.
 inline int write_string(std::string_view text, char* to, std::size_t capacity) {

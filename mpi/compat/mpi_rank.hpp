@@ -4,6 +4,7 @@
 
 #include <array>
 #include <atomic>
+#include <list>
 #include <map>
 #include <memory>
 #include <optional>
@@ -20,12 +21,23 @@ namespace weft::detail {
 
 namespace compat {
 
+struct MessageObject;
 struct RequestObject;
+struct WindowObject;
 
 /// What `MPI_Op_create` makes.
 struct UserOperator {
   MPI_User_function* function;
   bool commutes;
+};
+
+/// What `MPI_Comm_create_errhandler` and its kin make.
+struct ErrorHandler {
+  using Function = void(void* handle, int* code, ...);
+
+  ObjectKind kind;  ///< Of the objects that it is for.
+  Function* function;
+  MPI_Errhandler handle{};
 };
 
 /// What `MPI_Add_error_class` or `MPI_Add_error_code` makes.
@@ -34,16 +46,15 @@ struct AddedError {
   std::string text;
 };
 
-/// The integers that stand for one kind of handle in Fortran. An address keeps its number for good.
-struct FortranNumbers {
-  std::vector<void*> handles;
-  std::unordered_map<void*, MPI_Fint> numbers;
-};
+/// Open MPI's predefined handles of one kind, as the program knows them, by their Fortran numbers.
+using PredefinedHandles = std::array<std::uintptr_t, 32>;
 
 /// What MPI keeps for a datatype besides its type map. The site's would be shared by all ranks.
 struct TypeNotes {
   std::optional<std::string> name;
   AttributeSet<MPI_Datatype> attributes;
+  /// MPICH's `MPI_Type_get_contents` gives out the same handle again, and each must be freed.
+  int further_references = 0;
 };
 
 }  // namespace compat
@@ -70,7 +81,20 @@ class MpiRank {
   /// The thread inside MPI. It is kept only at `MPI_THREAD_SERIALIZED`.
   std::atomic<std::thread::id> thread_inside;
 
-  List<compat::CommObject> comms;
+  compat::HandleTable<compat::CommObject, MPI_Comm, compat::ObjectKind::comm> comms;
+  compat::HandleTable<compat::RequestObject, MPI_Request, compat::ObjectKind::request> requests;
+  compat::HandleTable<compat::MessageObject, MPI_Message, compat::ObjectKind::message> messages;
+  compat::HandleTable<compat::GroupObject, MPI_Group, compat::ObjectKind::group> groups;
+  compat::HandleTable<compat::UserOperator, MPI_Op, compat::ObjectKind::op> operators;
+  compat::HandleTable<compat::WindowObject, MPI_Win, compat::ObjectKind::window> windows;
+  compat::HandleTable<compat::ErrorHandler, MPI_Errhandler, compat::ObjectKind::error_handler>
+      error_handlers;
+  /// A handler is only a function, so each is made once, and lasts as long as the rank.
+  std::list<compat::ErrorHandler> all_error_handlers;
+  /// Stands for the communicator of a request that has failed, which may have been its last owner.
+  compat::ErrorOwner owner_of_failure;
+
+  List<compat::CommObject> all_comms;  ///< Also those that have no handle.
   compat::CommObject* world;
   compat::CommObject* self;
   compat::TypeTable types;
@@ -81,17 +105,14 @@ class MpiRank {
   /// What `MPI_Buffer_attach` was given. Buffered sends use the rank's pool, and not this memory.
   std::optional<Bytes> attached_buffer;
 
-  // These objects are only a function, so each is made once and lasts as long as the rank.
-  std::map<std::pair<MPI_User_function*, bool>, compat::UserOperator> operators;
-  std::map<MPI_Comm_errhandler_function*, compat::ErrorHandler> error_handlers;
-
-  std::map<int, std::shared_ptr<const compat::Keyval<MPI_Comm>>> comm_keyvals;
-  std::map<int, std::shared_ptr<const compat::Keyval<MPI_Datatype>>> type_keyvals;
+  compat::Keyvals<MPI_Comm> comm_keyvals;
+  compat::Keyvals<MPI_Datatype> type_keyvals;
+  compat::Keyvals<MPI_Win> window_keyvals;
   int keyvals_made = 0;
-  std::map<int, int> predefined_attributes;
+  std::map<int, std::optional<int>> predefined_attributes;
   std::unordered_map<MPI_Datatype, compat::TypeNotes> type_notes;
   std::vector<compat::AddedError> added_errors;  ///< From `MPI_ERR_LASTCODE + 1` up.
-  std::array<compat::FortranNumbers, 6> fortran_numbers;
+  std::array<compat::PredefinedHandles, compat::object_kinds> predefined_handles{};
 };
 
 namespace compat {

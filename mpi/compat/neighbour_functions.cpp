@@ -1,68 +1,37 @@
-// Neighbourhood collectives on a Cartesian topology. They are messages in the context of the
-// communicator's collectives, which themselves use only tag 0.
-
-#include <utility>
+// Neighbourhood collectives.
 
 #include "mpi/compat/function_table.hpp"
-#include "mpi/compat/staging.hpp"
-#include "mpi/compat/transfers.hpp"
+#include "mpi/compat/peer_messages.hpp"
+#include "mpi/compat/topology.hpp"
 
 namespace weft::detail::compat {
 namespace {
 
-struct NeighbourMessages final : Sequel {
-  Operation* next(MpiCall& /*call*/) override {
-    if (pending.empty()) return nullptr;
-    Operation* const last = pending.back();
-    pending.pop_back();
-    return last;
-  }
-
-  std::vector<Operation*> pending;
-  std::vector<std::shared_ptr<const TypeObject>> types;
-};
-
-/// Each dimension has the neighbour below, and then the one above.
-int neighbours_in(const CommObject& comm) {
-  return 2 * static_cast<int>(grid_of(comm).extents.size());
+const Topology& any_topology_of(const CommObject& comm) {
+  if (!comm.topology) refuse(MPI_ERR_TOPOLOGY, "the communicator has no topology");
+  return *comm.topology;
 }
 
+int sources_in(const CommObject& comm) {
+  return static_cast<int>(any_topology_of(comm).sources.size());
+}
+
+int destinations_in(const CommObject& comm) {
+  return static_cast<int>(any_topology_of(comm).destinations.size());
+}
+
+// In a grid, one rank may be the neighbour on both sides. What goes up must arrive from below, so
+// there each of the receiver's blocks has a channel.
 void exchange_with_neighbours(MpiCall& call, CommObject& comm, const TypedBlocks& outgoing,
                               const TypedBlocks& incoming, RequestOut request) {
-  const Context context = for_collectives(comm.communicator->context());
-  auto messages = std::make_unique<NeighbourMessages>();
-  const auto keep = [&](Operation* started, const TypedData& data) {
-    if (started == nullptr) return;
-    messages->pending.push_back(
-        MessageAccess::for_request(*comm.communicator, call.origin, started));
-    messages->types.push_back(data.type->shared_from_this());
-  };
-  // One rank may be both neighbours, so the tag names the receiver's block.
-  for (int block = 0; block < std::ssize(incoming); ++block) {
-    const int peer = comm.grid->shifted(comm.rank(), block / 2, block % 2 == 0 ? -1 : 1);
-    const TransferArguments receive{incoming[block], peer, 1 + block, TransferMode::receive};
-    const TransferArguments send{outgoing[block], peer, 1 + (block ^ 1), TransferMode::standard};
-    keep(start_any_receive(call, comm, context, receive), receive.data);
-    keep(start_any_send(call, comm, context, send, Awaited::later), send.data);
-  }
-
-  RequestObject& made = RequestObject::make(call, comm);
-  made.operation = messages->next(call);
-  made.sequel = std::move(messages);
-  if (request.handle != nullptr) {
-    *request.handle = made.handle();
-  } else {
-    made.finish(call, MPI_STATUS_IGNORE);
-  }
-}
-
-/// Block `i` begins at item `i * step`.
-TypedBlocks even_blocks(MpiCall& call, const CommObject& comm, const void* address, int count,
-                        MPI_Datatype type, std::int64_t step) {
-  const TypedData first = call.data(address, count, type);
-  TypedBlocks blocks(&call.pool());
-  for (int i = 0; i < neighbours_in(comm); ++i) blocks.push_back(first.part(i * step, count));
-  return blocks;
+  const Topology& topology = *comm.topology;
+  const bool is_grid = topology.kind == MPI_CART;
+  PeerMessages messages(call, comm);
+  for (int block = 0; block < std::ssize(incoming); ++block)
+    messages.receive(topology.sources[block], incoming[block], is_grid ? block : 0);
+  for (int block = 0; block < std::ssize(outgoing); ++block)
+    messages.send(topology.destinations[block], outgoing[block], is_grid ? block ^ 1 : 0);
+  messages.run(request);
 }
 
 template <bool sends_one_block>
@@ -71,16 +40,18 @@ void neighbor_evenly(MpiCall& call, const void* input, int input_count, MPI_Data
                      RequestOut request) {
   exchange_with_neighbours(
       call, comm,
-      even_blocks(call, comm, input, input_count, input_type, sends_one_block ? 0 : input_count),
-      even_blocks(call, comm, output, output_count, output_type, output_count), request);
+      even_blocks(call, destinations_in(comm), input, input_count, input_type,
+                  sends_one_block ? 0 : input_count),
+      even_blocks(call, sources_in(comm), output, output_count, output_type, output_count),
+      request);
 }
 
 void neighbor_allgatherv(MpiCall& call, const void* input, int input_count, MPI_Datatype input_type,
                          void* output, const int* counts, const int* offsets,
                          MPI_Datatype output_type, CommObject& comm, RequestOut request) {
   exchange_with_neighbours(
-      call, comm, even_blocks(call, comm, input, input_count, input_type, 0),
-      blocks_of(call, neighbours_in(comm), output, counts, offsets, output_type), request);
+      call, comm, even_blocks(call, destinations_in(comm), input, input_count, input_type, 0),
+      blocks_of(call, sources_in(comm), output, counts, offsets, output_type), request);
 }
 
 template <class Offset, class Types>
@@ -88,10 +59,11 @@ void neighbor_unevenly(MpiCall& call, const void* input, const int* input_counts
                        const Offset* input_offsets, Types input_types, void* output,
                        const int* output_counts, const Offset* output_offsets, Types output_types,
                        CommObject& comm, RequestOut request) {
-  const int blocks = neighbours_in(comm);
   exchange_with_neighbours(
-      call, comm, blocks_of(call, blocks, input, input_counts, input_offsets, input_types),
-      blocks_of(call, blocks, output, output_counts, output_offsets, output_types), request);
+      call, comm,
+      blocks_of(call, destinations_in(comm), input, input_counts, input_offsets, input_types),
+      blocks_of(call, sources_in(comm), output, output_counts, output_offsets, output_types),
+      request);
 }
 
 }  // namespace

@@ -46,7 +46,7 @@ struct CallbackOperator {
 
   Pool* pool;
   const TypeObject* type;
-  MPI_Op site_op = nullptr;
+  MPI_Op site_op{};
   MPI_User_function* function = nullptr;
   std::int64_t items_per_element = 1;
   std::shared_ptr<const TypeObject> keeps_type{};
@@ -57,6 +57,7 @@ BoundOperator bound(CallbackOperator callback) {
       std::max<std::int64_t>(1, callback.items_per_element * callback.type->size_bytes);
   if (element_bytes > std::numeric_limits<std::int32_t>::max())
     throw Error("a reduction's datatype has 2 GiB or more");
+  callback.type->is_known_to_operator = true;
   auto state = std::make_shared<const CallbackOperator>(std::move(callback));
   const auto combine = [](const void* self, void* out, const void* left, const void* right,
                           std::int64_t count) {
@@ -93,9 +94,12 @@ decltype(Reduction::combine) located_combiner(MPI_Datatype type) {
 }
 
 BoundOperator predefined(MpiCall& call, const PredefinedOperator& op, const TypeObject& type) {
-  const ScalarType scalar = scalar_type_for(type.site_handle);
-  if (scalar != ScalarType::none && op.builtin != BuiltinOp::none)
-    return {builtin_reduction(scalar, op.builtin), {}};
+  if (type.scalar != ScalarType::none && op.builtin != BuiltinOp::none) {
+    // MPICH also allows logical operators on floats.
+    const bool is_logical = op.handle == MPI_LAND || op.handle == MPI_LOR;
+    if (!is_logical || type.scalar < ScalarType::float32)
+      return {builtin_reduction(type.scalar, op.builtin), {}};
+  }
   if (op.handle == MPI_MAXLOC || op.handle == MPI_MINLOC) {
     if (const auto combine = op.handle == MPI_MAXLOC ? located_combiner<true>(type.site_handle)
                                                      : located_combiner<false>(type.site_handle))
@@ -120,14 +124,14 @@ void bind_predefined(MpiCall& call, std::size_t index, const TypeObject& type) {
 }
 
 const UserOperator& user_operator(const MpiCall& call, MPI_Op op) {
-  for (const auto& [key, each] : call.rank.operators) {
-    if (static_cast<const void*>(&each) == op) return each;
-  }
+  if (const UserOperator* own = call.rank.operators.find(op)) return *own;
   refuse(MPI_ERR_OP, "the handle is not that of an operator that the program has made");
 }
 
 BoundOperator bind_operator(MpiCall& call, MPI_Op op, const TypedData& result) {
-  if (const BoundOperator* known = predefined_on(call, op, *result.type)) return *known;
+  // The type owns the state of a predefined operator.
+  if (const BoundOperator* known = predefined_on(call, op, *result.type))
+    return {known->reduction, result.type->shared_from_this()};
   return bound({.pool = &call.pool(),
                 .type = result.type,
                 .function = user_operator(call, op).function,

@@ -4,6 +4,7 @@
 #include <span>
 
 #include "lib/coll/run/fastest_path.hpp"
+#include "mpi/compat/between_groups.hpp"
 #include "mpi/compat/function_table.hpp"
 #include "mpi/compat/operator_object.hpp"
 #include "mpi/compat/staging.hpp"
@@ -40,6 +41,10 @@ void run_reduction(Staging& staging, CommObject& comm, CollectiveCall collective
 
 void iallreduce(MpiCall& call, const void* input, void* output, int count, MPI_Datatype type,
                 MPI_Op op, CommObject& comm, RequestOut request) {
+  if (comm.is_inter()) {
+    return between_groups::allreduce(call, comm, call.data(input, count, type), op,
+                                     call.data(output, count, type), 0, request);
+  }
   reduce_alike(call, CollectiveKind::allreduce, input, output, count, type, op, 0, true, comm,
                request);
 }
@@ -48,7 +53,7 @@ void iallreduce(MpiCall& call, const void* input, void* output, int count, MPI_D
                                 MPI_Datatype type, MPI_Op op, CommObject& comm) {
   const TypedData result = call.data(output, count, type);
   const BoundOperator* known = predefined_on(call, op, *result.type);
-  if (known == nullptr || !result.is_contiguous())
+  if (known == nullptr || !result.is_contiguous() || comm.is_inter())
     return iallreduce(call, input, output, count, type, op, comm, {});
   CollectiveCall collective{CollectiveKind::allreduce, 0, result.run(), result.run(),
                             known->reduction};
@@ -60,6 +65,8 @@ void iallreduce(MpiCall& call, const void* input, void* output, int count, MPI_D
 
 void reduce(MpiCall& call, const void* input, void* output, int count, MPI_Datatype type, MPI_Op op,
             int root, CommObject& comm, RequestOut request) {
+  if (comm.is_inter())
+    return between_groups::reduce(call, input, output, count, type, op, root, comm, request);
   reduce_alike(call, CollectiveKind::reduce, input, output, count, type, op, root,
                is_root(comm, root), comm, request);
 }
@@ -67,6 +74,7 @@ void reduce(MpiCall& call, const void* input, void* output, int count, MPI_Datat
 template <CollectiveKind kind>
 void prefix(MpiCall& call, const void* input, void* output, int count, MPI_Datatype type, MPI_Op op,
             CommObject& comm, RequestOut request) {
+  check_intra(comm);
   reduce_alike(call, kind, input, output, count, type, op, 0,
                kind == CollectiveKind::scan || comm.rank() > 0, comm, request);
 }
@@ -76,6 +84,10 @@ void reduce_scatter_block(MpiCall& call, const void* input, void* output, int co
   const TypedData result = call.data(output, count, type);
   const TypedData operand =
       call.data(input == MPI_IN_PLACE ? output : input, std::int64_t{count} * comm.size(), type);
+  if (comm.is_inter()) {
+    return between_groups::allreduce(call, comm, operand, op, result,
+                                     std::int64_t{count} * comm.rank(), request);
+  }
   const BoundOperator bound = bind_operator(call, op, result);
   Staging staging(call);
   run_reduction(staging, comm,
@@ -96,6 +108,8 @@ void reduce_scatter(MpiCall& call, const void* input, void* output, const int& f
   const TypedData result = call.data(output, *own, type);
   const TypedData operand = call.data(input == MPI_IN_PLACE ? output : input,
                                       std::accumulate(own, counts.end(), before), type);
+  if (comm.is_inter())
+    return between_groups::allreduce(call, comm, operand, op, result, before, request);
   const BoundOperator bound = bind_operator(call, op, operand);
   Staging staging(call);
   const Buffer whole = staging.scratch_for(operand);
@@ -122,13 +136,13 @@ void reduce_local(MpiCall& call, const void* input, void* output, int count, MPI
 }
 
 void op_create(MpiCall& call, MPI_User_function& function, int commutes, MPI_Op& made) {
-  UserOperator& op = call.rank.operators[{&function, commutes != 0}];
-  op = {&function, commutes != 0};
-  made = reinterpret_cast<MPI_Op>(&op);
+  made = call.rank.operators.add(*new UserOperator{&function, commutes != 0});
 }
 
+// A pending reduction has its own copy of the function's address.
 void op_free(MpiCall& call, MPI_Op& op) {
-  user_operator(call, op);
+  delete &user_operator(call, op);
+  call.rank.operators.remove(op);
   op = call.for_program(MPI_OP_NULL);
 }
 

@@ -5,8 +5,10 @@
 namespace weft::detail::compat {
 namespace {
 
+/// A handle of which the program may have a copy.
 template <class T>
-concept SiteHandle = std::is_same_v<T, MPI_Datatype> || std::is_same_v<T, MPI_Info>;
+concept SiteHandle =
+    std::is_pointer_v<T> && (std::is_same_v<T, MPI_Datatype> || std::is_same_v<T, MPI_Info>);
 
 /// One argument on its way to the site's MPI, and back.
 template <class T>
@@ -47,26 +49,6 @@ struct SiteBody<function, int(Given...)> {
   }
 };
 
-MPI_Fint type_c2f(MpiCall& call, MPI_Datatype type) {
-  const std::scoped_lock alone(MpiLock::instance());
-  return PMPI_Type_c2f(call.rank.handles.to_site(type));
-}
-
-MPI_Datatype type_f2c(MpiCall& call, MPI_Fint type) {
-  const std::scoped_lock alone(MpiLock::instance());
-  return call.for_program(PMPI_Type_f2c(type));
-}
-
-MPI_Fint info_c2f(MpiCall& call, MPI_Info info) {
-  const std::scoped_lock alone(MpiLock::instance());
-  return PMPI_Info_c2f(call.rank.handles.to_site(info));
-}
-
-MPI_Info info_f2c(MpiCall& call, MPI_Fint info) {
-  const std::scoped_lock alone(MpiLock::instance());
-  return call.for_program(PMPI_Info_f2c(info));
-}
-
 }  // namespace
 
 #define WEFT_SITE_AS(admission, name) WEFT_MPI_AS(admission, name, SiteBody<&PMPI_##name>::run)
@@ -81,7 +63,7 @@ FunctionTable site_functions() {
       WEFT_SITE(Free_mem),
       WEFT_SITE(Dims_create),
 
-      // From Open MPI 5 on, these may be called at any time.
+      // Since MPI 4, these may be called at any time.
       WEFT_SITE_AS(always, Info_create),
       WEFT_SITE_AS(always, Info_delete),
       WEFT_SITE_AS(always, Info_dup),
@@ -91,8 +73,9 @@ FunctionTable site_functions() {
       WEFT_SITE_AS(always, Info_get_nthkey),
       WEFT_SITE_AS(always, Info_get_valuelen),
       WEFT_SITE_AS(always, Info_set),
-      WEFT_MPI_AS(always, Info_c2f, info_c2f),
-      WEFT_MPI_AS(always, Info_f2c, info_f2c),
+#if MPI_VERSION >= 4
+      WEFT_SITE_AS(always, Info_get_string),
+#endif
 
       WEFT_SITE(Type_commit),
       WEFT_SITE(Type_contiguous),
@@ -115,13 +98,11 @@ FunctionTable site_functions() {
       WEFT_SITE(Type_match_size),
       WEFT_SITE(Type_size_x),
       WEFT_SITE(Type_vector),
-      WEFT_MPI(Type_c2f, type_c2f),
-      WEFT_MPI(Type_f2c, type_f2c),
       WEFT_SITE(Pack_external),
       WEFT_SITE(Pack_external_size),
       WEFT_SITE(Unpack_external),
 
-      // A status has Open MPI's fields, filled in as it would.
+      // A status has the site's fields, filled in as it would.
       WEFT_SITE(Get_elements),
       WEFT_SITE(Get_elements_x),
       WEFT_SITE(Status_set_cancelled),

@@ -5,13 +5,27 @@
 #include <utility>
 
 #include "lib/coll/run/fastest_path.hpp"
+#include "lib/p2p/messages.hpp"
 
 namespace weft::detail::compat {
 namespace {
 
-void copy_buffer(MpiCall& /*call*/, const Buffer& to, const Buffer& from) {
+// A message to the rank itself reaches any memory, after the work that is queued for it.
+void copy_buffer(MpiCall& call, const Buffer& to, const Buffer& from) {
   if (to.bytes == 0) return;
-  copy_on_host({to.data, to.layout}, {from.data, from.layout}, to.bytes);
+  Endpoint& endpoint = call.endpoint();
+  if (!endpoint.devices().in_device_memory(to) && !endpoint.devices().in_device_memory(from))
+    return copy_on_host({to.data, to.layout}, {from.data, from.layout}, to.bytes);
+  const Envelope own{for_collectives(call.rank.self->communicator->context()),
+                     endpoint.world_rank(), 1};
+  Operation* const receive = &start_receive(endpoint, own, to, {});
+  Operation* const send = start_send(
+      endpoint, {own.context, own.source, own.tag, from, {}, SendMode::standard, Awaited::now});
+  for (Operation* operation : {receive, send}) {
+    if (operation == nullptr) continue;
+    wait_for(*operation, call.origin);
+    destroy(*operation);
+  }
 }
 
 bool are_contiguous(const TypedBlocks& blocks) {
@@ -28,6 +42,15 @@ void pack_data(MpiCall& call, const Buffer& packed, const TypedData& data) {
 void unpack_data(MpiCall& call, const TypedData& data, const Buffer& packed) {
   Layout layout;
   copy_buffer(call, data.buffer(layout), packed);
+}
+
+TypedBlocks even_blocks(MpiCall& call, int blocks, const void* address, int count,
+                        MPI_Datatype type, std::int64_t step) {
+  TypedBlocks result(&call.pool());
+  result.reserve(blocks);
+  for (int i = 0; i < blocks; ++i)
+    result.push_back(call.data(address, count, type).part(i * step, count));
+  return result;
 }
 
 TypedBlocks blocks_of(MpiCall& call, int blocks, const void* address, const int* counts,
@@ -106,7 +129,7 @@ void Staging::run(CommObject& comm, const CollectiveCall& collective, RequestOut
   Operation& started =
       start_collective(*comm.communicator, collective, call.origin, nullptr, state);
   auto sequel = copies_.empty() ? nullptr : std::make_unique<Staging>(std::move(*this));
-  *request.handle = RequestObject::make(call, comm, &started, std::move(sequel)).handle();
+  *request.handle = RequestObject::make(call, comm, &started, std::move(sequel)).handle;
 }
 
 Operation* Staging::next(MpiCall& call) {

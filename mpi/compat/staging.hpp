@@ -18,6 +18,10 @@ void unpack_data(MpiCall& call, const TypedData& data, const Buffer& packed);
 /// One block for each rank or neighbour.
 using TypedBlocks = std::pmr::vector<TypedData>;
 
+/// Block `i` begins at item `i * step`.
+TypedBlocks even_blocks(MpiCall& call, int blocks, const void* address, int count,
+                        MPI_Datatype type, std::int64_t step);
+
 // These read the arguments of an uneven collective. In the first the offsets count items, and in
 // the second bytes.
 TypedBlocks blocks_of(MpiCall& call, int blocks, const void* address, const int* counts,
@@ -48,6 +52,11 @@ class Staging final : public Sequel {
     return data.is_contiguous() ? data.run() : deferred(data, scratch_for(data));
   }
   Buffer copy_of(const TypedData& data);
+  /// A packed copy as plain bytes, which a message can carry.
+  [[nodiscard]] TypedData as_data(const Buffer& packed) const {
+    return call_->data(packed.data, packed.bytes, call_->for_program(MPI_BYTE));
+  }
+  std::byte* allocate(std::int64_t bytes);
   /// Room that nothing reads afterwards.
   Buffer scratch_for(const TypedData& data) { return data.packed_at(allocate(data.bytes()), true); }
   /// Has `packed` unpacked into `data` at the end, and returns it.
@@ -74,7 +83,6 @@ class Staging final : public Sequel {
     Buffer packed;
   };
 
-  std::byte* allocate(std::int64_t bytes);
   /// The blocks where they are, or else packed one after another in new memory.
   Divided divide(const TypedBlocks& blocks, bool packs);
 

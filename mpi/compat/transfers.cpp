@@ -1,5 +1,7 @@
 #include "mpi/compat/transfers.hpp"
 
+#include <algorithm>
+
 #include "lib/comm/addressing.hpp"
 #include "lib/comm/checked_receive.hpp"
 #include "mpi/compat/staging.hpp"
@@ -8,7 +10,8 @@ namespace weft::detail::compat {
 namespace {
 
 bool is_short(Endpoint& endpoint, WorldRank to, std::int64_t bytes) {
-  return bytes <= (endpoint.thread_of(to) ? endpoint.settings().local_eager_limit_bytes
+  return bytes <= (endpoint.thread_of(to) ? std::max(endpoint.settings().local_eager_limit_bytes,
+                                                     site_eager_limit_bytes)
                                           : remote_eager_limit_bytes);
 }
 
@@ -52,7 +55,7 @@ Operation* start_any_send(MpiCall& call, CommObject& comm, Context context,
       send_buffer(endpoint, to, transfer.data.buffer(layout),
                   is_synchronous ? SendMode::synchronous : SendMode::standard, awaited);
   if (send == nullptr || !must_not_wait || !send->linked()) return send;
-  // Its credits are spent. Programs count on a short send to return before it is matched, so the
+  // It could not be eager. Programs count on a short send to return before it is matched, so the
   // rank keeps a copy. Progress frees those that have been received.
   abandon(*send);
   endpoint.progress();

@@ -7,18 +7,20 @@
 
 namespace weft::detail::compat {
 
-inline void check_address(const CommObject& comm, int peer, int tag, bool receives) {
-  if (peer != MPI_PROC_NULL && !(receives && peer == MPI_ANY_SOURCE))
-    check_rank_in(comm, receives ? "source" : "destination", peer);
+/// Returns the peer as `TransferArguments` has it.
+inline int checked_peer(const CommObject& comm, int peer, int tag, bool receives) {
   if (tag < 0 && !(receives && tag == MPI_ANY_TAG)) refuse(MPI_ERR_TAG, "tag {} is negative", tag);
+  if (peer == MPI_PROC_NULL || (receives && peer == MPI_ANY_SOURCE)) [[unlikely]]
+    return peer;
+  check_peer(comm, receives ? "source" : "destination", peer);
+  return comm.first_peer + peer;
 }
 
 inline TransferArguments checked_transfer(MpiCall& call, const CommObject& comm,
                                           const void* address, int count, MPI_Datatype type,
                                           int peer, int tag, TransferMode mode) {
   const TypedData data = call.data(address, count, type);
-  check_address(comm, peer, tag, mode == TransferMode::receive);
-  return {data, peer, tag, mode};
+  return {data, checked_peer(comm, peer, tag, mode == TransferMode::receive), tag, mode};
 }
 
 inline int weft_source(int source) {
@@ -61,5 +63,9 @@ inline Operation* begin_receive(MpiCall& call, CommObject& comm,
   }
   return start_any_receive(call, comm, comm.communicator->context(), transfer);
 }
+
+/// All that `MPI_Sendrecv` does.
+void send_and_receive(MpiCall& call, CommObject& comm, const TransferArguments& outgoing,
+                      const TransferArguments& incoming, MPI_Status* status);
 
 }  // namespace weft::detail::compat

@@ -5,7 +5,7 @@
 #include <optional>
 #include <span>
 
-#include "mpi/compat/mpi_call.hpp"
+#include "mpi/compat/topology.hpp"
 
 namespace weft::detail::compat {
 namespace {
@@ -16,14 +16,14 @@ struct BasicType {
     return {handle, scalar_type_of<T>(), type_code<T>(), sizeof(T)};
   }
 
-  MPI_Datatype handle = nullptr;
+  MPI_Datatype handle{};
   ScalarType scalar = ScalarType::none;
   TypeCode code = TypeCode::bytes;
   std::int32_t bytes = 1;
 };
 
 /// Any other predefined type is just bytes to Weft.
-BasicType basic_type(MPI_Datatype handle) {
+BasicType basic_type(MPI_Datatype handle, std::int64_t bytes) {
   static const std::array known{
       BasicType::of<signed char>(MPI_SIGNED_CHAR),
       BasicType::of<unsigned char>(MPI_UNSIGNED_CHAR),
@@ -55,9 +55,21 @@ BasicType basic_type(MPI_Datatype handle) {
       BasicType::of<std::complex<float>>(MPI_CXX_FLOAT_COMPLEX),
       BasicType::of<std::complex<double>>(MPI_C_DOUBLE_COMPLEX),
       BasicType::of<std::complex<double>>(MPI_CXX_DOUBLE_COMPLEX),
+      // The site's Fortran compiler decides the sizes of these.
+      BasicType::of<int>(MPI_INTEGER),
+      BasicType::of<float>(MPI_REAL),
+      BasicType::of<double>(MPI_DOUBLE_PRECISION),
+      BasicType::of<std::complex<float>>(MPI_COMPLEX),
+      BasicType::of<std::complex<double>>(MPI_DOUBLE_COMPLEX),
+#if defined(MPI_INTEGER4) && defined(MPI_INTEGER8) && defined(MPI_REAL4) && defined(MPI_REAL8)
+      BasicType::of<std::int32_t>(MPI_INTEGER4),
+      BasicType::of<std::int64_t>(MPI_INTEGER8),
+      BasicType::of<float>(MPI_REAL4),
+      BasicType::of<double>(MPI_REAL8),
+#endif
   };
   const auto found = std::ranges::find(known, handle, &BasicType::handle);
-  return found != known.end() ? *found : BasicType{};
+  return found != known.end() && found->bytes == bytes ? *found : BasicType{};
 }
 
 /// The arguments of a type's constructor. It owns the types among them.
@@ -137,7 +149,7 @@ class TypeDecoder {
 
  private:
   Layout predefined(MPI_Datatype handle, std::int64_t size) {
-    const BasicType basic = basic_type(handle);
+    const BasicType basic = basic_type(handle, size);
     element_ = !element_ || element_->code == basic.code ? basic : BasicType{};
     // It is the only one with a gap between its members.
     if (handle != MPI_SHORT_INT) return Layout::run(size);
@@ -257,6 +269,7 @@ std::shared_ptr<TypeObject> decode_type(MPI_Datatype site_handle) {
   type->code = decoder.element().code;
   type->element_bytes = decoder.element().bytes;
   type->size_bytes = type->layout.bytes;
+  type->scalar = basic_type(site_handle, type->size_bytes).scalar;
   type->site_handle = site_handle;
   MPI_Count lower_bound = 0;
   MPI_Count extent = 0;
@@ -271,6 +284,8 @@ std::shared_ptr<TypeObject> decode_type(MPI_Datatype site_handle) {
   return type;
 }
 
-ScalarType scalar_type_for(MPI_Datatype site_handle) { return basic_type(site_handle).scalar; }
+bool is_predefined_type(MPI_Datatype site_handle) {
+  return TypeRecipe::is_predefined(TypeRecipe::sizes_of(site_handle).combiner);
+}
 
 }  // namespace weft::detail::compat

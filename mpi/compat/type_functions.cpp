@@ -31,8 +31,20 @@ void TypeTable::forget(MPI_Datatype handle) {
   all_.erase(handle);
 }
 
+void TypeTable::release(MPI_Datatype handle) {
+  released_.push_back(handle);
+  std::erase_if(released_, [&](MPI_Datatype each) {
+    const auto found = all_.find(each);
+    if (found != all_.end() && found->second->is_known_to_operator && found->second.use_count() > 1)
+      return false;
+    forget(each);
+    ask_site(PMPI_Type_free, &each);
+    return true;
+  });
+}
+
 TypeNotes& notes_of(MpiCall& call, MPI_Datatype type) {
-  if (type == nullptr || call.is(type, MPI_DATATYPE_NULL))
+  if (type == MPI_Datatype{} || call.is(type, MPI_DATATYPE_NULL))
     refuse(MPI_ERR_TYPE, "the datatype is null");
   return call.rank.type_notes[type];
 }
@@ -53,7 +65,7 @@ void type_size(MpiCall& call, MPI_Datatype handle, int& size) {
 
 void get_count(MpiCall& call, const MPI_Status& status, MPI_Datatype handle, int& count) {
   const std::int64_t size = call.type_of(handle).size_bytes;
-  const auto bytes = static_cast<std::int64_t>(status._ucount);
+  const std::int64_t bytes = bytes_in_status(status);
   const std::int64_t items = size > 0 ? how_many(bytes, size) : 0;
   count = size == 0 || items * size == bytes ? int_or_undefined(items) : MPI_UNDEFINED;
 }
@@ -75,7 +87,10 @@ void type_get_contents(MpiCall& call, MPI_Datatype type, int most_integers, int 
   int unused = 0;
   int count = 0;
   ask_site(PMPI_Type_get_envelope, type, &unused, &unused, &count, &unused);
-  for (MPI_Datatype& part : std::span(types, count)) part = call.for_program(part);
+  for (MPI_Datatype& part : std::span(types, count)) {
+    part = call.for_program(part);
+    if (call.rank.type_notes.contains(part)) ++notes_of(call, part).further_references;
+  }
 }
 
 void type_dup(MpiCall& call, MPI_Datatype type, MPI_Datatype& made) {
@@ -83,18 +98,21 @@ void type_dup(MpiCall& call, MPI_Datatype type, MPI_Datatype& made) {
   if (!call.rank.type_notes.contains(type)) return;
   const TypeNotes& original = notes_of(call, type);
   TypeNotes& copy = notes_of(call, made);
-  if (original.name) copy.name = "Dup " + *original.name;  // As Open MPI names it.
   check_callback(original.attributes.copy_to(type, copy.attributes));
 }
 
 void type_free(MpiCall& call, MPI_Datatype& handle) {
-  MPI_Datatype type = call.rank.handles.to_site(handle);
-  if (call.rank.type_notes.contains(handle))
-    check_callback(notes_of(call, handle).attributes.clear(handle));
-  ask_site(PMPI_Type_free, &type);
-  call.rank.type_notes.erase(handle);
-  call.rank.types.forget(handle);
-  handle = call.for_program(type);
+  TypeNotes& notes = notes_of(call, handle);
+  if (is_predefined_type(call.rank.handles.to_site(handle)))
+    refuse(MPI_ERR_TYPE, "a predefined datatype cannot be freed");
+  if (notes.further_references > 0) {
+    --notes.further_references;
+  } else {
+    check_callback(notes.attributes.clear(handle));
+    call.rank.type_notes.erase(handle);
+  }
+  call.rank.types.release(handle);
+  handle = call.for_program(MPI_DATATYPE_NULL);
 }
 
 void type_set_name(MpiCall& call, MPI_Datatype type, const char& name) {

@@ -15,6 +15,7 @@
 #include <weft/detail/reduction.hpp>
 
 #include "mpi/compat/entry_points.hpp"
+#include "mpi/compat/site_abi.hpp"
 #include "runtime/interface/layouts.hpp"
 
 namespace weft::detail::compat {
@@ -26,6 +27,9 @@ struct BoundOperator {
 };
 
 struct TypeObject : std::enable_shared_from_this<TypeObject> {
+  /// If so, a pending operation on it needs this object.
+  [[nodiscard]] bool has_list() const { return layout.parts != nullptr; }
+
   std::int64_t size_bytes = 0;
   /// Any number of items are one run of bytes.
   bool is_dense = false;
@@ -39,16 +43,19 @@ struct TypeObject : std::enable_shared_from_this<TypeObject> {
   std::int64_t extent = 0;
   std::int64_t true_lower_bound = 0;
   std::int64_t true_extent = 0;
-  MPI_Datatype handle = nullptr;  ///< The program's.
-  MPI_Datatype site_handle = nullptr;
+  MPI_Datatype handle{};  ///< The program's.
+  MPI_Datatype site_handle{};
+  /// What Weft's own reductions call it, if it is predefined.
+  ScalarType scalar = ScalarType::none;
+  /// An operator has been given its handle, so the site must keep that while anything holds this.
+  mutable bool is_known_to_operator = false;
   /// The predefined operators that have been used on it, by their place in the list of those.
   mutable std::vector<BoundOperator> operators;
 };
 
+[[nodiscard]] bool is_predefined_type(MPI_Datatype site_handle);
 /// Refuses a type that is null or not committed.
 std::shared_ptr<TypeObject> decode_type(MPI_Datatype site_handle);
-/// What Weft's own reductions call a predefined type, or `none`.
-ScalarType scalar_type_for(MPI_Datatype site_handle);
 
 /// The types that one rank has decoded, by the program's handles.
 class TypeTable {
@@ -61,23 +68,26 @@ class TypeTable {
   }
   /// Null unless it is decoded already.
   [[nodiscard]] const TypeObject* find_decoded(MPI_Datatype handle) const;
-  /// The site may give the handle to another type. Pending operations keep the object.
-  void forget(MPI_Datatype handle);
+  /// Frees a derived type at the site, as soon as no pending reduction needs it there.
+  void release(MPI_Datatype handle);
 
  private:
   struct Recent {
-    MPI_Datatype handle = nullptr;
+    MPI_Datatype handle{};
     const TypeObject* type = nullptr;
   };
   static constexpr int slot_bits = 6;
 
   static std::size_t slot_of(MPI_Datatype handle) {
-    return reinterpret_cast<std::uintptr_t>(handle) * 0x9e3779b97f4a7c15U >> (64 - slot_bits);
+    return bits_of(handle) * 0x9e3779b97f4a7c15U >> (64 - slot_bits);
   }
   [[gnu::noinline]] const TypeObject& find_any(MPI_Datatype handle);
+  /// The site may give the handle to another type. Pending operations keep the object.
+  void forget(MPI_Datatype handle);
 
   std::array<Recent, std::size_t{1} << slot_bits> recent_;
   std::unordered_map<MPI_Datatype, std::shared_ptr<const TypeObject>> all_;
+  std::vector<MPI_Datatype> released_;
   const HandleCopies& handles_;
 };
 
