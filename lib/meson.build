@@ -67,6 +67,7 @@ lib_units = {
     'coll/intra/cico_fast_paths.cpp',
     'coll/intra/cico_moves.cpp',
     'coll/intra/cico_reductions.cpp',
+    'coll/intra/pipelined_reduce.cpp',
     'coll/intra/single_copy_moves.cpp',
     'coll/intra/single_copy_reductions.cpp',
     'coll/run/collective_check.cpp',

@@ -77,6 +77,8 @@ class Devices {
   [[nodiscard]] RunQueue& collective_queue() { return made(collective_queue_); }
   /// A queue that never waits for a user's kernel, so that the host can wait for it without delay.
   [[nodiscard]] RunQueue& prompt_queue() { return made(prompt_queue_); }
+  /// Another, for a pipeline's copies to the device. They then overlap with those from it.
+  [[nodiscard]] RunQueue& upload_queue() { return made(upload_queue_); }
 
  private:
   RunQueue& made(RunQueue& queue);
@@ -90,6 +92,7 @@ class Devices {
   std::size_t next_transfer_queue_ = 0;
   RunQueue collective_queue_;
   RunQueue prompt_queue_;
+  RunQueue upload_queue_;
   RunQueue all_queues_;  ///< Holds only waits, for the runner's own queues.
 };
 

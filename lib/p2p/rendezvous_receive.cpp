@@ -86,7 +86,7 @@ Task Rendezvous::receive_pieces(Rts rts, Operation& receive) {
     co_await links.finished(stage.request);
     if (pipeline.staged()) {
       co_await devices.passed(ready);
-      copy_piece(devices.prompt_queue(), pipeline.in_buffer(piece), pipeline.on_wire(piece),
+      copy_piece(devices.upload_queue(), pipeline.in_buffer(piece), pipeline.on_wire(piece),
                  stage.copied);
       last_copied = stage.copied;
     }

@@ -64,6 +64,7 @@ struct alignas(separation_bytes) SlotRing {
   /// publishes nothing else, so it is relaxed.
   std::atomic<std::uint64_t> declared{0};
   /// In a collective that stays in queue order, the end of the member's work before each slot.
+  /// It is empty if there has been none since the slot before.
   alignas(separation_bytes) std::array<Event, depth> events;
   std::unique_ptr<Pages> pages;  ///< For slots that pass one line. Made at first use.
 };

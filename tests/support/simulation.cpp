@@ -80,8 +80,9 @@ Team Simulation::launch(int process) {
   launch.settings.threads = shape_.threads(id);
   for (int thread = 0; thread < shape_.threads(id); ++thread) {
     const int rank = number(shape_.rank_at(id, detail::ThreadIndex{thread}));
-    launch.bindings.push_back({job_.cpus, job_.settings.device.value_or(rank / 2 % devices_),
-                               job_.settings.cores_per_rank});
+    launch.bindings.push_back(
+        {job_.cpus, job_.settings.device.value_or(rank / job_.ranks_per_device % devices_),
+         job_.settings.cores_per_rank});
   }
   return detail::launch_team(std::move(launch));
 }

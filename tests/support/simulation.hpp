@@ -11,7 +11,7 @@
 namespace weft::test {
 
 /// A job on the test transport. Each node holds two processes, and unless the settings name a
-/// device, each device serves two consecutive ranks.
+/// device, each device serves `ranks_per_device` consecutive ranks.
 struct Job {
   std::vector<int> threads;  ///< One count for each process.
   /// The test decides whether ranks spin, and not the load on the machine.
@@ -24,6 +24,7 @@ struct Job {
   std::vector<int> cpus{};  ///< Every rank is bound to these.
   /// Otherwise ranks spin, take their fast paths and share long copies, as with a core each.
   bool oversubscribed = true;
+  int ranks_per_device = 2;
 };
 
 Job even_job(int processes, int threads, const std::string& backend = "host");
@@ -35,6 +36,11 @@ Job tightened(Job job);
 /// Ranks behave as with a core each, however few the machine has.
 inline Job spinning(Job job) {
   job.oversubscribed = false;
+  return job;
+}
+
+inline Job with_own_devices(Job job) {
+  job.ranks_per_device = 1;
   return job;
 }
 

@@ -106,7 +106,7 @@ Task Collective::expose() {
 Task Collective::meet_others(bool exposing) {
   local.next_step();
   co_await room();
-  if (executor.ordered()) executor.queue().record(local.event(local.me()));
+  if (executor.ordered()) record_event(exposing);
   if (exposing) {
     publish_exposed();
   } else {
@@ -126,7 +126,33 @@ Task Collective::meet_others(bool exposing) {
     } else if (slot(member).form != Slot::Form::signal) {
       disagree(local.rank_of(member), "the size");
     }
-    if (executor.ordered()) executor.queue().wait(local.event(member));
+  }
+  if (executor.ordered()) follow_events(exposing);
+}
+
+void Collective::record_event(bool exposing) {
+  Event& mine = local.event(local.me());
+  if (exposing) {
+    executor.queue().record(mine);
+  } else {
+    mine = executor.take_end_of_work();
+  }
+}
+
+// Only a member that does work waits for the others' buffers, and only such a member is waited for.
+// So when one does it all, the waits are linear in the members.
+void Collective::follow_events(bool exposing) {
+  if (exposing) {
+    local.ready.resize(local.size());
+    executor.wait_before_working(local.ready);
+  }
+  for (int member = 0; member < local.size(); ++member) {
+    if (member == local.me()) continue;
+    if (exposing) {
+      local.ready[member] = local.event(member);
+    } else {
+      executor.queue().wait(local.event(member));
+    }
   }
 }
 

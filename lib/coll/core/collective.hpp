@@ -214,6 +214,8 @@ class Collective {
   void spin_for_slots();
   [[gnu::noinline]] void describe_memory(const CollectiveCall& described, RunQueue* queue);
   Task meet_others(bool exposing);
+  [[gnu::noinline]] void record_event(bool exposing);
+  [[gnu::noinline]] void follow_events(bool exposing);
   [[nodiscard]] int leader_of(int other_group) const;
   void check_arrival(int from, std::int64_t expected_bytes, Arrived arrived) const;
   [[nodiscard]] Buffer as_buffer(const std::byte* data, std::int64_t bytes) const;

@@ -1,6 +1,7 @@
 #include "lib/coll/core/executor.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "lib/p2p/endpoint.hpp"
 #include "runtime/interface/messaging.hpp"
@@ -10,9 +11,10 @@ namespace {
 
 // A fold works through this much at a time, so that its running result stays in the first cache.
 constexpr std::int64_t fold_block_bytes = 8 << 10;
-// Less than this is not worth another core's cache misses, or another launch.
+// Less than this is not worth another core's cache misses.
 constexpr std::int64_t least_host_share_bytes = 1 << 10;
-constexpr std::int64_t least_device_share_bytes = 1 << 20;
+// Nor is a launch worth it for less than this, in all the members' buffers together.
+constexpr std::int64_t least_launch_bytes = 1 << 20;
 
 const std::byte* advanced(const void* data, std::int64_t bytes) {
   return static_cast<const std::byte*>(data) + bytes;
@@ -25,8 +27,23 @@ std::byte* advanced(void* data, std::int64_t bytes) {
 
 void Executor::set_mode(Mode mode) {
   mode_ = mode;
-  if (mode == Mode::ordered) queue_ = &endpoint_.devices().collective_queue();
-  if (mode == Mode::staged) queue_ = &endpoint_.devices().prompt_queue();
+  if (on_host()) return;
+  Devices& devices = endpoint_.devices();
+  queue_ = ordered() ? &devices.collective_queue() : &devices.prompt_queue();
+}
+
+RunQueue& Executor::queue_for_work() {
+  if (before_work_ != nullptr) {
+    for (const Event& event : *std::exchange(before_work_, nullptr)) queue_->wait(event);
+  }
+  has_queued_ = true;
+  return *queue_;
+}
+
+Event Executor::take_end_of_work() {
+  Event end;
+  if (std::exchange(has_queued_, false)) queue_->record(end);
+  return end;
 }
 
 bool Executor::on_device(const void* data) const {
@@ -35,8 +52,7 @@ bool Executor::on_device(const void* data) const {
 
 void Executor::copy_anywhere(std::byte* to, const std::byte* from, std::int64_t bytes) {
   if (!on_host() && (on_device(to) || on_device(from))) {
-    copy_bytes(*queue_, to, from, bytes);
-    unsettled_ = !ordered();
+    copy_bytes(queue_for_work(), to, from, bytes);
   } else {
     settle();
     for (std::int64_t done = 0; done < bytes; done += host_piece_bytes)
@@ -45,8 +61,9 @@ void Executor::copy_anywhere(std::byte* to, const std::byte* from, std::int64_t 
 }
 
 void Executor::wait_for_queue() {
+  if (ordered()) return;
   queue_->wait();
-  unsettled_ = false;
+  has_queued_ = false;
 }
 
 void Executor::fold_many(const Reduction& reduction, std::span<const void* const> inputs,
@@ -62,8 +79,7 @@ void Executor::fold_many(const Reduction& reduction, std::span<const void* const
     settle();
     fold_on_host(reduction, inputs, outputs, count);
   } else if (reduction.op != BuiltinOp::none) {
-    reduce_buffers(*queue_, reduction, inputs, outputs, count);
-    unsettled_ = !ordered();
+    reduce_buffers(queue_for_work(), reduction, inputs, outputs, count);
   } else {
     fold_through_host(reduction, inputs, outputs, count);
   }
@@ -118,8 +134,8 @@ void Executor::fill_identity(const Reduction& reduction, std::byte* to, std::int
   if (on_host() || !on_device(to)) {
     settle();
     reduction.identity(reduction.state, to, count);
-  } else if (ordered()) {
-    detail::fill_identity(*queue_, reduction, to, count);
+  } else if (ordered() || resident()) {
+    detail::fill_identity(queue_for_work(), reduction, to, count);
   } else {
     const std::int64_t size = reduction.element_bytes;
     const std::int64_t block =
@@ -140,9 +156,26 @@ Scratch Executor::scratch(std::int64_t bytes) {
                     : endpoint_.devices().staging(bytes)};
 }
 
+bool Executor::sends_from_device(std::int64_t total_bytes) const {
+  return resident() && total_bytes > remote_eager_limit_bytes &&
+         endpoint_.process().transport().limits().accepts_device_memory;
+}
+
+// Pooled device memory is free only in queue order, so taking some counts as work to be settled.
+Scratch Executor::scratch_for_totals(std::int64_t bytes, std::int64_t total_bytes) {
+  if (!sends_from_device(total_bytes)) return scratch(bytes);
+  return {{}, Array<std::byte>(queue_for_work(), bytes, Memory::device)};
+}
+
+Scratch Executor::scratch_beside(const std::byte* total, std::int64_t bytes) {
+  if (!resident() || !on_device(total)) return {PooledBytes(endpoint_.pool(), bytes), {}};
+  return {{}, Array<std::byte>(queue_for_work(), bytes, Memory::device)};
+}
+
 Slice Executor::share(std::int64_t count, std::int64_t element_bytes, int member,
                       int members) const {
-  const std::int64_t least_bytes = on_host() ? least_host_share_bytes : least_device_share_bytes;
+  const std::int64_t least_bytes =
+      on_host() ? least_host_share_bytes : least_launch_bytes / members;
   // Multiples of 64 elements keep two members' shares off each other's lines.
   const std::int64_t even = round_up(divide_up(count, members), 64);
   const std::int64_t each = std::max(even, least_bytes / element_bytes);

@@ -47,6 +47,8 @@ class LocalGroup : public SegmentMember {
   std::vector<const void*> inputs;
   std::vector<void*> outputs;
   std::vector<Bytes> iov;
+  /// In a collective that stays in queue order, when the other members' buffers may be used.
+  std::vector<Event> ready;
 
  private:
   static constexpr int bits_per_level = 3;

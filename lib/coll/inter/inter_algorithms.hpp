@@ -26,13 +26,17 @@ Task scatter_by_tree(Collective& c, Parts parts);
 Task allgather(Collective& c, Parts parts, std::int64_t bytes);
 Task alltoall(Collective& c, Parts outgoing, Parts incoming);
 
-// These take host memory.
+// These take host memory, or what `Executor::sends_from_device` allows. They may leave work queued.
 
 enum class Result : std::uint8_t { at_root, everywhere };
 
 /// Combines the leaders' `in` in the order of their local groups. `out` may be `in`, and is used as
 /// working space where the result is not wanted.
 Task reduce(Collective& c, const std::byte* in, std::byte* out, std::int64_t count, Result result);
+/// Whether each element of such an allreduce is combined by one leader, which tells the others.
+/// Otherwise several compute it, and they get the same bits only if all do so on the host.
+[[nodiscard]] bool is_halved(const Collective& c, std::int64_t count);
+
 enum class Prefix : std::uint8_t {
   of_groups,  ///< Of the local groups before this one. The first local group's `out` is left alone.
   exclusive,  ///< The same, but the first local group gets the identity.

@@ -58,7 +58,7 @@ class Partial {
   }
   LeaderMessage receive_operand(int group, Slice slice) {
     if (current_ == out_ && spare_.data() == nullptr)
-      spare_ = PooledBytes(c_.endpoint().pool(), bytes(slice.count));
+      spare_ = c_.executor.scratch_beside(out_, bytes(slice.count));
     operand_ = current_ == out_ ? spare_.data() : out_ + bytes(slice.first);
     return c_.receive(group, operand_, bytes(slice.count));
   }
@@ -66,8 +66,8 @@ class Partial {
   void combine(int group, Slice slice) {
     const std::byte* mine = current_ + bytes(slice.first);
     const bool on_left = c_.local.index() < group;
-    c_.reduction.combine(c_.reduction.state, out_ + bytes(slice.first), on_left ? mine : operand_,
-                         on_left ? operand_ : mine, slice.count);
+    c_.executor.combine(c_.reduction, out_ + bytes(slice.first), on_left ? mine : operand_,
+                        on_left ? operand_ : mine, slice.count);
     current_ = out_;
   }
 
@@ -81,7 +81,7 @@ class Partial {
   std::byte* out_;
   std::int64_t count_;
   std::byte* operand_ = nullptr;
-  PooledBytes spare_;  ///< Operands only get shorter, so the first sizes it.
+  Scratch spare_;  ///< Operands only get shorter, so the first sizes it.
 };
 
 /// Recursive halving leaves each corner with one slice of the result. Retracing it collects them.
@@ -134,6 +134,10 @@ void write_first_result(Collective& c, const std::byte* in, std::byte* out, std:
 
 }  // namespace
 
+bool is_halved(const Collective& c, std::int64_t count) {
+  return is_worth_halving(count * c.reduction.element_bytes) && count >= Cube(c).corners();
+}
+
 Task reduce(Collective& c, const std::byte* in, std::byte* out, std::int64_t count, Result result) {
   const Cube cube(c);
   const int group = c.local.index();
@@ -152,8 +156,7 @@ Task reduce(Collective& c, const std::byte* in, std::byte* out, std::int64_t cou
   }
 
   // Between two local groups, halving cannot shorten the way to a root.
-  if (is_worth_halving(count * c.reduction.element_bytes) && count >= cube.corners() &&
-      (result == Result::everywhere || cube.corners() > 2)) {
+  if (is_halved(c, count) && (result == Result::everywhere || cube.corners() > 2)) {
     co_await halve_and_collect(c, cube, partial, result);
   } else {
     // Recursive doubling, or just its messages that lead to the root: a binomial tree.
@@ -183,12 +186,11 @@ Task scan(Collective& c, const std::byte* in, std::byte* out, std::int64_t count
   const bool relays = c.groups() > 2;
   const bool overwrites = in == out && me > 0 && (relays || prefix == Prefix::inclusive);
   const std::int64_t relay_bytes = relays ? 2 * bytes : 0;
-  const PooledBytes scratch =
-      relays || overwrites
-          ? PooledBytes(c.endpoint().pool(), relay_bytes + (overwrites ? bytes : 0))
-          : PooledBytes();
+  Scratch scratch = relays || overwrites
+                        ? c.executor.scratch_beside(out, relay_bytes + (overwrites ? bytes : 0))
+                        : Scratch();
   if (overwrites) {
-    copy_host(scratch.data() + relay_bytes, in, bytes);
+    c.executor.copy(scratch.data() + relay_bytes, in, bytes);
     in = scratch.data() + relay_bytes;
   }
   const std::byte* window = in;
@@ -201,17 +203,16 @@ Task scan(Collective& c, const std::byte* in, std::byte* out, std::int64_t count
     if (me == 0 && distance == 1 && in != out) write_first_result(c, in, out, count, prefix);
     co_await sent;
     if (me < distance) continue;
-    if (distance > 1) reduction.combine(reduction.state, out, earlier, out, count);
+    if (distance > 1) c.executor.combine(reduction, out, earlier, out, count);
     if (me + 2 * distance < c.groups()) {
-      reduction.combine(reduction.state, scratch.data(), earlier, window, count);
+      c.executor.combine(reduction, scratch.data(), earlier, window, count);
       window = scratch.data();
     }
   }
 
   if (me == 0 && in == out && prefix == Prefix::exclusive)
     c.executor.fill_identity(reduction, out, count);
-  if (me > 0 && prefix == Prefix::inclusive)
-    reduction.combine(reduction.state, out, out, in, count);
+  if (me > 0 && prefix == Prefix::inclusive) c.executor.combine(reduction, out, out, in, count);
 }
 
 }  // namespace weft::detail::inter

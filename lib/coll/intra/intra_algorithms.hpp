@@ -34,6 +34,8 @@ namespace single_copy {
 
 /// Also allreduce.
 Task reduce(Collective& c);
+/// The same between the devices of several local groups, with the same messages.
+Task reduce_in_pipeline(Collective& c);
 Task reduce_scatter(Collective& c);
 /// Also exscan.
 Task scan(Collective& c);

@@ -1,53 +1,14 @@
 #include <algorithm>
-#include <array>
 
 #include "lib/coll/inter/inter_algorithms.hpp"
 #include "lib/coll/intra/intra_algorithms.hpp"
+#include "lib/coll/intra/reduction_steps.hpp"
 
 namespace weft::detail::single_copy {
 namespace {
 
 // A scan passes over its data once for each member, so on the host it takes what stays in cache.
 constexpr std::int64_t scan_block_bytes = 16 << 10;
-
-void check_sizes_agree(const Collective& c) {
-  for (int member = 0; member < c.local.size(); ++member) {
-    const Collective& other = c.peer(member);
-    if (other.input.bytes != c.input.bytes)
-      c.disagree(c.local.rank_of(member), c.input.bytes, other.input.bytes);
-    if (other.reduction.element_bytes != c.reduction.element_bytes)
-      c.disagree(c.local.rank_of(member), "the element type");
-  }
-}
-
-std::int64_t bytes_of(const Collective& c, std::int64_t count) {
-  return count * c.reduction.element_bytes;
-}
-
-/// How many of `count` elements to take at a time, if each needs room in scratch `copies` times.
-std::int64_t chunk_count(const Collective& c, std::int64_t count, std::int64_t copies = 1) {
-  const std::int64_t fitting = c.endpoint().settings().collective_chunk_bytes / bytes_of(c, copies);
-  return std::max<std::int64_t>(1, std::min(count, fitting));
-}
-
-/// The length of the chunk that starts at `first`. The first is shortened by the number of chunks,
-/// so that local groups which disagree about the whole count find out from the size of a message.
-std::int64_t chunk_at(std::int64_t first, std::int64_t count, std::int64_t chunk) {
-  if (first > 0 || count <= chunk) return std::min(chunk, count - first);
-  return chunk - divide_up(count, chunk) % chunk;
-}
-
-Slice my_share(const Collective& c, std::int64_t count) {
-  return c.executor.share(count, c.reduction.element_bytes, c.local.me(), c.local.size());
-}
-
-/// The members' inputs, from an element onwards.
-std::span<const void* const> inputs_at(Collective& c, std::int64_t first) {
-  for (int member = 0; member < c.local.size(); ++member) {
-    c.local.inputs[member] = c.peer(member).input.data + bytes_of(c, first);
-  }
-  return {c.local.inputs.data(), static_cast<std::size_t>(c.local.size())};
-}
 
 /// The outputs that get the result, from an element onwards.
 std::span<void* const> outputs_at(Collective& c, std::int64_t first) {
@@ -59,12 +20,14 @@ std::span<void* const> outputs_at(Collective& c, std::int64_t first) {
   return {c.local.outputs.data(), outputs};
 }
 
-void fold_into(Collective& c, void* out, std::int64_t first, std::int64_t count) {
-  c.executor.fold(c.reduction, inputs_at(c, first), {&out, 1}, count);
-}
-
 /// Whether the local group's combined input is just the leader's input, ready to be sent.
 bool input_is_total(const Collective& c) { return c.local.size() == 1 && c.executor.on_host(); }
+
+/// In the leader, room for some totals of a chunk each.
+Scratch leaders_totals(Collective& c, std::int64_t totals, std::int64_t chunk) {
+  if (!c.leads()) return {};
+  return c.executor.scratch_for_totals(bytes_of(c, totals * chunk), bytes_of(c, chunk));
+}
 
 /// The members fold one slice each into `total`, and meet.
 Task fold_local_group(Collective& c, std::byte* total, Slice chunk) {
@@ -81,8 +44,7 @@ void scan_members(Collective& c, const std::byte* before, std::int64_t first, st
   const auto input = [&](int member) { return c.peer(member).input.data + offset; };
   const auto output = [&](int member) { return c.peer(member).output.data + offset; };
   const auto extend = [&](const std::byte* left, const std::byte* right, void* out) {
-    const std::array<const void*, 2> operands{left, right};
-    c.executor.fold(c.reduction, operands, {&out, 1}, count);
+    c.executor.combine(c.reduction, out, left, right, count);
   };
 
   if (c.kind == CollectiveKind::scan) {
@@ -164,7 +126,7 @@ Task scan_with_local_group(Collective& c) {
   }
 
   const std::int64_t chunk = chunk_count(c, count, scan_totals(c));
-  Scratch scratch = c.leads() ? c.executor.scratch(bytes_of(c, scan_totals(c) * chunk)) : Scratch();
+  Scratch scratch = leaders_totals(c, scan_totals(c), chunk);
   c.shared_scratch = scratch.data();
   co_await c.expose();
   check_sizes_agree(c);
@@ -272,7 +234,7 @@ Task reduce_scatter(Collective& c) {
   const std::int64_t chunk =
       chunk_count(c, count, std::max(c.size(), c.groups() * partition.most_members()));
   const std::int64_t places = c.size() + std::int64_t{c.groups()} * c.local.size();
-  Scratch scratch = c.leads() ? c.executor.scratch(bytes_of(c, places * chunk)) : Scratch();
+  Scratch scratch = leaders_totals(c, places, chunk);
   c.shared_scratch = scratch.data();
   co_await c.expose();
   check_sizes_agree(c);

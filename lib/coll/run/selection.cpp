@@ -6,6 +6,13 @@
 #include "lib/coll/run/selection.hpp"
 
 namespace weft::detail {
+namespace {
+
+Task reduce_exposed(Collective& c) {
+  return c.executor.resident() ? single_copy::reduce_in_pipeline(c) : single_copy::reduce(c);
+}
+
+}  // namespace
 
 [[gnu::noinline]] Task start_algorithm(Collective& c) {
   c.enter_history();
@@ -30,9 +37,9 @@ namespace weft::detail {
       if (on_host && c.local.size() == 1) return inter::broadcast(c, c.output.whole());
       return fits ? cico::broadcast(c) : single_copy::broadcast(c);
     case CollectiveKind::allreduce:
-      return cheap_to_fold ? cico::allreduce(c) : single_copy::reduce(c);
+      return cheap_to_fold ? cico::allreduce(c) : reduce_exposed(c);
     case CollectiveKind::reduce:
-      return cheap_to_fold ? cico::reduce(c) : single_copy::reduce(c);
+      return cheap_to_fold ? cico::reduce(c) : reduce_exposed(c);
     case CollectiveKind::reduce_scatter:
       return one_group && fits ? cico::reduce_scatter(c) : single_copy::reduce_scatter(c);
     case CollectiveKind::scan:

@@ -39,8 +39,9 @@ constexpr std::size_t most_ungrouped_tasks = 8;
 Executor::Mode mode_for(const Collective& c, std::uint8_t use) {
   if ((use & some_device) == 0) return Executor::Mode::host;
   const bool runs_on_device = c.reduction.combine == nullptr || c.reduction.op != BuiltinOp::none;
-  return (use & some_host) == 0 && runs_on_device && c.groups() == 1 ? Executor::Mode::ordered
-                                                                     : Executor::Mode::staged;
+  if ((use & some_host) != 0 || !runs_on_device) return Executor::Mode::staged;
+  if (c.groups() == 1) return Executor::Mode::ordered;
+  return has(c.kind, reduces) ? Executor::Mode::resident : Executor::Mode::staged;
 }
 
 /// Runs the host's algorithm on pinned copies of this member's device buffers.

@@ -22,6 +22,13 @@ struct Allocation {
   std::span<std::byte> bytes;
   cudaMemoryType type;
   int device;
+  /// From `cudaMallocAsync`, whose memory peer access does not cover.
+  bool is_pooled = false;
+
+  [[nodiscard]] bool is_mapped_for(int user) const {
+    return type != cudaMemoryTypeDevice || user == device ||
+           (!is_pooled && machine().peers.contains({user, device}));
+  }
 };
 
 struct Heap {
@@ -156,7 +163,7 @@ Region region_for_kernel(int device, std::uint64_t address) {
   const Allocation* const found = allocation_at(address);
   if (found == nullptr) throw KernelError("an access is outside all that CUDA has allocated");
   const bool is_peers = found->type == cudaMemoryTypeDevice && found->device != device;
-  if (is_peers && !machine().peers.contains({device, found->device})) {
+  if (!found->is_mapped_for(device)) {
     throw KernelError("device " + std::to_string(device) + " has no peer access to device " +
                       std::to_string(found->device));
   }
@@ -168,6 +175,14 @@ extern "C" {
 cudaError_t cudaMalloc(void** pointer, std::size_t bytes) {
   const ApiCall call(__func__);
   return allocate(pointer, bytes, cudaMemoryTypeDevice);
+}
+
+cudaError_t cudaMallocAsync(void** pointer, std::size_t bytes, cudaStream_t) {
+  const ApiCall call(__func__);
+  const cudaError_t status = allocate(pointer, bytes, cudaMemoryTypeDevice);
+  if (status == cudaSuccess && bytes > 0)
+    heap().allocations.at(address_of(*pointer)).is_pooled = true;
+  return status;
 }
 
 cudaError_t cudaMallocManaged(void** pointer, std::size_t bytes, unsigned) {
@@ -197,7 +212,8 @@ cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* attributes, const vo
   if (const Allocation* const found = allocation_at(address_of(pointer))) {
     attributes->type = found->type;
     attributes->device = found->device;
-    attributes->devicePointer = const_cast<void*>(pointer);
+    if (found->is_mapped_for(current_device()))
+      attributes->devicePointer = const_cast<void*>(pointer);
     if (found->type != cudaMemoryTypeDevice) attributes->hostPointer = attributes->devicePointer;
   }
   return cudaSuccess;

@@ -1,3 +1,5 @@
+#include "tests/jobs/device/device_collectives.hpp"
+
 #include <algorithm>
 #include <array>
 #include <complex>
@@ -6,13 +8,8 @@
 
 #include <weft/exact_sum.hpp>
 
-#include "tests/jobs/device/workspace.hpp"
-#include "tests/support/collective_case.hpp"
-
 namespace weft::test {
-namespace {
 
-/// Runs a case between a copy that writes its input and one that reads its output, with no wait.
 void check_on_device(const Comm& comm, Workspace& work, const CollectiveCase& call, Memory kind,
                      bool queued) {
   const Context context(call.describe() + " in memory " + std::to_string(static_cast<int>(kind)) +
@@ -36,6 +33,8 @@ void check_on_device(const Comm& comm, Workspace& work, const CollectiveCase& ca
   work.queue.fill(memory, 0);
   expect_words(work.read(staged), part.memory_after());
 }
+
+namespace {
 
 void check_mixed_memory(const Comm& world, int cases) {
   constexpr std::array kinds{Memory::device, Memory::device, Memory::unified, Memory::pinned,

@@ -4,8 +4,11 @@
 #include <barrier>
 #include <functional>
 #include <numeric>
+#include <set>
+#include <string>
 #include <vector>
 
+#include <weft/backends.hpp>
 #include <weft/exchange.hpp>
 
 #include "runtime/backends/emulated/test_controls.hpp"
@@ -23,6 +26,13 @@ struct DeviceCosts {
   }
   [[nodiscard]] std::int64_t kernels() const { return count(DeviceCall::Kind::kernel); }
   [[nodiscard]] std::int64_t copies() const { return count(DeviceCall::Kind::copy); }
+  [[nodiscard]] std::set<int> devices_with_kernels() const {
+    std::set<int> devices;
+    for (const DeviceCall& call : calls) {
+      if (call.kind == DeviceCall::Kind::kernel) devices.insert(call.device);
+    }
+    return devices;
+  }
 
   std::vector<DeviceCall> calls;
   /// Of the whole job.
@@ -93,6 +103,28 @@ DeviceCosts halo_costs(const Job& job, std::int64_t count, bool has_peer_access 
   });
 }
 
+constexpr std::int64_t words_in_mib = (1 << 20) / sizeof(Word);
+
+/// An allreduce in place. The last rank is slow to write its input.
+DeviceCosts allreduce_costs(const Job& job, std::int64_t count, bool has_peer_access = true) {
+  return device_costs_of(job, has_peer_access, [count](Comm& world, const Counted& counted) {
+    Workspace work(world);
+    Array<Word> data = work.array(count);
+    if (is_last(world)) kernels::stall(work.queue);
+    kernels::fill(work.queue, data, world.rank());
+    counted([&] { world.on(work.queue).allreduce(data, data, sum); });
+    Word first = 0;
+    for (int rank = 0; rank < world.size(); ++rank) first += kernels::filled_word(rank, 0);
+    const Words result = work.read(data);
+    std::int64_t wrong = 0;
+    for (std::int64_t i = 0; i < count; ++i) wrong += result[i] != first + i * world.size() ? 1 : 0;
+    EXPECT_EQ(wrong, 0);
+  });
+}
+
+/// The test's environment asks for eight.
+int emulated_devices() { return static_cast<int>(backend_info("emulated").devices.size()); }
+
 }  // namespace
 
 TEST_CASE("A halo of several fields takes two kernels for each rank", "[paths]") {
@@ -121,6 +153,106 @@ TEST_CASE("A long halo is staged only where the transport needs that", "[paths]"
     CHECK(costs.traffic.bytes_from_device == std::ssize(aware) * bytes_of_rank);
     CHECK(costs.traffic.bytes_to_device == std::ssize(aware) * bytes_of_rank);
   }
+}
+
+TEST_CASE("A short allreduce is one kernel, with waits that are linear in the ranks", "[paths]") {
+  for (const int ranks : {2, 8, 16}) {
+    const DeviceCosts costs = allreduce_costs(with_own_devices(even_job(1, ranks, "emulated")), 1);
+    CHECK(costs.kernels() == 1);
+    CHECK(costs.copies() == 0);
+    CHECK(costs.count(DeviceCall::Kind::stream_wait) <= 4 * ranks - 2);
+    CHECK(costs.count(DeviceCall::Kind::synchronization) == 0);
+  }
+}
+
+TEST_CASE("Without peer access, a short allreduce copies to and from one kernel", "[paths]") {
+  const int ranks = emulated_devices();
+  const DeviceCosts costs =
+      allreduce_costs(with_own_devices(even_job(1, ranks, "emulated")), 1, false);
+  CHECK(costs.kernels() == 1);
+  CHECK(costs.copies() == 2 * (ranks - 1));
+}
+
+TEST_CASE("Each device reduces its own slice of a long allreduce", "[paths]") {
+  const int ranks = emulated_devices();
+  for (const bool has_peer_access : {true, false}) {
+    const DeviceCosts costs = allreduce_costs(with_own_devices(even_job(1, ranks, "emulated")),
+                                              words_in_mib, has_peer_access);
+    CHECK(costs.kernels() == ranks);
+    CHECK(std::ssize(costs.devices_with_kernels()) == ranks);
+    CHECK(costs.copies() == (has_peer_access ? 0 : 2 * ranks * (ranks - 1)));
+    for (int device = 0; !has_peer_access && device < ranks; ++device) {
+      const auto first_copy = std::ranges::find_if(costs.calls, [&](const DeviceCall& call) {
+        return call.kind == DeviceCall::Kind::copy && call.device == device;
+      });
+      REQUIRE(first_copy != costs.calls.end());
+      CHECK(first_copy->from_device == (device + 1) % ranks);
+    }
+  }
+}
+
+TEST_CASE("A long allreduce between processes is a pipeline, with a stream each way", "[paths]") {
+  const DeviceCosts costs =
+      allreduce_costs(with_own_devices(even_job(2, 1, "emulated")), 8 * words_in_mib);
+  CHECK(costs.count(DeviceCall::Kind::synchronization) == 0);
+  std::set<const void*> down_streams;
+  std::set<const void*> up_streams;
+  std::string directions;
+  for (const DeviceCall& call : costs.calls) {
+    if (call.kind != DeviceCall::Kind::copy || call.device != 0) continue;
+    const bool goes_down = call.from_device == 0;
+    (goes_down ? down_streams : up_streams).insert(call.stream);
+    directions += goes_down ? 'd' : 'u';
+  }
+  // The next chunk is always on its way down before this one has gone up.
+  CHECK(directions == "ddudududududududuu");
+  CHECK(down_streams.size() == 1);
+  CHECK(up_streams.size() == 1);
+  CHECK(down_streams != up_streams);
+}
+
+TEST_CASE("Every device of a process folds a part of what goes to other processes", "[paths]") {
+  const DeviceCosts costs =
+      allreduce_costs(with_own_devices(even_job(2, 2, "emulated")), 4 * words_in_mib);
+  CHECK(costs.devices_with_kernels().size() == 4);
+  CHECK(costs.count(DeviceCall::Kind::synchronization) == 0);
+}
+
+TEST_CASE("A long reduction is staged only where the transport needs that", "[paths]") {
+  constexpr std::int64_t block = 6000;
+  for (const Job& shape :
+       {even_job(4, 1, "emulated"), Job{{2, 1, 3}, even_job(1, 1, "emulated").settings}}) {
+    const DeviceCosts costs = device_costs_of(
+        with_gpu_aware({0, 1, 2, 3}, shape), true, [](Comm& world, const Counted& counted) {
+          Workspace work(world);
+          Array<Word> input = work.array(block * world.size());
+          Array<Word> output = work.array(input.size());
+          kernels::fill(work.queue, input, 7);
+          const QueuedComm comm = world.on(work.queue);
+          counted([&] {
+            comm.allreduce(input, output, max);
+            work.expect_filled_later(output, 7);
+            comm.reduce(input, output, max, 1);
+            comm.exscan(input, output, max);
+            comm.scan(input, output, max);
+            work.expect_filled_later(output, 7);
+            comm.reduce_scatter(input, output.view().subview(0, block), max);
+          });
+        });
+    CHECK(costs.traffic.data_bytes > 0);
+    CHECK(costs.traffic.bytes_from_device == costs.traffic.data_bytes);
+    CHECK(costs.traffic.bytes_to_device == costs.traffic.data_bytes);
+    CHECK(std::ranges::none_of(costs.calls, [](const DeviceCall& call) {
+      return call.kind == DeviceCall::Kind::copy && (call.from_device < 0 || call.to_device < 0);
+    }));
+  }
+}
+
+TEST_CASE("A short total goes eagerly from pinned memory, whatever the transport", "[paths]") {
+  const DeviceCosts costs =
+      allreduce_costs(with_gpu_aware({0, 1}, even_job(2, 2, "emulated")), 100);
+  CHECK(costs.kernels() == 2);
+  CHECK(costs.traffic.data_pieces == 0);
 }
 
 }  // namespace weft::test

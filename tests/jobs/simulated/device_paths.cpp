@@ -1,10 +1,12 @@
 // Which way device memory travels. Only the emulated back end has the controls that these need.
 
 #include <algorithm>
+#include <cmath>
+#include <functional>
 #include <vector>
 
 #include "runtime/backends/emulated/test_controls.hpp"
-#include "tests/jobs/device/workspace.hpp"
+#include "tests/jobs/device/device_collectives.hpp"
 #include "tests/support/simulation.hpp"
 
 namespace weft::test {
@@ -25,6 +27,23 @@ void shift_on_device(const Comm& world, std::int64_t words, int rounds) {
     work.expect_filled(theirs, mix(left_of(world), round));
     world.on(work.queue).allreduce(mine, theirs, sum);
   }
+}
+
+/// Runs `body` on the world and on a communicator that interleaves the processes, with none, one
+/// and all of them GPU-aware. A chunk is 10,000 words.
+void with_each_transport(const std::function<void(const Comm&, Workspace&)>& body) {
+  for (const std::vector<int>& aware : std::vector<std::vector<int>>{{}, {1}, {0, 1, 2}}) {
+    Job job = with_own_devices(Job{{2, 1, 2}, even_job(1, 1, "emulated").settings});
+    job.network.gpu_aware = aware;
+    job.settings.collective_chunk_bytes = 80'000;
+    emulated::allow_peer_access(aware.size() != 1);
+    Simulation(job).run([&](Comm& world) {
+      Workspace work(world);
+      body(world, work);
+      body(world.split(0, world.rank() % 2), work);
+    });
+  }
+  emulated::allow_peer_access(true);
 }
 
 }  // namespace
@@ -59,6 +78,35 @@ TEST_CASE("Device memory goes straight to a transport only where it is accepted"
     CHECK(traffic.bytes_to_device == direct_bytes(1));
     if (aware.size() < 2) CHECK(traffic.data_pieces >= path_bytes / 65'536);
   }
+}
+
+TEST_CASE("Processes reduce many chunks together, whichever of them stage", "[paths]") {
+  with_each_transport([](const Comm& comm, Workspace& work) {
+    Random shared(9);
+    for (const Kind kind : data_collectives()) {
+      if (!is_reduction(kind)) continue;
+      CollectiveCase call = random_case(
+          shared, kind, kind == Kind::allreduce || kind == Kind::reduce ? 42'000 : 11'000,
+          comm.size());
+      call.commutes = true;
+      for (const bool in_place : {false, true}) {
+        call.in_place = in_place;
+        check_on_device(comm, work, call, Memory::device, true);
+      }
+    }
+  });
+}
+
+TEST_CASE("A sum on devices has the bits that it has on the host", "[paths]") {
+  with_each_transport([](const Comm& comm, Workspace& work) {
+    Random own(comm.rank());
+    std::vector<double> terms(path_words);
+    for (double& term : terms) term = std::ldexp(own.below(1'000'000) / 3.0, own.below(40));
+    Array<double> on_device(work.queue, terms);
+    comm.on(work.queue).allreduce(on_device, on_device, sum);
+    comm.allreduce(terms, terms, sum);
+    EXPECT(on_device.to_vector() == terms);
+  });
 }
 
 TEST_CASE("A host message that is sent ahead lands on a device, whole or cut short", "[paths]") {
