@@ -127,7 +127,7 @@ Location EmulatedBackend::locate(const void* pointer) {
 bool EmulatedBackend::reaches_peer(int index, int owner, const void*) {
   require_current(index);
   const std::lock_guard lock(mutex_);
-  if (allows_peer_access_) peers_.emplace(index, owner);
+  if (allows_peer_access_) peers_.insert({index, owner});
   return allows_peer_access_;
 }
 
