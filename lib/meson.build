@@ -72,6 +72,7 @@ lib_units = {
     'coll/intra/single_copy_reductions.cpp',
     'coll/run/collective_check.cpp',
     'coll/run/joining.cpp',
+    'coll/run/packed_operands.cpp',
     'coll/run/selection.cpp',
     'coll/run/splitting.cpp',
     'coll/run/start.cpp',
@@ -110,6 +111,7 @@ lib_units = {
     'halo/remote_neighbours.cpp',
     'halo/round.cpp',
     'halo/route.cpp',
+    'halo/strided_fields.cpp',
   ],
 }
 # One unit is the least work in all, and several are quicker to rebuild.

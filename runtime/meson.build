@@ -17,6 +17,7 @@ weft_runtime_lib = shared_library(
   'core/event.cpp',
   'core/launch.cpp',
   'core/layout_building.cpp',
+  'core/layout_commands.cpp',
   'core/layout_copy.cpp',
   'core/layout_overlap.cpp',
   'core/md_view.cpp',

@@ -13,9 +13,10 @@ build_packages=(
 command -v mpicxx >/dev/null || build_packages+=(libopenmpi-dev openmpi-bin)
 
 # The tests also build programs against an installed Weft, with a second compiler and with CMake,
-# join two network namespaces, count instructions, send Eigen's matrices, and make the API reference.
+# join two network namespaces, count instructions, send other libraries' types, and make the API reference.
 # shellcheck disable=SC2034
-test_packages=("${build_packages[@]}" clang cmake doxygen git iproute2 libeigen3-dev valgrind)
+test_packages=("${build_packages[@]}" clang cmake doxygen git iproute2 valgrind
+  libcereal-dev libeigen3-dev libtrilinos-kokkos-dev)
 # shellcheck disable=SC2034
 sanitizer_packages=("${build_packages[@]}" clang clang-19 libclang-rt-19-dev libomp-dev)
 

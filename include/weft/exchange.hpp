@@ -3,11 +3,11 @@
 #include <cstdint>
 #include <initializer_list>
 #include <memory>
-#include <span>
 #include <vector>
 
 #include <weft/comm.hpp>
 #include <weft/detail/field.hpp>
+#include <weft/detail/integers.hpp>
 
 namespace weft {
 
@@ -16,29 +16,32 @@ class Plan;
 }
 
 /// What a rank trades with one neighbour, as indices of entries in its own fields. Entry k of
-/// `send` goes to entry k of the neighbour's `receive`.
+/// `send` goes to entry k of the neighbour's `receive`. Both are vectors of `int64_t`, and can be
+/// made from any range of integers.
 ///
 /// A neighbour may be the rank itself, or `no_rank`, or appear more than once. Lists then pair as
 /// the messages of `sendrecv` would: by tag, and in order among equal tags.
 struct Neighbour {
   int rank = no_rank;
-  std::vector<std::int64_t> send{};
-  std::vector<std::int64_t> receive{};
+  detail::IntegerVector send{};
+  detail::IntegerVector receive{};
   Tag send_tag{};
   Tag receive_tag{};
 };
 
 /// A field whose entries are `width` consecutive elements of `data`.
-template <detail::Output Out>
-[[nodiscard]] detail::Interleaved<detail::BufferElement<Out>> interleaved(Out&& data,
-                                                                          std::int64_t width) {
-  return {detail::erase(data), width};
+template <class Out>
+[[nodiscard]] auto interleaved(Out&& data, std::int64_t width) {
+  using Erased = decltype(detail::as_output<Out>(data));
+  return detail::Interleaved<detail::BufferElement<Out>, Erased>{detail::as_output<Out>(data),
+                                                                 width};
 }
 
 /// A persistent halo plan. Building one is collective, and a fault in any rank's lists throws
 /// `UsageError` in every rank. Destroying one is not collective.
 ///
-/// A *field* is a buffer with one element for each entry, or `interleaved(buffer, width)`. All
+/// A *field* is a buffer with one element for each entry, or `interleaved(buffer, width)`. A view's
+/// entries are numbered in the order of its storage, without its gaps. All
 /// ranks begin the same exchanges, with fields of the same types and widths. The fields of one call
 /// are all in host memory or all in device memory. Until `end` returns, the program neither writes
 /// the entries that are sent nor touches those that are received.
@@ -58,13 +61,13 @@ class WEFT_API Exchange {
   ~Exchange();
 
   /// The plan for fields that hold the entries with the global ids `owned`, and then ghosts of
-  /// those with the ids `needed`. Ids are any numbers in any order, and each has one owner.
-  [[nodiscard]] static Exchange from_ids(const Comm& comm, std::span<const std::int64_t> owned,
-                                         std::span<const std::int64_t> needed,
+  /// those with the ids `needed`. Ids are any integers in any order, and each has one owner.
+  [[nodiscard]] static Exchange from_ids(const Comm& comm, const detail::Integers& owned,
+                                         const detail::Integers& needed,
                                          CallSite site = CallSite::here());
   /// The plan for `begin_sum` on fields whose entry k has the global id `ids[k]`. Entries with
   /// equal ids are shared, within a rank too.
-  [[nodiscard]] static Exchange from_shared_ids(const Comm& comm, std::span<const std::int64_t> ids,
+  [[nodiscard]] static Exchange from_shared_ids(const Comm& comm, const detail::Integers& ids,
                                                 CallSite site = CallSite::here());
 
   /// Owner to ghosts: each `receive` entry becomes the `send` entry that it is paired with.

@@ -28,7 +28,7 @@ class WEFT_API Grid {
 
   /// `cells` has one to three sizes, and `periodic` one flag for each, or none. Every rank gives
   /// the same arguments, but nothing is communicated. `comm` must outlive calls to `halo`.
-  Grid(const Comm& comm, const std::vector<std::int64_t>& cells,
+  Grid(const Comm& comm, const detail::IntegerVector& cells,
        const std::vector<bool>& periodic = {});
 
   /// The number of blocks along each axis.

@@ -33,18 +33,21 @@ WEFT_API void exchange_parcels(const Comm& comm, std::span<const Parcel> parcels
 ///
 /// A rank's work and memory depend only on whom it sends to and hears from, plus one barrier.
 template <class In>
-  requires detail::Input<const In&>
 [[nodiscard]] std::map<int, std::vector<detail::BufferElement<const In>>> sparse_exchange(
     const Comm& comm, const std::map<int, In>& outgoing, CallSite site = CallSite::here()) {
   using T = detail::BufferElement<const In>;
   using Received = std::map<int, std::vector<T>>;
   std::vector<detail::Parcel> parcels;
+  // The parcels point to the layouts that these keep.
+  std::vector<decltype(detail::as_input<const In&>(std::declval<const In&>()))> buffers;
   parcels.reserve(outgoing.size());
-  for (const auto& [rank, data] : outgoing) parcels.push_back({rank, detail::erase(data)});
+  buffers.reserve(outgoing.size());
+  for (const auto& [rank, data] : outgoing)
+    parcels.push_back({rank, buffers.emplace_back(detail::as_input<const In&>(data))});
   const auto room = [](void* received, int source, std::int64_t count) {
     std::vector<T>& data = (*static_cast<Received*>(received))[source];
     data.resize(static_cast<std::size_t>(count));
-    return detail::erase(data);
+    return detail::elements_at(data.data(), count, true);
   };
   Received received;
   detail::exchange_parcels(comm, parcels, {&received, sizeof(T), room}, site);

@@ -21,13 +21,31 @@ void check_counts(const Communicator& communicator, const Call& call, const Buff
 
 [[gnu::flatten]] void Collectives::barrier(CallSite site) const {
   static constexpr CollectiveCall nothing{};
-  perform(nothing, site);
+  perform_contiguous(nothing, site);
 }
 
-[[gnu::flatten]] void Collectives::perform(const CollectiveCall& call, CallSite site) const {
+[[gnu::flatten]] void Collectives::perform_contiguous(const CollectiveCall& call,
+                                                      CallSite site) const {
   const Call origin{collective_name(call.kind), site};
   auto& communicator = CollectiveCommunicator::of(MessageAccess::open(*this, origin));
   perform_fastest(communicator, call, origin, queue_);
+}
+
+void Collectives::perform_strided(const CollectiveCall& call, CallSite site) const {
+  const Call origin{collective_name(call.kind), site};
+  perform_collective(CollectiveCommunicator::of(MessageAccess::open(*this, origin)), call, origin,
+                     queue_);
+}
+
+void Collectives::copy_to_host(const Buffer& to, const Buffer& from, CallSite site) const {
+  const Call call{"broadcast", site};
+  Endpoint& endpoint = MessageAccess::open(*this, call).endpoint();
+  const CallScope scope(&endpoint, call);
+  DeviceSide* const side = endpoint.devices().describe(from, {queue_});
+  Event copied;
+  const Task task = endpoint.devices().copy(to.data, nullptr, from.data, side, from.bytes, copied);
+  endpoint.wait_for_outside(call, [&] { return task.done() && copied.test(); });
+  if (side != nullptr) endpoint.pool().destroy(side);
 }
 
 Request Collectives::start(const CollectiveCall& call, CallSite site,

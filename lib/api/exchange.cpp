@@ -32,16 +32,15 @@ Exchange::Exchange(const Comm& comm, const std::vector<Neighbour>& neighbours, C
   plan_ = std::make_unique<detail::halo::Plan>(comm, neighbours, site);
 }
 
-Exchange Exchange::from_ids(const Comm& comm, std::span<const std::int64_t> owned,
-                            std::span<const std::int64_t> needed, CallSite site) {
+Exchange Exchange::from_ids(const Comm& comm, const detail::Integers& owned,
+                            const detail::Integers& needed, CallSite site) {
   const detail::CallScope scope = building_plan(comm, site);
-  return {comm, detail::halo::find_owners(comm, owned, needed, site), site};
+  return {comm, detail::halo::find_owners(comm, owned.span(), needed.span(), site), site};
 }
 
-Exchange Exchange::from_shared_ids(const Comm& comm, std::span<const std::int64_t> ids,
-                                   CallSite site) {
+Exchange Exchange::from_shared_ids(const Comm& comm, const detail::Integers& ids, CallSite site) {
   const detail::CallScope scope = building_plan(comm, site);
-  return {comm, detail::halo::find_sharers(comm, ids, site), site};
+  return {comm, detail::halo::find_sharers(comm, ids.span(), site), site};
 }
 
 void Exchange::start(Mode mode, RunQueue* queue, std::initializer_list<detail::Field> fields) {

@@ -146,8 +146,7 @@ std::vector<std::int64_t> indices_of_box(Int3 start, Int3 size, Int3 field_size)
 
 }  // namespace
 
-Grid::Grid(const Comm& comm, const std::vector<std::int64_t>& cells,
-           const std::vector<bool>& periodic)
+Grid::Grid(const Comm& comm, const detail::IntegerVector& cells, const std::vector<bool>& periodic)
     : comm_(&comm), axes_(static_cast<int>(cells.size())) {
   if (!comm) throw UsageError("Grid: the communicator is empty");
   if (axes_ < 1 || axes_ > 3) {

@@ -5,6 +5,7 @@
 #include "lib/comm/completion.hpp"
 #include "lib/comm/fast_paths.hpp"
 #include "lib/comm/message_access.hpp"
+#include "lib/p2p/buffer_overlap.hpp"
 #include "lib/p2p/call_scope.hpp"
 #include "lib/p2p/messages.hpp"
 #include "runtime/interface/messaging.hpp"
@@ -86,6 +87,7 @@ Status wait_for_operation(Communicator& communicator, const Call& call, Operatio
   Communicator& communicator = MessageAccess::open(*this, call);
   const CallScope scope(&communicator.endpoint(), call);
   check_source(communicator, call, source, tag);
+  check_output_layout(communicator, call, "the buffer", data);
   Operation* receive = receive_from(communicator, call, data, source, tag, queue_);
   if (receive != nullptr && receive->done) communicator.endpoint().progress_if_busy();
   return wait_for_operation(communicator, call, receive);
@@ -98,6 +100,7 @@ Status wait_for_operation(Communicator& communicator, const Call& call, Operatio
   Communicator& communicator = MessageAccess::open(*this, call);
   const CallScope scope(&communicator.endpoint(), call);
   check_source(communicator, call, source, tag);
+  check_output_layout(communicator, call, "the buffer", data);
   return MessageAccess::for_request(communicator, call,
                                     receive_from(communicator, call, data, source, tag, queue_));
 }
@@ -112,6 +115,7 @@ Request PointToPoint::irecv_bytes(const Buffer& data, Message& message, CallSite
   if (MessageAccess::communicator(message) != &communicator) {
     misuse(communicator, call, "the Message was probed on another communicator");
   }
+  check_output_layout(communicator, call, "the buffer", data);
   UnexpectedMessage*& held = MessageAccess::held(message);
   Operation* receive =
       held != nullptr
@@ -132,16 +136,17 @@ Status PointToPoint::sendrecv_bytes(const Buffer& input, int destination, const 
   const CallScope scope(&communicator.endpoint(), call);
   check_destination(communicator, call, destination, send_tag);
   check_source(communicator, call, source, recv_tag);
+  check_output_layout(communicator, call, "output", output);
   Endpoint& endpoint = communicator.endpoint();
   if (endpoint.observed() && source != no_rank) check_receive_buffer(communicator, call, output);
 
   Buffer outgoing = input;
-  PooledBytes host_copy;
+  Scratch host_copy;
   Array<std::byte> device_copy;
   RunQueue own_queue;
-  if (overlap(bytes_at(input.data, input.bytes), bytes_at(output.data, output.bytes))) {
-    if (input.data != output.data || input.bytes != output.bytes)
-      misuse(communicator, call, "input and output overlap");
+  if (buffers_overlap(input, output)) {
+    if (!is_same_buffer(input, output)) misuse(communicator, call, "input and output overlap");
+    outgoing.layout = nullptr;
     if (endpoint.devices().in_device_memory(input)) {
       // Without `on`, a queue of the runner's orders the copy before the send and the receive.
       if (queue_ == nullptr) {
@@ -151,12 +156,12 @@ Status PointToPoint::sendrecv_bytes(const Buffer& input, int destination, const 
       RunQueue& queue = queue_ != nullptr ? *queue_ : own_queue;
       device_copy = Array<std::byte>(queue, input.bytes, Memory::device);
       outgoing.data = device_copy.data();
-      copy_bytes(queue, outgoing.data, input.data, input.bytes);
+      copy_layouts(queue, outgoing.data, start_of(input), input.bytes);
     } else {
       if (queue_ != nullptr) queue_->wait();
-      host_copy = PooledBytes(endpoint.pool(), input.bytes);
+      host_copy = endpoint.devices().host_scratch(input.bytes);
       outgoing.data = host_copy.data();
-      copy_host(outgoing.data, input.data, input.bytes);
+      copy_on_host(outgoing.data, start_of(input), input.bytes);
     }
   }
 

@@ -31,8 +31,7 @@ void check_queue(Communicator& communicator, const Call& call, const RunQueue& q
 }
 
 void check_receive_buffer(const Communicator& communicator, const Call& call, const Buffer& data) {
-  const Operation* other =
-      communicator.endpoint().hooks().find_overlapping_receive(bytes_at(data.data, data.bytes));
+  const Operation* other = communicator.endpoint().hooks().find_overlapping_receive(data);
   if (other == nullptr) return;
   misuse(communicator, call, "the buffer overlaps that of the pending {}{}", other->call.name,
          place_of(other->call));

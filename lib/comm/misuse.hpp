@@ -38,6 +38,13 @@ inline void check_rank(const Communicator& communicator, const Call& call, const
 [[gnu::noinline]] void check_queue(Communicator& communicator, const Call& call,
                                    const RunQueue& queue);
 
+/// Refuses a buffer that is to be written, if it has some byte twice. `name` is its role.
+inline void check_output_layout(const Communicator& communicator, const Call& call,
+                                const char* name, const Buffer& data) {
+  if (data.layout != nullptr && overlaps_itself(*data.layout)) [[unlikely]]
+    misuse(communicator, call, "the strides of {} put two of its elements in one place", name);
+}
+
 /// For an observed rank. The checking mode refuses a buffer that overlaps a pending receive's.
 void check_receive_buffer(const Communicator& communicator, const Call& call, const Buffer& data);
 

@@ -71,6 +71,9 @@ class Mover {
   [[nodiscard]] bool finish();
   /// The end of the round's work on the device. In a device round, the fields are then complete.
   [[nodiscard]] const Event& finished() const { return finished_; }
+  /// For more work of a device round. If that follows `finish`, so must `extend_finish`.
+  [[nodiscard]] RunQueue& queue() { return queue_; }
+  void extend_finish() { queue_.record(finished_); }
   /// Waits for the queue, and gives it up.
   void close() { queue_ = RunQueue(); }
 

@@ -118,7 +118,9 @@ void Plan::begin(ExchangeMode mode, RunQueue* queue, std::span<const Field> fiel
   std::unique_ptr<Route>& route = routes_[static_cast<std::size_t>(mode)];
   if (!route) route = std::make_unique<Route>(links_, is_remote_, comm_.rank(), mode);
   mover_.start(*route, queue);
+  strided_.substitute(fields, *route, links_.entries);
   if (round_.on_device) {
+    if (strided_.any()) strided_.load();
     local_.pack_on_device(*route);
     mover_.launch_packing();
     if (queue != nullptr) queue_ = share(*queue);
@@ -131,9 +133,17 @@ void Plan::begin(ExchangeMode mode, RunQueue* queue, std::span<const Field> fiel
 }
 
 Task Plan::drive() {
+  if (strided_.any() && !round_.on_device) {
+    co_await endpoint_.until([this] { return mover_.host_is_ready(); });
+    strided_.load();
+  }
   remote_.start(*route_);
   co_await endpoint_.until([this] { return advance(); });
   co_await endpoint_.until([this] { return mover_.finish(); });
+  if (strided_.any()) {
+    strided_.store();
+    if (round_.on_device) mover_.extend_finish();
+  }
   if (round_.on_device) local_.release_blocks(*route_);
 }
 

@@ -9,6 +9,7 @@
 
 #include "lib/halo/local_neighbours.hpp"
 #include "lib/halo/remote_neighbours.hpp"
+#include "lib/halo/strided_fields.hpp"
 #include "lib/util/task.hpp"
 
 namespace weft::detail::halo {
@@ -41,6 +42,7 @@ class Plan {
   std::array<std::unique_ptr<Route>, 3> routes_;  ///< By mode, made at first use.
   Round round_;
   Mover mover_;
+  StridedFields strided_{endpoint_.devices(), round_, mover_.queue()};
   LocalNeighbours local_;
   RemoteNeighbours remote_;
 

@@ -2,8 +2,7 @@
 
 #include <fmt/format.h>
 
-#include <functional>
-
+#include "lib/p2p/buffer_overlap.hpp"
 #include "lib/util/bytes.hpp"
 #include "runtime/interface/messaging.hpp"
 
@@ -27,10 +26,11 @@ std::string fault_in_sizes(std::span<const Field> fields, std::int64_t entries) 
       return fmt::format("field {} has {} entries, but the plan uses index {}", f, held,
                          entries - 1);
     }
+    if (buffer.layout != nullptr && overlaps_itself(*buffer.layout)) {
+      return fmt::format("the strides of field {} put two of its elements in one place", f);
+    }
     for (std::size_t earlier = 0; earlier < f; ++earlier) {
-      const Buffer& other = fields[earlier].buffer;
-      if (std::less{}(buffer.data, other.data + other.bytes) &&
-          std::less{}(other.data, buffer.data + buffer.bytes)) {
+      if (buffers_overlap(buffer, fields[earlier].buffer)) {
         return fmt::format("fields {} and {} overlap", earlier, f);
       }
     }

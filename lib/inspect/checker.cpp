@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <array>
+#include "lib/p2p/buffer_overlap.hpp"
 #include "lib/p2p/endpoint.hpp"
 
 namespace weft::detail {
@@ -21,20 +22,37 @@ void Checker::leave() {
   if (--depth_ == 0) user_.store({}, std::memory_order_relaxed);
 }
 
-const Operation* Checker::find_overlapping(Bytes buffer) const {
+const Operation* Checker::find_overlapping(const Buffer& buffer) const {
+  const auto overlaps = [&](const Operation* other) {
+    return buffers_overlap(
+        buffer, {.data = other->data, .bytes = other->bytes, .layout = layout_in(other->device)});
+  };
+  for (const Operation* other : strided_) {
+    if (overlaps(other)) return other;
+  }
+  if (buffer.layout != nullptr) {
+    for (const auto& [start, other] : pending_) {
+      if (overlaps(other)) return other;
+    }
+    return nullptr;
+  }
   // Pending buffers do not overlap, so only the last that starts before the end can reach this one.
-  const auto after = pending_.lower_bound(buffer.data() + buffer.size());
+  const auto after = pending_.lower_bound(buffer.data + buffer.bytes);
   if (after == pending_.begin()) return nullptr;
   const Operation* other = std::prev(after)->second;
-  return overlap(bytes_at(other->data, other->bytes), buffer) ? other : nullptr;
+  return overlaps(other) ? other : nullptr;
 }
 
 void Checker::add_pending(const Operation& receive) {
-  if (receive.bytes > 0) pending_.emplace(receive.data, &receive);
+  if (layout_in(receive.device) != nullptr) {
+    strided_.insert(&receive);
+  } else if (receive.bytes > 0) {
+    pending_.emplace(receive.data, &receive);
+  }
 }
 
 void Checker::remove_pending(const Operation& receive) {
-  if (receive.bytes > 0) pending_.erase(receive.data);
+  if (strided_.erase(&receive) == 0 && receive.bytes > 0) pending_.erase(receive.data);
 }
 
 }  // namespace weft::detail

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstddef>
 #include <map>
+#include <set>
 #include <string>
 #include <thread>
 
@@ -23,7 +24,7 @@ class Checker {
   void leave();
 
   /// The pending receive whose buffer overlaps this one, if any.
-  [[nodiscard]] const Operation* find_overlapping(Bytes buffer) const;
+  [[nodiscard]] const Operation* find_overlapping(const Buffer& buffer) const;
   void add_pending(const Operation& receive);
   void remove_pending(const Operation& receive);
 
@@ -32,6 +33,7 @@ class Checker {
   std::atomic<std::thread::id> user_{};
   int depth_ = 0;
   std::map<const std::byte*, const Operation*> pending_;  ///< By where their buffers start.
+  std::set<const Operation*> strided_;  ///< The pending receives with gaps, which may interleave.
 };
 
 }  // namespace weft::detail

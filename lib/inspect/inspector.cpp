@@ -55,7 +55,7 @@ void Inspector::mark_received(const Envelope& from) {
   if (is_counting()) observer_->mark_arrow(TraceEvent::What::receive, from);
 }
 
-const Operation* Inspector::find_overlapping_receive(Bytes buffer) {
+const Operation* Inspector::find_overlapping_receive(const Buffer& buffer) {
   return checker_ ? checker_->find_overlapping(buffer) : nullptr;
 }
 

@@ -29,7 +29,7 @@ class Inspector final : public Hooks {
   void count_traffic(WorldRank to, std::int64_t bytes, bool staged) override;
   void mark_sent(const Envelope& to) override;
   void mark_received(const Envelope& from) override;
-  const Operation* find_overlapping_receive(Bytes buffer) override;
+  const Operation* find_overlapping_receive(const Buffer& buffer) override;
   void reserve_buffer(Operation& receive) override;
   void begin_receive(Operation& receive) override;
   void end_receive(const Operation& receive) override;

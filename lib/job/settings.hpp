@@ -40,6 +40,8 @@ struct Settings {
   std::chrono::milliseconds ring_trim_interval{250};
   /// The pieces in which device memory is staged on its way between processes.
   std::int64_t staging_chunk_bytes = std::int64_t{2} << 20;
+  /// The pieces in which host memory with gaps is packed on its way between processes.
+  std::int64_t packing_chunk_bytes = std::int64_t{128} << 10;
   /// Collectives work through this much at a time, which bounds their scratch memory.
   std::int64_t collective_chunk_bytes = std::int64_t{1} << 20;
   /// Whether another process has a back end with devices.

@@ -57,6 +57,13 @@ DeviceSide* Devices::describe(bool in_device_memory, Ordering ordering) {
   return endpoint_.pool().make<DeviceSide>(std::move(side));
 }
 
+DeviceSide* Devices::describe_strided(const Buffer& buffer, Ordering ordering) {
+  DeviceSide* side = asynchronous_ ? describe(in_device_memory(buffer), ordering) : nullptr;
+  if (side == nullptr) side = endpoint_.pool().make<DeviceSide>();
+  side->layout = *buffer.layout;
+  return side;
+}
+
 Event Devices::end_of_all_queues() {
   wait_for_all_queues(runner_, made(all_queues_));
   Event end;
@@ -74,14 +81,16 @@ Task Devices::copy(std::byte* to, const DeviceSide* receiver, const std::byte* f
                    const DeviceSide* sender, std::int64_t bytes, Event& copied) {
   const Event to_ready = receiver != nullptr ? receiver->ready : Event();
   const Event from_ready = sender != nullptr ? sender->ready : Event();
-  const bool to_device = receiver != nullptr && receiver->in_device_memory;
-  const bool from_device = sender != nullptr && sender->in_device_memory;
+  const bool to_device = is_on_device(receiver);
+  const bool from_device = is_on_device(sender);
+  const LayoutPosition target(to, layout_in(receiver));
+  const LayoutPosition source(from, layout_in(sender));
 
   if (to_device && from_device) {
     RunQueue& queue = transfer_queue();
     queue.wait(to_ready);
     queue.wait(from_ready);
-    copy_bytes(queue, to, from, bytes);
+    copy_layouts(queue, target, source, bytes);
     queue.record(copied);
     co_return;
   }
@@ -89,21 +98,46 @@ Task Devices::copy(std::byte* to, const DeviceSide* receiver, const std::byte* f
   // progress nothing meanwhile. So the waiting is done here.
   co_await passed(to_ready);
   co_await passed(from_ready);
-  if (to_device || from_device) {
-    copy_bytes(prompt_queue(), to, from, bytes);
+  if (!to_device && !from_device) {
+    copy_on_host(target, source, bytes);
+  } else if ((to_device ? source : target).layout == nullptr) {
+    copy_layouts(prompt_queue(), target, source, bytes);
     prompt_queue().record(copied);
   } else {
-    copy_host(to, from, bytes);
+    // Kernels cannot reach the host's side, so the host deals with its gaps.
+    const Array<std::byte> pinned = staging(bytes);
+    const LayoutPosition packed(pinned.data());
+    if (to_device) copy_on_host(packed, source, bytes);
+    copy_layouts(prompt_queue(), to_device ? target : packed, to_device ? packed : source, bytes);
+    prompt_queue().record(copied);
+    co_await passed(copied);
+    if (from_device) copy_on_host(target, packed, bytes);
   }
 }
 
 void Devices::read_back(std::byte* to, const Operation& send) {
-  if (send.device == nullptr || !send.device->in_device_memory) {
-    copy_host(to, send.data, send.bytes);
+  if (!is_on_device(send.device)) {
+    copy_on_host(to, send.start(), send.bytes);
     return;
   }
-  copy_bytes(prompt_queue(), to, send.data, send.bytes);
+  copy_layouts(prompt_queue(), to, send.start(), send.bytes);
   prompt_queue().wait();
+}
+
+void Devices::pack_on_device(std::byte*& data, std::int64_t bytes, DeviceSide& sender) {
+  RunQueue& queue = transfer_queue();
+  sender.packed = Array<std::byte>(queue, bytes, Memory::device);
+  sender.packing_queue = share(queue);
+  queue.wait(sender.ready);
+  copy_layouts(queue, sender.packed.data(), {data, layout_in(&sender)}, bytes);
+  queue.record(sender.ready);
+  sender.layout.reset();
+  data = sender.packed.data();
+}
+
+Scratch Devices::host_scratch(std::int64_t bytes) {
+  if (bytes <= Pool::most_kept_bytes) return {PooledBytes(endpoint_.pool(), bytes), {}};
+  return {{}, Array<std::byte>(prompt_queue(), bytes, Memory::host)};
 }
 
 Array<std::byte> Devices::staging(std::int64_t bytes) {

@@ -9,6 +9,7 @@
 #include <weft/runner.hpp>
 
 #include "lib/p2p/operation.hpp"
+#include "lib/p2p/scratch.hpp"
 #include "lib/util/task.hpp"
 
 namespace weft::detail {
@@ -49,6 +50,8 @@ class Devices {
   [[nodiscard]] DeviceSide* describe(const Buffer& buffer, Ordering ordering) {
     const bool plain =
         !asynchronous_ || buffer.bytes == 0 || (buffer.on_host && ordering.queue == nullptr);
+    if (buffer.layout != nullptr) [[unlikely]]
+      return describe_strided(buffer, ordering);
     return plain ? nullptr : describe(in_device_memory(buffer), ordering);
   }
   [[nodiscard, gnu::noinline]] DeviceSide* describe(bool in_device_memory, Ordering ordering);
@@ -62,14 +65,18 @@ class Devices {
   }
 
   /// Starts a copy, after both sides are ready, and sets `copied` to its end. A null side is host
-  /// memory. With device memory on both sides, it does not suspend.
+  /// memory without gaps. With device memory on both sides, it does not suspend.
   Task copy(std::byte* to, const DeviceSide* receiver, const std::byte* from,
             const DeviceSide* sender, std::int64_t bytes, Event& copied);
   /// Copies a send's buffer to the host, and waits for it.
   void read_back(std::byte* to, const Operation& send);
+  /// Has a send of device memory with gaps go from a packed copy, which another device can fetch.
+  void pack_on_device(std::byte*& data, std::int64_t bytes, DeviceSide& sender);
 
   /// Pinned memory that the host may write at once. The work that uses it must end before it does.
   [[nodiscard]] Array<std::byte> staging(std::int64_t bytes);
+  /// Host memory that no queue will use. Whatever its size, a steady loop reuses it.
+  [[nodiscard]] Scratch host_scratch(std::int64_t bytes);
 
   /// One of a few queues in turn, so that a copy behind a slow kernel holds up few others.
   [[nodiscard]] RunQueue& transfer_queue();
@@ -82,6 +89,8 @@ class Devices {
 
  private:
   RunQueue& made(RunQueue& queue);
+  [[nodiscard, gnu::noinline]] DeviceSide* describe_strided(const Buffer& buffer,
+                                                            Ordering ordering);
 
   Endpoint& endpoint_;
   Scheduler& scheduler_;

@@ -37,7 +37,7 @@ class Hooks {
   virtual void mark_received(const Envelope& from) = 0;
 
   /// The pending receive whose buffer overlaps this one, among those given to `reserve_buffer`.
-  [[nodiscard]] virtual const Operation* find_overlapping_receive(Bytes buffer) = 0;
+  [[nodiscard]] virtual const Operation* find_overlapping_receive(const Buffer& buffer) = 0;
   /// These two may mark the receive as `checked`. Then `end_receive` follows when it is destroyed.
   virtual void reserve_buffer(Operation& receive) = 0;
   virtual void begin_receive(Operation& receive) = 0;

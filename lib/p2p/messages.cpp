@@ -25,6 +25,11 @@ Operation& new_operation_on(Endpoint& endpoint, Operation::Type type, const Buff
 [[gnu::noinline]] Task deliver_on_device(Endpoint& endpoint, Operation& receive,
                                          const std::byte* payload, std::int64_t bytes) {
   Devices& devices = endpoint.devices();
+  if (!receive.device->in_device_memory && receive.device->ready.test()) {
+    copy_on_host(receive.start(), payload, bytes);
+    complete(receive);
+    co_return;
+  }
   Array<std::byte> staging = devices.staging(bytes);
   copy_host(staging.data(), payload, bytes);
   // A queue can read pinned memory as it does its own, so a device buffer need not wait here.
@@ -112,6 +117,47 @@ void deliver(Endpoint& endpoint, Operation& receive, const Header& header,
   return send;
 }
 
+/// Whether a send of host memory with gaps goes from a packed copy of all of it.
+bool is_packed_whole(Endpoint& endpoint, const Outgoing& message) {
+  const Settings& settings = endpoint.settings();
+  const std::int64_t bytes = message.data.bytes;
+  if (!endpoint.thread_of(message.to)) return bytes <= settings.packing_chunk_bytes;
+  // Past the pool's limit the lines have left this core's cache, and packing saves nothing.
+  return bytes <= settings.local_eager_limit_bytes ||
+         (has_short_runs(message.data.layout) && bytes <= Pool::most_kept_bytes);
+}
+
+Operation* send_packed(Endpoint& endpoint, const Outgoing& message) {
+  const Buffer& data = message.data;
+  PooledBytes packed(endpoint.pool(), data.bytes);
+  copy_on_host(packed.data(), {data.data, data.layout}, data.bytes);
+  Operation* send = start_send(
+      endpoint, {message.context, message.to, message.tag,
+                 Buffer{packed.data(), data.bytes, data.element_bytes, data.type}, already_ordered,
+                 message.mode, message.awaited == Awaited::now ? Awaited::now : Awaited::later});
+  if (send != nullptr) {
+    send->data = packed.release();
+    send->bytes = data.bytes;
+    send->owns_data = true;
+  }
+  return send;
+}
+
+[[gnu::noinline]] Operation* send_strided(Endpoint& endpoint, const Outgoing& message,
+                                          DeviceSide& side) {
+  Buffer data = message.data;
+  if (side.in_device_memory) {
+    const ProcessState& process = endpoint.process();
+    const std::optional<ThreadIndex> thread = endpoint.thread_of(message.to);
+    if (thread && process.binding(*thread).device != process.binding(endpoint.thread()).device)
+      endpoint.devices().pack_on_device(data.data, data.bytes, side);
+  } else if (is_packed_whole(endpoint, message) && side.ready.test()) {
+    endpoint.pool().destroy(&side);
+    return send_packed(endpoint, message);
+  }
+  return &send_rts(endpoint, {message.context, message.to, message.tag}, data, &side, false);
+}
+
 [[gnu::noinline]] void destroy_parts(Operation& operation) noexcept {
   Pool& pool = operation.endpoint->pool();
   if (operation.checked) operation.endpoint->hooks().end_receive(operation);
@@ -128,7 +174,7 @@ void withdraw(Endpoint& endpoint, Operation& receive) {
 /// Gives a send whose RTS is out a copy of its data. Returns false if it must be waited for
 /// instead.
 bool give_own_copy(Endpoint& endpoint, Operation& send) {
-  if (send.bytes == 0) return true;
+  if (send.bytes == 0 || send.owns_data) return true;
   if (send.is_ahead) {
     endpoint.rendezvous().recall(send);
     return false;
@@ -179,6 +225,7 @@ void report_send(Endpoint& endpoint, const Envelope& to, const Buffer& data) {
       lacks_credit = true;
     }
   }
+  if (layout_in(device) != nullptr) return send_strided(endpoint, message, *device);
   return &send_rts(endpoint, {message.context, message.to, message.tag}, message.data, device,
                    lacks_credit);
 }

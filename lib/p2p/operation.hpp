@@ -2,13 +2,16 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 
+#include <weft/array.hpp>
 #include <weft/event.hpp>
 #include <weft/run_queue.hpp>
 
 #include "lib/p2p/call.hpp"
 #include "lib/util/list.hpp"
 #include "lib/wire/header.hpp"
+#include "runtime/interface/layouts.hpp"
 
 namespace weft::detail {
 
@@ -17,17 +20,30 @@ class Endpoint;
 struct SendDescriptor;
 struct WaitForEdges;
 
-/// How a buffer is ordered against a device. Host memory that can be used at once has none.
+/// How a buffer is ordered against a device, and where its gaps are. Contiguous host memory that
+/// can be used at once has none, so one test keeps all other buffers off the fast paths.
 struct DeviceSide {
   bool in_device_memory = false;
   Event ready;     ///< The buffer must not be touched before this.
   RunQueue queue;  ///< Empty without `on`.
   Event finished;  ///< The queue waits for this when the operation is reported complete.
+  std::optional<Layout> layout{};  ///< Unset if the buffer is contiguous.
+  /// A send's data without its gaps, for a sibling on another device, and the queue that owns it.
+  Array<std::byte> packed{};
+  RunQueue packing_queue{};
 
   void order_queue() {
     if (queue && finished) queue.wait(finished);
   }
 };
+
+/// These two take the null side of a plain buffer too.
+inline const Layout* layout_in(const DeviceSide* side) {
+  return side != nullptr && side->layout ? &*side->layout : nullptr;
+}
+inline bool is_on_device(const DeviceSide* side) {
+  return side != nullptr && side->in_device_memory;
+}
 
 /// What the starter of a send does next.
 enum class Awaited : std::uint8_t {
@@ -58,11 +74,13 @@ struct Operation : Link<> {
   /// `data` and the fields after it are left unset, for the caller to fill in as needed.
   Operation(Endpoint& owner, Type what) : endpoint(&owner), type(what) {}
 
+  [[nodiscard]] LayoutPosition start() const { return {data, layout_in(device)}; }
+
   Endpoint* endpoint;
   Type type;
   bool done = false;
   bool detached : 1 = false;      ///< No request refers to it, so completing it frees it.
-  bool owns_data : 1 = false;     ///< The buffer is the rank's copy of an abandoned send.
+  bool owns_data : 1 = false;     ///< The buffer is the rank's copy of a packed or abandoned send.
   bool checked : 1 = false;       ///< A receive that the checker or the observer knows of.
   bool is_ahead : 1 = false;      ///< A send whose data the transport has, matched or not.
   bool lacks_credit : 1 = false;  ///< A send that would have been eager, given the credit.

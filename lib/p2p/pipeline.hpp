@@ -4,67 +4,104 @@
 #include <optional>
 #include <weft/array.hpp>
 #include "lib/p2p/endpoint.hpp"
-#include "runtime/interface/messaging.hpp"
+#include "runtime/interface/layouts.hpp"
 
 namespace weft::detail {
 
+/// Whether the transport cannot use the buffer itself: it has gaps, or is out of reach on a device.
 inline bool is_staged(Endpoint& endpoint, const Operation& operation) {
-  return operation.device != nullptr && operation.device->in_device_memory &&
-         !endpoint.process().transport().limits().accepts_device_memory;
+  return layout_in(operation.device) != nullptr ||
+         (is_on_device(operation.device) &&
+          !endpoint.process().transport().limits().accepts_device_memory);
 }
 
 inline std::int64_t preferred_piece_bytes(Endpoint& endpoint, const Operation& operation) {
-  return is_staged(endpoint, operation) ? endpoint.settings().staging_chunk_bytes : max_piece_bytes;
+  if (!is_staged(endpoint, operation)) return max_piece_bytes;
+  return is_on_device(operation.device) ? endpoint.settings().staging_chunk_bytes
+                                        : endpoint.settings().packing_chunk_bytes;
 }
 
 /// The pieces of one message. A few are under way at once, so that when they are staged, one
-/// crosses the network while its neighbour crosses the bus.
+/// crosses the network while its neighbour is packed or crosses the bus.
 class Pipeline {
  public:
   static constexpr std::int64_t depth = 3;
 
   struct Stage {
-    Array<std::byte> chunk;
-    Event copied;
+    Scratch chunk;
+    Event copied;  ///< Empty if the host made the copy.
     std::optional<TransportRequest> request;
   };
 
   Pipeline(Endpoint& endpoint, const Operation& operation, std::int64_t bytes,
            std::int64_t piece_bytes)
       : devices_(endpoint.devices()),
-        data_(operation.data),
+        buffer_(operation.start()),
         bytes_(bytes),
         piece_bytes_(piece_bytes),
-        staged_(is_staged(endpoint, operation)) {}
+        staged_(is_staged(endpoint, operation)) {
+    if (!is_on_device(operation.device)) return;
+    const bool stays = endpoint.process().transport().limits().accepts_device_memory;
+    chunk_memory_ = stays ? Memory::device : Memory::pinned;
+  }
 
   [[nodiscard]] bool staged() const { return staged_; }
   [[nodiscard]] std::int64_t pieces() const { return divide_up(bytes_, piece_bytes_); }
   Stage& stage(std::int64_t piece) { return stages_[piece % depth]; }
 
-  [[nodiscard]] Bytes in_buffer(std::int64_t piece) const {
-    const std::int64_t offset = piece * piece_bytes_;
-    return bytes_at(data_ + offset, std::min(piece_bytes_, bytes_ - offset));
-  }
   /// Where the transport reads or writes a piece.
   Bytes on_wire(std::int64_t piece) {
-    if (!staged_) return in_buffer(piece);
-    Array<std::byte>& chunk = stage(piece).chunk;
-    if (chunk.empty()) chunk = devices_.staging(std::min(piece_bytes_, bytes_));
-    return {chunk.data(), in_buffer(piece).size()};
+    std::byte* const data = staged_ ? chunk(piece) : buffer_.first + piece * piece_bytes_;
+    return bytes_at(data, bytes_in(piece));
+  }
+  /// The transport may write the chunks after the result, since device memory is allocated in the
+  /// order of a queue.
+  [[nodiscard]] Event allocate_chunks() {
+    for (std::int64_t piece = 0; piece < std::min(pieces(), depth); ++piece) chunk(piece);
+    Event allocated;
+    if (chunk_memory_ == Memory::device) devices_.prompt_queue().record(allocated);
+    return allocated;
+  }
+
+  /// These two start the copy of a staged piece, and set its stage's `copied`.
+  void copy_to_wire(std::int64_t piece) {
+    copy(&Devices::prompt_queue, chunk(piece), buffer_.after(piece * piece_bytes_), piece);
+  }
+  void copy_to_buffer(std::int64_t piece) {
+    copy(&Devices::upload_queue, buffer_.after(piece * piece_bytes_), chunk(piece), piece);
   }
 
  private:
+  [[nodiscard]] std::int64_t bytes_in(std::int64_t piece) const {
+    return std::min(piece_bytes_, bytes_ - piece * piece_bytes_);
+  }
+
+  std::byte* chunk(std::int64_t piece) {
+    Scratch& memory = stage(piece).chunk;
+    if (memory.data() != nullptr) return memory.data();
+    if (chunk_memory_ == Memory::host) {
+      memory = devices_.host_scratch(bytes_in(0));
+    } else {
+      memory.array = Array<std::byte>(devices_.prompt_queue(), bytes_in(0), chunk_memory_);
+    }
+    return memory.data();
+  }
+
+  void copy(RunQueue& (Devices::*get_queue)(), const LayoutPosition& to, const LayoutPosition& from,
+            std::int64_t piece) {
+    if (chunk_memory_ == Memory::host) return copy_on_host(to, from, bytes_in(piece));
+    RunQueue& queue = (devices_.*get_queue)();
+    copy_layouts(queue, to, from, bytes_in(piece));
+    queue.record(stage(piece).copied);
+  }
+
   Devices& devices_;
-  std::byte* data_;
+  LayoutPosition buffer_;
   std::int64_t bytes_;
   std::int64_t piece_bytes_;
   bool staged_;
+  Memory chunk_memory_ = Memory::host;  ///< `host` only if the buffer is there too.
   std::array<Stage, depth> stages_;
 };
-
-inline void copy_piece(RunQueue& queue, Bytes to, Bytes from, Event& copied) {
-  copy_bytes(queue, to.data(), from.data(), length(from));
-  queue.record(copied);
-}
 
 }  // namespace weft::detail

@@ -66,7 +66,8 @@ Task Rendezvous::receive_pieces(Rts rts, Operation& receive) {
 
   // Staged pieces can land while the kernels before the receive still run.
   const Event ready = receive.device != nullptr ? receive.device->ready : Event();
-  if (!pipeline.staged()) co_await devices.passed(ready);
+  const Event can_land = pipeline.staged() ? pipeline.allocate_chunks() : ready;
+  co_await devices.passed(can_land);
   std::optional<int> free_tag;
   co_await endpoint_.until(
       [&] { return ahead || (free_tag = receiving_tags_.allocate()).has_value(); });
@@ -86,8 +87,7 @@ Task Rendezvous::receive_pieces(Rts rts, Operation& receive) {
     co_await links.finished(stage.request);
     if (pipeline.staged()) {
       co_await devices.passed(ready);
-      copy_piece(devices.upload_queue(), pipeline.in_buffer(piece), pipeline.on_wire(piece),
-                 stage.copied);
+      pipeline.copy_to_buffer(piece);
       last_copied = stage.copied;
     }
     if (const std::int64_t next = piece - 1 + Pipeline::depth; piece > 0 && next < pieces) {

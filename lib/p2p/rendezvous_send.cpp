@@ -141,22 +141,20 @@ Task Rendezvous::send_staged(Operation& send, const Cts& cts) {
 
   Pipeline pipeline(endpoint_, send, cts.bytes, cts.piece_bytes);
   const std::int64_t pieces = pipeline.pieces();
-  // Each turn starts to stage one piece, and then sends the one before it.
-  for (std::int64_t piece = 0; piece <= pieces; ++piece) {
+  // Each turn starts to stage one piece, and then sends one. A device takes a turn over its copy.
+  const std::int64_t lag = is_on_device(send.device) ? 1 : 0;
+  for (std::int64_t piece = 0; piece < pieces + lag; ++piece) {
     if (piece < pieces) {
       Pipeline::Stage& stage = pipeline.stage(piece);
       co_await links.finished(stage.request);
-      if (pipeline.staged()) {
-        copy_piece(devices.prompt_queue(), pipeline.on_wire(piece), pipeline.in_buffer(piece),
-                   stage.copied);
-      }
+      if (pipeline.staged()) pipeline.copy_to_wire(piece);
     }
-    if (piece > 0) {
-      Pipeline::Stage& stage = pipeline.stage(piece - 1);
+    if (piece >= lag) {
+      Pipeline::Stage& stage = pipeline.stage(piece - lag);
       co_await devices.passed(stage.copied);
       stage.request = links.hold(links.transport().send_data(process_of(send.envelope.source),
                                                              static_cast<int>(cts.data_tag),
-                                                             pipeline.on_wire(piece - 1)));
+                                                             pipeline.on_wire(piece - lag)));
     }
   }
   for (std::int64_t i = 0; i < Pipeline::depth; ++i)

@@ -92,12 +92,16 @@ void ThreadLinks::receive_data(ThreadIndex from, const Rts& rts, Operation& rece
   SendDescriptor& descriptor = *static_cast<SendDescriptor*>(rts.token);
   const std::byte* source = descriptor.copy.claim();
   if (receive.device != nullptr || (source != nullptr && source == descriptor.device_source)) {
-    receive_on_device(from, descriptor, source, receive).detach();
+    DeviceSide* sender = source == descriptor.device_source ? descriptor.device : nullptr;
+    if (is_on_device(sender) || is_on_device(receive.device)) {
+      receive_on_device(from, descriptor, source, sender, receive).detach();
+    } else {
+      receive_on_host(from, descriptor, source, sender, receive).detach();
+    }
     return;
   }
   const std::int64_t bytes = std::min(rts.bytes, receive.bytes);
-  if (bytes < SharedCopy::least_shared_bytes || from == endpoint_.thread() ||
-      endpoint_.oversubscribed()) {
+  if (!may_ask_for_help(from, bytes)) {
     copy_host(receive.data, source, bytes);
   } else {
     descriptor.copy.plan(receive.data, source, bytes);
@@ -107,22 +111,48 @@ void ThreadLinks::receive_data(ThreadIndex from, const Rts& rts, Operation& rece
   complete(receive);
 }
 
+bool ThreadLinks::may_ask_for_help(ThreadIndex from, std::int64_t bytes) const {
+  return bytes >= SharedCopy::least_shared_bytes && from != endpoint_.thread() &&
+         !endpoint_.oversubscribed();
+}
+
 void ThreadLinks::copy_with_help(ThreadIndex from, SendDescriptor& descriptor) {
   signal(from, Kind::help, &descriptor);
-  const std::int64_t mine = descriptor.copy.copy_chunks(endpoint_.thread() < from);
+  const std::int64_t mine =
+      descriptor.copy.copy_chunks(endpoint_.thread() < from, descriptor.chunk_copier());
   // The sender is inside its last chunk, so this is brief unless it has lost its core.
   back_off_until([&] { return descriptor.copy.complete(mine); });
 }
 
+// For host buffers of which one has gaps, or comes after the work in a queue.
+Task ThreadLinks::receive_on_host(ThreadIndex from, SendDescriptor& descriptor,
+                                  const std::byte* source, const DeviceSide* sender,
+                                  Operation& receive) {
+  if (sender != nullptr) co_await endpoint_.devices().passed(sender->ready);
+  if (receive.device != nullptr) co_await endpoint_.devices().passed(receive.device->ready);
+  const std::int64_t bytes = std::min(receive.message_bytes, receive.bytes);
+  // A sender that wrote short runs would take whole lines from this core.
+  if (may_ask_for_help(from, bytes) && !has_short_runs(layout_in(receive.device))) {
+    descriptor.to_layout = layout_in(receive.device);
+    descriptor.from_layout = layout_in(sender);
+    descriptor.copy.plan(receive.data, source, bytes);
+    copy_with_help(from, descriptor);
+  } else {
+    copy_on_host(receive.start(), {source, layout_in(sender)}, bytes);
+  }
+  signal(from, Kind::fin, &descriptor);
+  complete(receive);
+}
+
 Task ThreadLinks::receive_on_device(ThreadIndex from, SendDescriptor& descriptor,
-                                    const std::byte* source, Operation& receive) {
-  DeviceSide* sender = source == descriptor.device_source ? descriptor.device : nullptr;
+                                    const std::byte* source, DeviceSide* sender,
+                                    Operation& receive) {
   Event copied;
   co_await endpoint_.devices().copy(receive.data, receive.device, source, sender,
                                     std::min(receive.message_bytes, receive.bytes), copied);
   // A sender may reuse a host buffer as soon as it gets the FIN, so that must wait for the copy. A
   // device buffer is protected by the event instead.
-  if (sender != nullptr && sender->in_device_memory) {
+  if (is_on_device(sender)) {
     sender->finished = copied;
   } else {
     co_await endpoint_.devices().passed(copied);
@@ -134,12 +164,15 @@ Task ThreadLinks::receive_on_device(ThreadIndex from, SendDescriptor& descriptor
 void ThreadLinks::handle_control(const Header& header, const std::byte* payload) {
   SendDescriptor& descriptor = *static_cast<SendDescriptor*>(read_unaligned<void*>(payload));
   if (header.kind == Kind::help) {
-    descriptor.copy.help(endpoint_.world_rank() < header.envelope.source);
+    descriptor.copy.help(endpoint_.world_rank() < header.envelope.source,
+                         descriptor.chunk_copier());
     return;
   }
   Operation& send = *descriptor.send;
   send.unlink();
   if (send.device != nullptr) {
+    // A packed copy is freed in the order of its queue, and the receiver's may still be reading it.
+    if (send.device->packing_queue) send.device->packing_queue.wait(send.device->finished);
     complete_after(endpoint_, send, std::move(send.device->finished)).detach();
   } else {
     complete(send);

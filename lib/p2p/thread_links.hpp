@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
@@ -20,6 +21,13 @@ enum class Scan : std::uint8_t {
   all,
 };
 
+/// Whether another core would move several times as many bytes, in cache lines, as the runs hold.
+inline bool has_short_runs(const Layout* layout) {
+  return layout != nullptr &&
+         layout->cell_bytes <
+             2 * std::int64_t{cache_line_bytes} * std::max<std::int64_t>(layout->part_count, 1);
+}
+
 /// What the RTS of a send to another thread points to. The sender frees it on `Kind::fin`.
 struct alignas(cache_line_bytes) SendDescriptor {
   explicit SendDescriptor(Operation& sending)
@@ -28,10 +36,25 @@ struct alignas(cache_line_bytes) SendDescriptor {
         device(sending.device),
         send(&sending) {}
 
+  /// Copies a chunk for `copy`. So it reads the layouts only while the receiver waits for that
+  /// chunk.
+  [[nodiscard]] auto chunk_copier() const {
+    return [this](std::byte* to, const std::byte* from, std::int64_t offset, std::int64_t bytes) {
+      if (to_layout == nullptr && from_layout == nullptr) {
+        SharedCopy::Contiguous{}(to, from, offset, bytes);
+      } else {
+        copy_on_host({to, to_layout, offset}, {from, from_layout, offset}, bytes);
+      }
+    };
+  }
+
   SharedCopy copy;
+  /// The receiver sets these with the plan of `copy`.
+  const Layout* to_layout = nullptr;
+  const Layout* from_layout = nullptr;
   /// `device` describes the source only if the receiver claims this very address.
   const std::byte* device_source;
-  /// The receiver reads `in_device_memory` and `ready`, and sets `finished`.
+  /// The receiver reads `in_device_memory`, `ready` and `layout`, and sets `finished`.
   DeviceSide* device;
   Operation* send;  ///< For the sender alone.
 };
@@ -108,9 +131,12 @@ class ThreadLinks {
   [[gnu::noinline]] void promote(ThreadIndex sender);
   [[gnu::noinline]] bool drain(Channel& channel);
   void signal(ThreadIndex to, Kind kind, void* token);
+  [[nodiscard]] bool may_ask_for_help(ThreadIndex from, std::int64_t bytes) const;
   void copy_with_help(ThreadIndex from, SendDescriptor& descriptor);
+  Task receive_on_host(ThreadIndex from, SendDescriptor& descriptor, const std::byte* source,
+                       const DeviceSide* sender, Operation& receive);
   Task receive_on_device(ThreadIndex from, SendDescriptor& descriptor, const std::byte* source,
-                         Operation& receive);
+                         DeviceSide* sender, Operation& receive);
 
   Endpoint& endpoint_;
   Mailbox& mailbox_;

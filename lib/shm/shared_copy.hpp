@@ -20,6 +20,14 @@ class SharedCopy {
   /// Below this, asking for help takes longer than it saves.
   static constexpr std::int64_t least_shared_bytes = 16 << 10;
 
+  /// How a chunk is copied, if neither buffer has gaps.
+  struct Contiguous {
+    void operator()(std::byte* to, const std::byte* from, std::int64_t offset_bytes,
+                    std::int64_t bytes) const {
+      copy_host(to + offset_bytes, from + offset_bytes, bytes);
+    }
+  };
+
   explicit SharedCopy(const std::byte* source) : unclaimed_(source) {}
 
   /// For a sender that gives up its buffer. False if the receiver has claimed that already. The
@@ -44,7 +52,8 @@ class SharedCopy {
 
   /// Copies chunks until all are taken, and returns how many this caller copied. The counter
   /// publishes no data, so it is relaxed.
-  std::int64_t copy_chunks(bool from_front) {
+  template <class Copy = Contiguous>
+  std::int64_t copy_chunks(bool from_front, Copy copy = {}) {
     const std::int64_t size = chunk_bytes();
     const std::int64_t total = chunks();
     std::int64_t mine = 0;
@@ -52,13 +61,16 @@ class SharedCopy {
       taken = taken_.fetch_add(1, std::memory_order_relaxed) + 1;
       if (taken > total) break;
       const std::int64_t offset = (from_front ? mine : total - 1 - mine) * size;
-      copy_host(to_ + offset, from_ + offset, std::min(size, bytes_ - offset));
+      copy(to_, from_, offset, std::min(size, bytes_ - offset));
     }
     return mine;
   }
 
   /// For the sender. The release publishes the bytes that it wrote.
-  void help(bool from_front) { helped_.store(copy_chunks(from_front), std::memory_order_release); }
+  template <class Copy = Contiguous>
+  void help(bool from_front, Copy copy = {}) {
+    helped_.store(copy_chunks(from_front, copy), std::memory_order_release);
+  }
 
   /// For the receiver, after it has copied `mine` chunks.
   [[nodiscard]] bool complete(std::int64_t mine) const {

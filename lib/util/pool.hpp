@@ -28,6 +28,9 @@ namespace weft::detail {
 /// lines, in powers of two. It is not thread-safe.
 class Pool final : public std::pmr::memory_resource {
  public:
+  /// Longer blocks are not kept for reuse.
+  static constexpr std::int64_t most_kept_bytes = std::int64_t{4} << 20;
+
   Pool() = default;
   Pool(const Pool&) = delete;
   Pool& operator=(const Pool&) = delete;
@@ -88,7 +91,8 @@ class Pool final : public std::pmr::memory_resource {
     std::size_t bytes = 0;
   };
 
-  static constexpr unsigned classes = 17;  // From one line to 4 MiB.
+  static constexpr unsigned classes =
+      std::bit_width(std::size_t{most_kept_bytes} / cache_line_bytes);
   static constexpr std::size_t free_list_limit_bytes = std::size_t{8} << 20;
 
   static constexpr unsigned class_of(std::size_t bytes) {
@@ -138,6 +142,8 @@ class PooledBytes {
 
   [[nodiscard]] std::byte* data() const { return data_; }
   [[nodiscard]] std::int64_t size() const { return bytes_; }
+  /// The caller must free them.
+  [[nodiscard]] std::byte* release() { return std::exchange(data_, nullptr); }
 
  private:
   Pool* pool_ = nullptr;

@@ -64,6 +64,11 @@ Layout layout_of_axes(Axis* axes, int rank, std::int64_t element_bytes) {
   return layout;
 }
 
+void refuse_dimensions(int rank) {
+  throw UsageError(fmt::format("a view with gaps has {} dimensions, but at most {} can be sent",
+                               rank, Layout::max_loops));
+}
+
 Layout LayoutStore::repeat(const Layout& layout, std::int64_t count, std::int64_t stride_bytes) {
   const Layout result = repeated(layout, count, stride_bytes);
   if (result.loop_count < Layout::max_loops) return result;

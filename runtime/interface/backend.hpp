@@ -98,6 +98,7 @@ class WEFT_API Backend {
   virtual void advise(const Stream&, const void* /*data*/, std::int64_t /*bytes*/, Advice) {}
 
   /// The built-in kernels. They get only memory that the stream's device can use.
+  virtual void copy_strided(const Stream& stream, const StridedCopy& copy) = 0;
   virtual void fill(const Stream& stream, const Fill& fill) = 0;
   virtual void fold(const Stream& stream, const Fold& fold) = 0;
   virtual void move(const Stream& stream, const MoveList& list) = 0;
@@ -133,7 +134,7 @@ class DeviceScope {
 };
 
 /// Raise it with any change to this header, or to a type that it passes.
-inline constexpr int plugin_interface_version = 4;
+inline constexpr int plugin_interface_version = 5;
 
 }  // namespace weft::detail
 

@@ -5,11 +5,25 @@
 
 #include <cstdint>
 
+#include <weft/detail/layout.hpp>
 #include <weft/detail/reduction.hpp>
 
 namespace weft::detail {
 
 // NOLINTBEGIN(modernize-avoid-c-arrays)
+
+/// Copies `bytes` of data between two layouts that have no list, and no byte in common.
+struct StridedCopy {
+  struct Side {
+    void* first;
+    std::int64_t skip_bytes;  ///< The data that comes before what is copied.
+    Layout layout;
+  };
+
+  Side to;
+  Side from;
+  std::int64_t bytes;
+};
 
 /// Writes `pattern` at `to + i * stride_bytes` for each `i` in [0, count).
 struct Fill {

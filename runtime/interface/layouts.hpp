@@ -1,6 +1,6 @@
 #pragma once
 
-// Building layouts, comparing them, and copying between them on the host.
+// Building layouts, comparing them, and copying between them.
 
 #include <cstddef>
 #include <cstdint>
@@ -10,6 +10,7 @@
 
 #include <weft/detail/export.hpp>
 #include <weft/detail/layout.hpp>
+#include <weft/run_queue.hpp>
 
 namespace weft::detail {
 
@@ -63,6 +64,12 @@ struct LayoutPosition {
 /// Copies `bytes` of data in host memory. Both buffers hold that much past their positions, and
 /// they do not overlap. A copy may start and stop anywhere, in the middle of a run too.
 WEFT_API void copy_on_host(const LayoutPosition& to, const LayoutPosition& from,
+                           std::int64_t bytes);
+
+/// The same as a command of a queue, between any kinds of memory. It is one kernel if the queue's
+/// device reaches both buffers and they have no list. A contiguous buffer out of its reach passes
+/// through scratch memory. One with gaps is copied run by run, which is slow.
+WEFT_API void copy_layouts(RunQueue& queue, const LayoutPosition& to, const LayoutPosition& from,
                            std::int64_t bytes);
 
 /// Equal rows, at equal distances on each side.

@@ -6,6 +6,7 @@ text  Relative links resolve, docs/settings.md lists exactly the variables that 
 code  Every `cpp` block compiles. One that defines `main` is compiled alone, and run at several
       shapes. Any other is a fragment: the body of a function, or file-scope code if its fence says
       `cpp file`. Fragments may use the names in surroundings.hpp, and `{ ... }` for a body.
+      One that includes another library is left out unless that is installed, or found with CPPFLAGS.
 reference
       Doxygen makes the API reference without a warning, and with the members that `Comm` inherits.
 """
@@ -25,6 +26,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 FENCE = re.compile(r"^ *```(.*)\n((?:.*\n)*?) *```$", re.MULTILINE)
 INCLUDE = re.compile(r"^#include.*$", re.MULTILINE)
+OTHER_LIBRARY = re.compile(r"^#include (<(?:Eigen/|Kokkos_|cereal/|cuda/).*>)", re.MULTILINE)
 # Processes, threads and back end.
 JOBS = [(1, 1, "host"), (2, 3, "emulated")]
 
@@ -122,11 +124,13 @@ def one_unit(fragments: list[Block]) -> str:
     includes = ['#include "tests/docs/surroundings.hpp"']
     bodies = []
     for number, block in enumerate(fragments):
-        includes += INCLUDE.findall(block.code)
+        needs = [f"__has_include({header})" for header in OTHER_LIBRARY.findall(block.code)]
+        condition = "#if " + (" && ".join(needs) or "1")
+        includes += [condition, *INCLUDE.findall(block.code), "#endif"]
         body = block.line_directive() + INCLUDE.sub("", block.code).replace("{ ... }", "{}")
         if not block.at_file_scope:
             body = f"auto fragment() {{\n{body}}}"
-        bodies.append(f"namespace manual::block_{number} {{\n{body}\n}}")
+        bodies.append(f"{condition}\nnamespace manual::block_{number} {{\n{body}\n}}\n#endif")
     return "\n".join(includes + bodies) + "\n"
 
 
@@ -167,7 +171,8 @@ def check_code(build: Path, mpiexec: str, libraries: list[Path], scratch: Path) 
     source, program = scratch / "block.cpp", scratch / "block"
     source.write_text(one_unit(fragments), encoding="utf-8")
     unused = ["-Wno-unused", "-Wno-unused-parameter", "-Wunused-result"]
-    if problem := failure([*compiler, *unused, "-fsyntax-only", str(source)], build):
+    others = shlex.split(os.environ.get("CPPFLAGS", ""))
+    if problem := failure([*compiler, *others, *unused, "-fsyntax-only", str(source)], build):
         yield f"a fragment does not compile: {problem}"
 
     linking = [word for path in libraries for word in (str(path), f"-Wl,-rpath,{path.parent}")]

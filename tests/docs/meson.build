@@ -8,7 +8,7 @@ test(
   'code in the manual',
   manual_test,
   args: ['code', meson.project_build_root(), mpiexec.full_path(), weft_lib, weft_runtime_lib],
-  env: mpi_environment,
+  env: mpi_environment + {'CPPFLAGS': ' '.join(other_library_args)},
   suite: ['docs', 'mpi'],
   timeout: 300,
 )

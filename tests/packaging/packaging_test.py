@@ -244,6 +244,8 @@ def headers_alone(site: Site, compiler: str) -> None:
     headers = sorted(prefix.glob("include/weft/*.hpp"))
     assert len(headers) == len(list(SOURCE.glob("include/weft/*.hpp")))
     for header in headers:
+        if header.name == "cereal.hpp" and not Path("/usr/include/cereal").is_dir():
+            continue
         package = "weft" if header.name == "mpi.hpp" else "weft-runtime"
         flags = shlex.split(run("pkg-config", "--cflags", package))
         source = site.folder / f"{header.stem}.cpp"

@@ -8,7 +8,9 @@
 #include <set>
 #include <vector>
 
+#include <weft/array.hpp>
 #include <weft/error.hpp>
+#include <weft/runner.hpp>
 
 #include "tests/support/catch.hpp"
 
@@ -143,6 +145,38 @@ TEST_CASE("overlaps of layouts are found exactly") {
     ++answers[shared ? 1 : 0];
   }
   CHECK(std::ranges::min(answers) > 300);
+}
+
+TEST_CASE("a queue copies between any layouts, in any memory") {
+  RunQueue queue = Runner("emulated").make_queue();
+  constexpr std::array kinds{Memory::device, Memory::pinned, Memory::host};
+  for (unsigned seed = 0; seed < 108; ++seed) {
+    INFO("seed " << seed);
+    LayoutMaker maker(seed);
+    const int shapes = static_cast<int>(seed / 9 % 3);  // One side, or neither, is a run.
+    const Expanded to = maker.make(shapes == 0 ? 0 : 3, seed % 2 == 0, true);
+    const Expanded from = maker.make(shapes == 1 ? 0 : 3, seed % 4 < 2, true);
+    Backing expected(to, 1);
+    const Backing source(from, 2);
+    Array<unsigned char> to_array(queue, std::ssize(expected.bytes), kinds[seed % 3]);
+    Array<unsigned char> from_array(queue, std::ssize(source.bytes), kinds[seed / 3 % 3]);
+    queue.copy(expected.bytes, to_array);
+    queue.copy(source.bytes, from_array);
+
+    const std::int64_t bytes = maker.between(1, std::min(to.layout.bytes, from.layout.bytes));
+    const std::int64_t to_skip = to.layout.bytes - bytes;
+    const std::int64_t from_skip = from.layout.bytes - bytes;
+    const auto place = [](Array<unsigned char>& array, const Backing& backing, std::int64_t skip) {
+      const Layout* layout = backing.start.layout;
+      return LayoutPosition(array.data() + (layout->offset_bytes - backing.low),
+                            layout->is_run() ? nullptr : layout, skip);
+    };
+    copy_layouts(queue, place(to_array, expected, to_skip), place(from_array, source, from_skip),
+                 bytes);
+    const std::vector<unsigned char> found = to_array.to_vector();
+    copy_on_host(expected.start.after(to_skip), source.start.after(from_skip), bytes);
+    REQUIRE((found == expected.bytes));
+  }
 }
 
 TEST_CASE("a layout stays as small as its description") {

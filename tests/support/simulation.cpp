@@ -34,6 +34,7 @@ Job tightened(Job job) {
   job.settings.remote_credit_bytes = 16'384;
   job.settings.ring_trim_interval = {};
   job.settings.staging_chunk_bytes = 16'384;
+  job.settings.packing_chunk_bytes = 5000;
   job.settings.collective_chunk_bytes = 4096;
   job.settings.counter_start = std::numeric_limits<std::uint64_t>::max() - 5;
   job.network.max_bare_tag = 2;

@@ -3,60 +3,31 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <type_traits>
 #include <utility>
 #include <vector>
 
-#include <weft/detail/contiguous.hpp>
+#include <weft/detail/element.hpp>
 #include <weft/detail/layout.hpp>
+#include <weft/detail/strided.hpp>
 
 // Decides what may be passed as a buffer, and erases its type.
 namespace weft::detail {
 
+/// Eigen's `DirectAccessBit` is clear if the elements are computed and not stored.
 template <class T>
-concept Iterable = requires(T& range) { range.begin(); };
+concept EigenExpression = EigenObject<T> && (T::Flags & 0x40U) == 0;
 
+/// An Eigen block, diagonal, `Map` or `Ref`: whatever cannot be resized owns nothing, though its
+/// constness does reach its elements.
 template <class T>
-concept PointerLike = std::is_pointer_v<T> || std::is_member_pointer_v<T> ||
-                      std::is_null_pointer_v<T> || (!std::is_array_v<T> && requires(T& iterator) {
-                        *iterator;
-                        ++iterator;
-                      });
-
-/// A range that does not own its elements, so that its own constness does not reach them.
-template <class T>
-concept ViewLike =
-    Mdspan<T> || (HasData<T> && std::is_same_v<decltype(std::data(std::declval<T&>())),
-                                               decltype(std::data(std::declval<const T&>()))>);
-
-/// An Eigen block, `Map` or `Ref`. It owns nothing, though its constness does reach its elements.
-template <class T>
-concept EigenView = EigenDense<T> && requires { typename T::PointerType; };
-
-/// Whether a value means the same after its bytes are copied to another address space.
-template <class T>
-consteval bool is_element() {
-  constexpr bool is_reference_wrapper =
-      requires(T& wrapper) { static_cast<typename T::type&>(wrapper.get()); };
-  if constexpr (!std::is_trivially_copyable_v<T> || PointerLike<T> || ViewLike<T> ||
-                is_reference_wrapper) {
-    return false;
-  } else if constexpr (SizedRange<T>) {
-    return is_element<std::remove_cv_t<ElementOf<T>>>();
-  } else {
-    return !Iterable<T> && !requires(T& expression) { expression.innerStride(); };
-  }
-}
-
-template <class T>
-concept Element = is_element<T>();
-
-template <class T>
-concept Value = Element<T> && !SizedRange<T>;
+concept EigenView =
+    EigenDense<T> && !requires(T& matrix) { matrix.conservativeResizeLike(matrix); };
 
 template <class B>
 constexpr auto* first_element(B& buffer) {
-  if constexpr (SizedRange<B>) {
+  if constexpr (SizedRange<B> && !EigenExpression<B>) {
     return data_of(buffer);
   } else {
     return std::addressof(buffer);
@@ -91,27 +62,6 @@ concept Output = LastingInput<B> && !std::is_const_v<QualifiedElement<B>>;
 template <class B, class In>
 concept OutputFor = Output<B> && std::is_same_v<BufferElement<B>, BufferElement<In>>;
 
-/// Identifies an element type between programs built by different compilers: a family in the top
-/// two bits and the size below. Zero stands for bytes, which match anything.
-enum class TypeCode : std::uint16_t { bytes = 0 };
-enum class TypeFamily : std::uint8_t { other, signed_integer, unsigned_integer, floating };
-inline constexpr int type_size_bits = 14;
-
-template <class T>
-constexpr TypeCode type_code() {
-  if constexpr (std::is_same_v<T, std::byte> || std::is_same_v<T, char> ||
-                std::is_same_v<T, unsigned char>) {
-    return TypeCode::bytes;
-  } else {
-    constexpr TypeFamily family = std::is_floating_point_v<T> ? TypeFamily::floating
-                                  : std::is_signed_v<T>       ? TypeFamily::signed_integer
-                                  : std::is_unsigned_v<T>     ? TypeFamily::unsigned_integer
-                                                              : TypeFamily::other;
-    return TypeCode{(static_cast<unsigned>(family) << type_size_bits) |
-                    (sizeof(T) % (1U << type_size_bits))};
-  }
-}
-
 template <class B>
 inline constexpr bool always_on_host = false;
 template <class T>
@@ -142,13 +92,51 @@ inline Buffer buffer_at(const void* origin, const Layout& layout) {
           .layout = layout.is_run() ? nullptr : &layout};
 }
 
-template <class B>
-Buffer erase(B& buffer, bool on_host = always_on_host<std::remove_cv_t<B>>) {
-  using T = BufferElement<B>;
-  std::int64_t count = 1;
-  if constexpr (SizedRange<B>) count = contiguous_size(buffer);
-  return {const_cast<std::byte*>(reinterpret_cast<const std::byte*>(first_element(buffer))),
+template <class T>
+Buffer elements_at(const T* first, std::int64_t count, bool on_host) {
+  return {const_cast<std::byte*>(reinterpret_cast<const std::byte*>(first)),
           count * static_cast<std::int64_t>(sizeof(T)), sizeof(T), type_code<T>(), on_host};
+}
+
+/// A buffer that owns its layout. A plain `Buffer` that is copied from it is valid while it lives.
+class ViewBuffer : public Buffer {
+ public:
+  template <Strided R>
+  ViewBuffer(R& view, bool known_on_host) : Buffer(elements_at(data_of(view), 0, known_on_host)) {
+    if (has_no_gaps(view)) {
+      bytes = static_cast<std::int64_t>(std::size(view)) * element_bytes;
+    } else {
+      keep(layout_of(view));
+    }
+  }
+  ViewBuffer(const ViewBuffer& other) : Buffer(other) {
+    if (other.layout != nullptr) keep(*other.layout);
+  }
+  ViewBuffer& operator=(const ViewBuffer& other) {
+    if (this != &other) Buffer::operator=(other);
+    if (layout != nullptr) keep(Layout(*layout));
+    return *this;
+  }
+
+ private:
+  void keep(const Layout& found) {
+    bytes = found.bytes;
+    layout = found.is_run() ? nullptr : &kept_.emplace(found);
+  }
+
+  std::optional<Layout> kept_;
+};
+
+/// Gives a `Buffer`, or a `ViewBuffer` if the type may have gaps.
+template <class B>
+auto erase(B& buffer, bool on_host = always_on_host<std::remove_cv_t<B>>) {
+  if constexpr (Strided<B>) {
+    return ViewBuffer(buffer, on_host);
+  } else if constexpr (SizedRange<B>) {
+    return elements_at(data_of(buffer), contiguous_size(buffer), on_host);
+  } else {
+    return elements_at(std::addressof(buffer), 1, on_host);
+  }
 }
 
 }  // namespace weft::detail

@@ -49,5 +49,9 @@ struct CollectiveCall {
   const Division* output_division = nullptr;
 };
 
+constexpr bool has_layouts(const CollectiveCall& call) {
+  return call.input.layout != nullptr || call.output.layout != nullptr;
+}
+
 }  // namespace detail
 }  // namespace weft

@@ -93,20 +93,27 @@ concept HasExtentsAndStrides = !HasUnstridedMapping<R> && requires(R& range) {
   range.stride(0);
 } && (requires(R& range) { range.rank(); } || requires { int{R::rank}; });
 
+template <HasExtentsAndStrides R>
+constexpr int rank_of_view(R& range) {
+  if constexpr (requires { range.rank(); }) {
+    return static_cast<int>(range.rank());
+  } else {
+    return R::rank;
+  }
+}
+
 /// Whether the strides leave no gap, with either the first index or the last varying fastest.
 template <HasExtentsAndStrides R>
 constexpr bool has_dense_strides(R& range) {
-  int rank = 0;
-  if constexpr (requires { range.rank(); }) {
-    rank = static_cast<int>(range.rank());
-  } else {
-    rank = R::rank;
-  }
+  const int rank = rank_of_view(range);
   const auto is_dense_from = [&](int fastest, int step) {
     std::int64_t expected = 1;
     for (int axis = fastest; axis >= 0 && axis < rank; axis += step) {
       const auto extent = static_cast<std::int64_t>(range.extent(axis));
       if (extent != 1 && static_cast<std::int64_t>(range.stride(axis)) != expected) return false;
+      // No memory is this large, and the product might overflow.
+      if (extent < 0 || static_cast<double>(expected) * static_cast<double>(extent) > 0x1p48)
+        return false;
       expected *= extent;
     }
     return true;

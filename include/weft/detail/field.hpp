@@ -19,12 +19,6 @@ struct Field {
   ScalarType scalar = ScalarType::none;  ///< The type that a sum adds.
 };
 
-template <class T>
-struct Interleaved {
-  Buffer buffer;
-  std::int64_t width;
-};
-
 /// The number that an array or a complex number is made of.
 template <class T>
 struct ScalarOf {
@@ -38,17 +32,28 @@ struct ScalarOf<std::array<T, N>> : ScalarOf<T> {};
 template <Complex T>
 struct ScalarOf<T> : ScalarOf<typename T::value_type> {};
 
+/// It keeps the buffer's layout for the `Field` that is made of it.
+template <class T, class Erased = Buffer>
+struct Interleaved {
+  operator Field() const { return {buffer, width, scalar_type_of<typename ScalarOf<T>::Type>()}; }
+
+  Erased buffer;
+  std::int64_t width;
+};
+
 template <class F, class Plain = std::remove_cvref_t<F>>
 struct FieldTraits {
   static constexpr bool valid = Output<F> && SizedRange<Plain>;
   using Scalar = typename ScalarOf<BufferElement<F>>::Type;
-  static Field erased(F& field) { return {erase(field), 1, scalar_type_of<Scalar>()}; }
+  static auto erased(F& field) {
+    return Interleaved<BufferElement<F>, decltype(erase(field))>{erase(field), 1};
+  }
 };
-template <class F, class T>
-struct FieldTraits<F, Interleaved<T>> {
+template <class F, class T, class Erased>
+struct FieldTraits<F, Interleaved<T, Erased>> {
   static constexpr bool valid = true;
   using Scalar = typename ScalarOf<T>::Type;
-  static Field erased(F& field) { return {field.buffer, field.width, scalar_type_of<Scalar>()}; }
+  static Field erased(F& field) { return field; }
 };
 
 template <class F>

@@ -62,4 +62,7 @@ struct Axis {
 /// fit in 64 bits, throws `UsageError`.
 [[nodiscard]] WEFT_API Layout layout_of_axes(Axis* axes, int rank, std::int64_t element_bytes);
 
+/// For a view with gaps in more dimensions than a layout has loops.
+[[noreturn]] WEFT_API void refuse_dimensions(int rank);
+
 }  // namespace weft::detail

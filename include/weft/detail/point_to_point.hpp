@@ -5,8 +5,8 @@
 #include <optional>
 #include <vector>
 
-#include <weft/detail/buffer.hpp>
 #include <weft/detail/export.hpp>
+#include <weft/detail/refusals.hpp>
 #include <weft/request.hpp>
 #include <weft/status.hpp>
 
@@ -25,40 +25,42 @@ class WEFT_API PointToPoint {
   [[nodiscard]] int size() const { return size_; }
 
   /// Returns once `data` may be reused, which for a large message is after it is matched.
-  template <Input In>
+  template <class In>
   void send(In&& data, int destination, Tag tag = {}, CallSite site = CallSite::here()) const {
-    send_bytes(erase(data), destination, tag, SendMode::standard, site);
+    send_bytes(as_input<In>(data), destination, tag, SendMode::standard, site);
   }
   /// Returns only after a receive has matched the message.
-  template <Input In>
+  template <class In>
   void ssend(In&& data, int destination, Tag tag = {}, CallSite site = CallSite::here()) const {
-    send_bytes(erase(data), destination, tag, SendMode::synchronous, site);
+    send_bytes(as_input<In>(data), destination, tag, SendMode::synchronous, site);
   }
-  template <LastingInput In>
+  template <class In>
   Request isend(In&& data, int destination, Tag tag = {}, CallSite site = CallSite::here()) const {
-    return Request(isend_bytes(erase(data), destination, tag, SendMode::standard, site));
+    return Request(
+        isend_bytes(as_lasting_input<In>(data), destination, tag, SendMode::standard, site));
   }
-  template <LastingInput In>
+  template <class In>
   Request issend(In&& data, int destination, Tag tag = {}, CallSite site = CallSite::here()) const {
-    return Request(isend_bytes(erase(data), destination, tag, SendMode::synchronous, site));
+    return Request(
+        isend_bytes(as_lasting_input<In>(data), destination, tag, SendMode::synchronous, site));
   }
 
   /// The message may be shorter than `data`. A longer one throws `TruncationError`.
-  template <Output Out>
+  template <class Out>
   Status recv(Out&& data, int source, Tag tag = {}, CallSite site = CallSite::here()) const {
-    return recv_bytes(erase(data), source, tag, site);
+    return recv_bytes(as_output<Out>(data), source, tag, site);
   }
-  template <Output Out>
+  template <class Out>
   Request irecv(Out&& data, int source, Tag tag = {}, CallSite site = CallSite::here()) const {
-    return Request(irecv_bytes(erase(data), source, tag, site));
+    return Request(irecv_bytes(as_output<Out>(data), source, tag, site));
   }
 
   /// `input` may be `output`. Any other overlap throws.
-  template <Input In, OutputFor<In> Out>
+  template <class In, class Out>
   Status sendrecv(In&& input, int destination, Out&& output, int source, Tag send_tag = {},
                   Tag recv_tag = {}, CallSite site = CallSite::here()) const {
-    return sendrecv_bytes(erase(input), destination, erase(output), source, send_tag, recv_tag,
-                          site);
+    return sendrecv_bytes(as_input<In>(input), destination, as_output<Out, In>(output), source,
+                          send_tag, recv_tag, site);
   }
 
   [[nodiscard]] Status probe(int source, Tag tag = {}, CallSite site = CallSite::here()) const;
@@ -69,26 +71,26 @@ class WEFT_API PointToPoint {
                                                CallSite site = CallSite::here()) const;
 
   /// Receives a probed message, and leaves `message` empty.
-  template <Output Out>
+  template <class Out>
   Status recv(Out&& data, Message& message, CallSite site = CallSite::here()) const {
     return irecv(data, message, site).wait(site);
   }
-  template <Output Out>
+  template <class Out>
   Status recv(Out&& data, Message&& message, CallSite site = CallSite::here()) const {
     return recv(data, message, site);
   }
-  template <Output Out>
+  template <class Out>
   Request irecv(Out&& data, Message& message, CallSite site = CallSite::here()) const {
-    return irecv_bytes(erase(data), message, site);
+    return irecv_bytes(as_output<Out>(data), message, site);
   }
-  template <Output Out>
+  template <class Out>
   Request irecv(Out&& data, Message&& message, CallSite site = CallSite::here()) const {
     return irecv(data, message, site);
   }
 
   /// Receives a message of any length. One that is not a whole number of `T` throws, and stays
   /// available to another receive.
-  template <Element T>
+  template <class T>
   [[nodiscard]] std::vector<T> recv_vector(int source, Tag tag = {}, Status* status = nullptr,
                                            CallSite site = CallSite::here()) const {
     Message message = mprobe_elements(source, tag, sizeof(T), site);

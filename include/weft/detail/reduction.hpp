@@ -118,11 +118,16 @@ constexpr ScalarType builtin_type() {
 
 template <class T>
 T load_unaligned(const void* array, std::int64_t index) {
-  struct {
+  struct alignas(T) {
     unsigned char bytes[sizeof(T)];  // NOLINT(modernize-avoid-c-arrays): keeps the header light
   } raw;
   __builtin_memcpy(&raw, static_cast<const char*>(array) + index * sizeof(T), sizeof(T));
-  return __builtin_bit_cast(T, raw);
+  if constexpr (std::is_trivially_copyable_v<T>) {
+    return __builtin_bit_cast(T, raw);
+  } else {
+    // A pair or a tuple, whose life the copy has begun.
+    return *__builtin_launder(reinterpret_cast<T*>(raw.bytes));
+  }
 }
 
 template <class T>

@@ -11,19 +11,11 @@
 #include <weft/operators.hpp>
 
 #include "lib/coll/core/blocks.hpp"
-#include "lib/util/pool.hpp"
+#include "lib/p2p/scratch.hpp"
 
 namespace weft::detail {
 
 class Endpoint;
-
-/// Uninitialised memory that suits a `Executor`.
-struct Scratch {
-  [[nodiscard]] std::byte* data() { return host.data() != nullptr ? host.data() : array.data(); }
-
-  PooledBytes host;
-  Array<std::byte> array;
-};
 
 /// Does the copies and the arithmetic of one member of a collective. Each algorithm is written
 /// once, against this, and so runs on host memory, on devices, and on a mix.

@@ -33,6 +33,7 @@ bool is_plain_host_call(CollectiveCommunicator& communicator, const CollectiveCa
 }
 
 bool has_short_operands(const CollectiveCall& described) {
+  assert(!has_layouts(described));
   std::byte* const input = described.input.data;
   std::byte* const output = described.output.data;
   const std::int64_t bytes = described.input.bytes;

@@ -6,7 +6,7 @@
 
 namespace weft::detail {
 
-/// A blocking collective, by a fast path if one applies.
+/// A blocking collective on contiguous buffers, by a fast path if one applies.
 inline void perform_fastest(CollectiveCommunicator& communicator, const CollectiveCall& described,
                             const Call& call, RunQueue* queue) {
   if ((described.kind == CollectiveKind::barrier || described.kind == CollectiveKind::allreduce) &&

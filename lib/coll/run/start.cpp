@@ -5,6 +5,7 @@
 
 #include "lib/coll/core/collective_traffic.hpp"
 #include "lib/coll/run/collective_check.hpp"
+#include "lib/coll/run/packed_operands.hpp"
 #include "lib/coll/run/selection.hpp"
 #include "lib/p2p/call_scope.hpp"
 
@@ -16,6 +17,12 @@ struct QueuedCollective final : Link<>, Schedule {
                    const Call& call, RunQueue* queue)
       : collective(communicator, described, call, queue, false) {}
 
+  QueuedCollective(const QueuedCollective&) = delete;
+  QueuedCollective& operator=(const QueuedCollective&) = delete;
+  ~QueuedCollective() {
+    if (packed != nullptr) collective.endpoint().pool().destroy(packed);
+  }
+
   void list_edges(WaitForEdges& edges) override { running().collective.list_edges(edges); }
   void attend() override {
     if (running().group != nullptr) collective.endpoint().attend_to(*running().group);
@@ -25,6 +32,7 @@ struct QueuedCollective final : Link<>, Schedule {
   }
 
   Collective collective;
+  PackedOperands* packed = nullptr;  ///< Owned. Null if no buffer has gaps.
   std::shared_ptr<const void> callable;
   Operation* operation = nullptr;
   TaskGroup* group = nullptr;  ///< That of the queue's task, if it has one.
@@ -117,6 +125,12 @@ Task run(Collective& c) {
                                                                   : run_unchecked(c);
 }
 
+[[gnu::noinline]] Task run_packed(Collective& c, PackedOperands& packed) {
+  co_await packed.pack(c);
+  co_await run(c);
+  co_await packed.unpack(c);
+}
+
 [[gnu::noinline]] void wait_for_queued(CollectiveCommunicator& communicator, const Call& call) {
   if (!communicator.queued().empty()) communicator.queued().front().attend();
   communicator.endpoint().wait_until(
@@ -134,7 +148,11 @@ Task run_queued(CollectiveCommunicator& communicator) {
   List<QueuedCollective>& queued = communicator.queued();
   while (!queued.empty()) {
     QueuedCollective& next = queued.front();
-    co_await run(next.collective);
+    if (next.packed != nullptr) {
+      co_await run_packed(next.collective, *next.packed);
+    } else {
+      co_await run(next.collective);
+    }
     next.collective.local.finish_step();
     Operation& operation = *next.operation;
     operation.device = std::exchange(next.collective.device, nullptr);
@@ -152,22 +170,56 @@ Task run_by_leader(Collective& c, Task (*work)(Collective&)) {
   co_await c.meet();
 }
 
+template <class Run>
+void run_to_end(Collective& c, Run start) {
+  Endpoint& endpoint = c.endpoint();
+  if (endpoint.observed()) report_collective(c);
+  endpoint.processes().flush();
+  if (!c.communicator.queued().empty()) wait_for_queued(c.communicator, c.call);
+  const Task task = start();
+  if (!task.done()) wait_for(c, task);
+  c.local.finish_step();
+  if (c.device != nullptr) c.device->order_queue();
+  endpoint.progress_if_busy();
+}
+
+[[gnu::noinline]] void perform_packed(CollectiveCommunicator& communicator,
+                                      const CollectiveCall& described, const Call& call,
+                                      RunQueue* queue) {
+  PackedOperands packed(communicator, described, call);
+  Collective c(communicator, packed.call(), call, queue, true);
+  packed.check_overlap(c);
+  run_to_end(c, [&] { return run_packed(c, packed); });
+}
+
+[[gnu::noinline]] QueuedCollective* make_packed(CollectiveCommunicator& communicator,
+                                                const CollectiveCall& described, const Call& call,
+                                                RunQueue* queue) {
+  Pool& pool = communicator.endpoint().pool();
+  auto* packed = pool.make<PackedOperands>(communicator, described, call);
+  QueuedCollective* queued = nullptr;
+  try {
+    queued = pool.make<QueuedCollective>(communicator, packed->call(), call, queue);
+    packed->check_overlap(queued->collective);
+  } catch (...) {
+    if (queued != nullptr) pool.destroy(queued);
+    pool.destroy(packed);
+    throw;
+  }
+  queued->packed = packed;
+  return queued;
+}
+
 }  // namespace
 
 [[gnu::flatten, gnu::noinline]] void perform_collective(CollectiveCommunicator& communicator,
                                                         const CollectiveCall& described,
                                                         const Call& call, RunQueue* queue) {
-  Endpoint& endpoint = communicator.endpoint();
-  const CallScope scope(&endpoint, call);
+  const CallScope scope(&communicator.endpoint(), call);
+  if (has_layouts(described)) [[unlikely]]
+    return perform_packed(communicator, described, call, queue);
   Collective c(communicator, described, call, queue, true);
-  if (endpoint.observed()) report_collective(c);
-  endpoint.processes().flush();
-  if (!communicator.queued().empty()) wait_for_queued(communicator, call);
-  const Task task = run(c);
-  if (!task.done()) wait_for(c, task);
-  c.local.finish_step();
-  if (c.device != nullptr) c.device->order_queue();
-  endpoint.progress_if_busy();
+  run_to_end(c, [&] { return run(c); });
 }
 
 void meet_in_process(CollectiveCommunicator& communicator, const Call& call) {
@@ -193,7 +245,9 @@ Operation& start_collective(CollectiveCommunicator& communicator, const Collecti
                             const Call& call, RunQueue* queue,
                             std::shared_ptr<const void> callable) {
   Endpoint& endpoint = communicator.endpoint();
-  auto* next = endpoint.pool().make<QueuedCollective>(communicator, described, call, queue);
+  auto* next = has_layouts(described)
+                   ? make_packed(communicator, described, call, queue)
+                   : endpoint.pool().make<QueuedCollective>(communicator, described, call, queue);
   Operation& operation = new_operation(endpoint, Operation::Type::collective);
   if (endpoint.observed()) report_collective(next->collective);
   next->callable = std::move(callable);

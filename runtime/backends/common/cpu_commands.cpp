@@ -6,6 +6,8 @@
 #include <numeric>
 #include <utility>
 
+#include "runtime/interface/layouts.hpp"
+
 namespace weft::detail {
 namespace {
 
@@ -29,6 +31,15 @@ void CopyTask::operator()(std::int64_t begin, std::int64_t end) const {
   const std::int64_t offset = begin * piece_bytes;
   std::memcpy(static_cast<char*>(to) + offset, static_cast<const char*>(from) + offset,
               std::min(end * piece_bytes, bytes) - offset);
+}
+
+std::int64_t StridedCopyTask::pieces() const { return pieces_of(copy.bytes, piece_bytes); }
+
+void StridedCopyTask::operator()(std::int64_t begin, std::int64_t end) const {
+  const std::int64_t offset = begin * piece_bytes;
+  copy_on_host({copy.to.first, &copy.to.layout, copy.to.skip_bytes + offset},
+               {copy.from.first, &copy.from.layout, copy.from.skip_bytes + offset},
+               std::min(end * piece_bytes, copy.bytes) - offset);
 }
 
 std::int64_t FillTask::pieces() const { return pieces_of(fill.count, piece_bytes); }

@@ -18,6 +18,13 @@ struct CopyTask {
   void operator()(std::int64_t begin, std::int64_t end) const;
 };
 
+struct StridedCopyTask {
+  StridedCopy copy;
+
+  [[nodiscard]] std::int64_t pieces() const;
+  void operator()(std::int64_t begin, std::int64_t end) const;
+};
+
 struct FillTask {
   Fill fill;
 

@@ -1,5 +1,6 @@
 #include "runtime/backends/common/kernel_backend.hpp"
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
 
@@ -7,6 +8,7 @@
 
 #include "runtime/backends/common/fold_kernels.hpp"
 #include "runtime/backends/common/move_kernels.hpp"
+#include "runtime/backends/common/strided_kernel.hpp"
 
 namespace weft::detail {
 namespace {
@@ -37,6 +39,18 @@ void fold_packets(const Stream& stream, const Fold& fold) {
 }
 
 }  // namespace
+
+void KernelBackend::copy_strided(const Stream& stream, const StridedCopy& copy) {
+  const std::int64_t word_bytes =
+      widest_word_bytes(copy.bytes | alignment_bits(copy.to) | alignment_bits(copy.from));
+  const std::int64_t words = copy.bytes / word_bytes;
+  // A GPU divides 32 bits several times as fast as 64.
+  if (std::max(copy.to.layout.bytes, copy.from.layout.bytes) / word_bytes <= UINT32_MAX) {
+    submit_builtin(stream, words, CopyStridedWords<std::uint32_t>(copy, word_bytes));
+  } else {
+    submit_builtin(stream, words, CopyStridedWords<std::uint64_t>(copy, word_bytes));
+  }
+}
 
 void KernelBackend::fill(const Stream& stream, const Fill& fill) {
   const std::int64_t bytes = fill.pattern_bytes;

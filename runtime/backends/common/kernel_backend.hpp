@@ -8,6 +8,7 @@ namespace weft::detail {
 /// source with its own compiler, so SYCL on a CPU runs the very code that a GPU will.
 class KernelBackend : public Backend {
  public:
+  void copy_strided(const Stream& stream, const StridedCopy& copy) final;
   void fill(const Stream& stream, const Fill& fill) final;
   void fold(const Stream& stream, const Fold& fold) final;
   void move(const Stream& stream, const MoveList& list) final;

@@ -186,6 +186,14 @@ void EmulatedBackend::advise(const Stream& stream, const void*, std::int64_t, Ad
   latest_advice_ = advice;
 }
 
+void EmulatedBackend::copy_strided(const Stream& stream, const StridedCopy& copy) {
+  log_.add(emulated::DeviceCall::Kind::kernel, stream);
+  StridedCopyTask task{copy};
+  task.copy.to.first = for_kernel(stream, copy.to.first);
+  task.copy.from.first = for_kernel(stream, copy.from.first);
+  submit_task(stream, task);
+}
+
 void EmulatedBackend::fill(const Stream& stream, const Fill& fill) {
   log_.add(emulated::DeviceCall::Kind::kernel, stream);
   FillTask task{fill};

@@ -46,6 +46,7 @@ class EmulatedBackend final : public Backend {
   void copy(const Stream& stream, void* to, const void* from, std::int64_t bytes) override;
   void prefetch(const Stream& stream, const void* data, std::int64_t bytes, Place place) override;
   void advise(const Stream& stream, const void* data, std::int64_t bytes, Advice advice) override;
+  void copy_strided(const Stream& stream, const StridedCopy& copy) override;
   void fill(const Stream& stream, const Fill& fill) override;
   void fold(const Stream& stream, const Fold& fold) override;
   void move(const Stream& stream, const MoveList& list) override;

@@ -34,6 +34,10 @@ void HostBackend::copy(const Stream& stream, void* to, const void* from, std::in
   run_task(stream, CopyTask{to, from, bytes});
 }
 
+void HostBackend::copy_strided(const Stream& stream, const StridedCopy& copy) {
+  run_task(stream, StridedCopyTask{copy});
+}
+
 void HostBackend::fill(const Stream& stream, const Fill& fill) { run_task(stream, FillTask{fill}); }
 
 void HostBackend::fold(const Stream& stream, const Fold& fold) { run_task(stream, FoldTask{fold}); }

@@ -29,6 +29,7 @@ class WEFT_API HostBackend : public Backend {
   Location locate(const void*) override { return {Memory::host, -1}; }
 
   void copy(const Stream& stream, void* to, const void* from, std::int64_t bytes) override;
+  void copy_strided(const Stream& stream, const StridedCopy& copy) override;
   void fill(const Stream& stream, const Fill& fill) override;
   void fold(const Stream& stream, const Fold& fold) override;
   void move(const Stream& stream, const MoveList& list) override;

@@ -4,7 +4,6 @@
 #include <vector>
 
 #include <weft/algorithms.hpp>
-#include <weft/exchange.hpp>
 #include <weft/runner.hpp>
 #include <weft/sparse_exchange.hpp>
 
@@ -64,43 +63,38 @@ TEST_CASE("Views without gaps move their elements", "[buffers]") {
   });
 }
 
-TEST_CASE("Views with gaps, repeats or a reversed order are refused", "[buffers]") {
+TEST_CASE("Views with gaps, repeats or a reversed order travel in storage order", "[buffers]") {
   at_every_shape([](Comm& world) {
-    Doubles storage(20);
+    Doubles storage = counting(20);
     double* const first = &storage[5];
-    EXPECT_GAPS(world.send(StridedSpan{{first, {2, 2}, {3, 1}}}, no_rank));
-    EXPECT_GAPS(world.send(StridedSpan{{first, {2, 2}, {1, 1}}}, no_rank));
-    EXPECT_GAPS(world.send(mock::KokkosView{{first, {1, 4}, {1, 3}}}, no_rank));
-    EXPECT_GAPS(world.send(mock::Stepping<>{first, 4, 2}, no_rank));
-    EXPECT_GAPS(world.send(mock::Stepping<>{first, 4, -1}, no_rank));
-    EXPECT_GAPS(world.send(mock::BlasVector{first, 4, 2}, no_rank));
+    const auto sent = [&](const auto& view) { return world.broadcast_vector(view, 0); };
+    EXPECT(sent(StridedSpan{{first, {2, 2}, {3, 1}}}) == Doubles{5, 6, 8, 9});
+    EXPECT(sent(StridedSpan{{first, {2, 2}, {1, 3}}}) == Doubles{5, 6, 8, 9});
+    EXPECT(sent(StridedSpan{{first, {2, 2}, {1, 0}}}) == Doubles{5, 5, 6, 6});
+    EXPECT(sent(mock::KokkosView{{first, {1, 4}, {1, 3}}}) == Doubles{5, 8, 11, 14});
+    EXPECT(sent(mock::BlasVector{first, 4, 2}) == Doubles{5, 7, 9, 11});
+    EXPECT(sent(mock::BlasVector{first, 4, -1}) == Doubles{5, 4, 3, 2});
+
+    const std::map<int, mock::BlasVector> parcels{{right_of(world), {first, 3, 2}}};
+    EXPECT(sparse_exchange(world, parcels).at(left_of(world)) == Doubles{5, 7, 9});
   });
 }
 
-TEST_CASE("Every kind of call refuses a view with gaps, and does nothing", "[buffers]") {
+TEST_CASE("A range that has gaps and does not say where is refused", "[buffers]") {
+  at_every_shape([](Comm& world) {
+    Doubles storage(20);
+    EXPECT_GAPS(world.send(mock::Stepping<>{&storage[5], 4, 2}, no_rank));
+    EXPECT_GAPS(world.send(mock::Stepping<>{&storage[5], 4, -1}, no_rank));
+  });
+}
+
+TEST_CASE("The runtime's calls refuse a view with gaps, and do nothing", "[buffers]") {
   at_every_shape([](Comm& world) {
     Doubles storage = counting(8);
     mock::KokkosView gaps{{storage.data(), {4, 1}, {2, 1}}};
-    Doubles dense(4);
-
-    EXPECT_GAPS(world.isend(gaps, 0));
-    EXPECT_GAPS(world.recv(gaps, 0));
-    EXPECT_GAPS(world.irecv(gaps, 0));
-    EXPECT_GAPS(world.sendrecv(dense, 0, gaps, 0));
-    EXPECT_GAPS(world.broadcast(gaps, 0));
-    EXPECT_GAPS(world.allreduce(gaps, dense, sum));
-    EXPECT_GAPS(world.iallreduce(dense, gaps, sum));
-    EXPECT_GAPS(world.allgatherv(gaps));
-    EXPECT_GAPS(sparse_exchange(world, std::map<int, mock::KokkosView>{{0, gaps}}));
-
-    Exchange halo(world, {});
-    EXPECT_GAPS(halo.begin(gaps));
-    EXPECT_GAPS(halo.begin_sum(dense, gaps));
-    EXPECT_GAPS(interleaved(gaps, 2));
-
+    const Doubles dense(4);
     RunQueue queue = world.runner().make_queue();
     Array array(queue, dense);
-    EXPECT_GAPS(world.on(queue).send(gaps, 0));
     EXPECT_GAPS(View(gaps));
     EXPECT_GAPS(Array(queue, gaps));
     EXPECT_GAPS(array.copy_to(gaps));
@@ -111,9 +105,6 @@ TEST_CASE("Every kind of call refuses a view with gaps, and does nothing", "[buf
     EXPECT_GAPS(inclusive_scan(queue, array, gaps));
     EXPECT_GAPS(copy_if(queue, gaps, array, [](double) { return true; }));
     EXPECT_GAPS(sort_by_key(queue, array, gaps));
-
-    EXPECT_EQ(world.allreduce(1, sum), world.size());
-    EXPECT(!world.iprobe(any_source, any_tag));
     EXPECT(storage == counting(8));
   });
 }

@@ -1,4 +1,5 @@
 #include <Eigen/Core>
+#include <complex>
 #include <vector>
 
 #include <weft/view.hpp>
@@ -28,13 +29,6 @@ void expect_arrives(const Comm& world, const B& buffer, const std::vector<double
   sending.wait();
 }
 
-template <class B>
-void expect_refused(const Comm& world, B&& buffer) {
-  EXPECT_THROWS(UsageError, world.send(buffer, 0), "not contiguous");
-  EXPECT_THROWS(UsageError, world.recv(buffer, 0), "not contiguous");
-  EXPECT_THROWS(UsageError, View(buffer), "not contiguous");
-}
-
 }  // namespace
 
 TEST_CASE("Eigen's contiguous objects move in storage order", "[buffers]") {
@@ -58,18 +52,31 @@ TEST_CASE("Eigen's contiguous objects move in storage order", "[buffers]") {
   });
 }
 
-TEST_CASE("Eigen's rows, blocks and maps with gaps are refused", "[buffers]") {
+TEST_CASE("Eigen's rows, blocks, diagonals and maps with gaps move too", "[buffers]") {
   at_every_shape([](Comm& world) {
     MatrixXd matrix = tens_and_units();
-    RowMajorMatrix by_rows = matrix;
-    expect_refused(world, matrix.row(1));
-    expect_refused(world, by_rows.col(1));
-    expect_refused(world, matrix.diagonal());
-    expect_refused(world, matrix.block(0, 0, 2, 2));
-    expect_refused(world, matrix.block(1, 0, 1, 3));
-    expect_refused(world, Eigen::Ref<MatrixXd>(matrix.topRows(2)));
-    expect_refused(world, StridedMap(matrix.data(), 2, 2, {4, 2}));
-    expect_refused(world, StridedMap(matrix.data(), 3, 3, {1, 3}));
+    const RowMajorMatrix by_rows = matrix;
+    const Eigen::Matrix3d fixed = matrix;
+    Eigen::Vector2cd complex(std::complex(1.0, 2.0), std::complex(3.0, 4.0));
+    expect_arrives(world, matrix.row(1), {10, 11, 12});
+    expect_arrives(world, by_rows.col(1), {1, 11, 21});
+    expect_arrives(world, fixed.row(2), {20, 21, 22});
+    expect_arrives(world, matrix.diagonal(), {0, 11, 22});
+    expect_arrives(world, matrix.diagonal(1), {1, 12});
+    expect_arrives(world, matrix.block(0, 0, 2, 2), {0, 10, 1, 11});
+    expect_arrives(world, fixed.block<2, 2>(1, 1), {11, 21, 12, 22});
+    expect_arrives(world, by_rows.block(0, 0, 2, 2), {0, 1, 10, 11});
+    expect_arrives(world, matrix.block(1, 0, 1, 3), {10, 11, 12});
+    expect_arrives(world, matrix.topRows(2).transpose(), {0, 10, 1, 11, 2, 12});
+    expect_arrives(world, Eigen::Ref<MatrixXd>(matrix.topRows(2)), {0, 10, 1, 11, 2, 12});
+    expect_arrives(world, StridedMap(matrix.data(), 2, 2, {4, 2}), {0, 20, 11, 2});
+    expect_arrives(world, complex.imag(), {2, 4});
+
+    world.sendrecv(by_rows.col(2), right_of(world), matrix.row(0), left_of(world));
+    world.allreduce(Eigen::Vector3d(7, 8, 9), matrix.diagonal(), max);
+    EXPECT(matrix == MatrixXd{{7, 12, 22}, {10, 8, 12}, {20, 21, 9}});
+    auto row = matrix.row(1);
+    EXPECT_THROWS(UsageError, View(row), "not contiguous");
   });
 }
 

@@ -3,6 +3,7 @@ device_suite = static_library(
   'device_suite',
   'device_collectives.cpp',
   'device_exchange.cpp',
+  'device_layouts.cpp',
   'device_messages.cpp',
   'queue_order.cpp',
   'workspace.cpp',

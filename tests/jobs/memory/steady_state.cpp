@@ -82,6 +82,31 @@ TEST_CASE("A steady loop of launches, reductions and exchanges allocates nothing
   }
 }
 
+TEST_CASE("A repeated strided transfer allocates nothing", "[memory]") {
+  for (const char* backend : {"host", "emulated"}) {
+    for (const Job& job : {even_job(1, 3, backend), even_job(2, 1, backend)}) {
+      Simulation(job).run([](Comm& world) {
+        RunQueue queue = world.runner().make_queue();
+        const QueuedComm comm = world.on(queue);
+        const auto repeat = [&](std::int64_t rows, std::int64_t run) {
+          Array<double> cells(queue, rows * 2 * run);
+          const auto left = MdView(cells, rows, 2, run).slice(all, 0, all);
+          const auto right = MdView(cells, rows, 2, run).slice(all, 1, all);
+          expect_steady(world, 3, [&] {
+            comm.sendrecv(left, right_of(world), right, left_of(world));
+            comm.sendrecv(left, right_of(world), left, left_of(world));
+            comm.ibroadcast(right, 0).wait();
+            queue.wait();
+          });
+        };
+        repeat(8, 1);
+        repeat(20'000, 1);
+        repeat(600, 1000);  // More than a rank's own pool keeps.
+      });
+    }
+  }
+}
+
 TEST_CASE("A repeated halo exchange allocates nothing", "[memory]") {
   for (const char* backend : {"host", "emulated"}) {
     for (const Job& job : {even_job(1, 4, backend), even_job(2, 2, backend)}) {

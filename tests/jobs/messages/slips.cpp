@@ -1,5 +1,6 @@
 // Slips that must not compile. Each stands beside the nearest call that must, so that a concept
-// which is false for some unrelated reason fails too.
+// which is false for some unrelated reason fails too. A call takes any buffer and refuses a bad one
+// in its body, so here the concepts stand for it, and tests/jobs/buffers checks the errors.
 
 #include <array>
 #include <deque>
@@ -22,13 +23,11 @@ using Ints = std::vector<int>;
 using std::declval;
 
 template <class B>
-concept Sends = requires(Comm& comm) { comm.send(declval<B>(), 0); };
+concept Sends = detail::Input<B>;
 template <class B>
-concept SendsLater = requires(Comm& comm) { comm.isend(declval<B>(), 0); };
+concept SendsLater = detail::LastingInput<B>;
 template <class B>
-concept Receives = requires(Comm& comm) { comm.recv(declval<B>(), 0); };
-template <class B>
-concept ReceivesLater = requires(Comm& comm) { comm.irecv(declval<B>(), 0); };
+concept Receives = detail::Output<B>;
 template <class T>
 concept IsTag = requires(Comm& comm, Ints& data) { comm.send(data, 0, declval<T>()); };
 
@@ -66,37 +65,14 @@ static_assert(!Receives<int> && !Receives<Ints>);
 static_assert(SendsLater<const int&> && SendsLater<Ints&> && SendsLater<std::span<int>>);
 static_assert(!SendsLater<int> && !SendsLater<Ints> && !SendsLater<const Ints> &&
               !SendsLater<std::array<int, 2>> && !SendsLater<const std::array<int, 2>>);
-static_assert(ReceivesLater<std::span<int>> && !ReceivesLater<Ints>);
-
-template <class In>
-concept ReducesLater =
-    requires(Comm& comm, Ints& out) { comm.iallreduce(declval<In>(), out, sum); };
-template <class In>
-concept GathersLater = requires(Comm& comm, Ints& out) { comm.iallgather(declval<In>(), out); };
-static_assert(ReducesLater<Ints&> && !ReducesLater<Ints>);
-static_assert(GathersLater<int&> && !GathersLater<int>);
 
 // The value form of a reduction takes no range.
-template <class T>
-concept ReducesValue = requires(Comm& comm) { comm.allreduce(declval<T>(), sum); };
-template <class T>
-concept ScansValue = requires(Comm& comm) { comm.scan(declval<T>(), sum); };
-static_assert(ReducesValue<double> && ScansValue<double>);
-static_assert(!ReducesValue<Ints&> && !ReducesValue<std::span<int>> &&
-              !ReducesValue<std::array<int, 2>> && !ReducesValue<int*> && !ScansValue<Ints&>);
+static_assert(detail::Value<double>);
+static_assert(!detail::Value<Ints> && !detail::Value<std::span<int>> &&
+              !detail::Value<std::array<int, 2>> && !detail::Value<int*>);
 
 // Input and output have one element type.
-template <class Out>
-constexpr int calls_taking_ints_into =
-    static_cast<int>(requires(Comm& c, Ints& in, Out& out) { c.sendrecv(in, 0, out, 0); }) +
-    static_cast<int>(requires(Comm& c, Ints& in, Out& out) { c.allreduce(in, out, sum); }) +
-    static_cast<int>(requires(Comm& c, Ints& in, Out& out) { c.reduce(in, out, sum, 0); }) +
-    static_cast<int>(requires(Comm& c, Ints& in, Out& out) { c.gather(in, out, 0); }) +
-    static_cast<int>(requires(Comm& c, Ints& in, Out& out) { c.alltoall(in, out); }) +
-    static_cast<int>(requires(Comm& c, Ints& in, Out& out) { c.allgatherv(in, out, Counts{}); });
-static_assert(calls_taking_ints_into<Ints> == 6);
-static_assert(calls_taking_ints_into<std::vector<unsigned>> == 0);
-static_assert(calls_taking_ints_into<std::vector<float>> == 0);
+static_assert(detail::OutputFor<Ints&, Ints&> && !detail::OutputFor<std::vector<unsigned>&, Ints&>);
 
 // Owners move.
 template <class T>
