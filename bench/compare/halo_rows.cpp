@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include <weft/exchange.hpp>
+#include <weft/md_view.hpp>
 
 #include "bench/compare/row.hpp"
 
@@ -143,20 +144,90 @@ class HandWrittenHalo {
   Data buffers_;
 };
 
+/// The faces as messages of strided views, with no plan.
+class FaceViews {
+ public:
+  FaceViews(Participant& participant, std::int64_t side)
+      : link_(*participant.world), slab_(participant, side, link_.rank(), link_.size()) {}
+
+  double operator()(std::int64_t iterations) {
+    const weft::Comm& comm = link_.comm();
+    const weft::MdView field(slab_.field().data(), slab_.side(), Slab::high_ghost + 1,
+                             slab_.side());
+    const auto face = [&](int y) { return field.slice(weft::all, y, weft::all); };
+    return slab_.time(link_, iterations, [&] {
+      std::array requests{comm.irecv(face(Slab::low_ghost), slab_.below(), weft::Tag{upward}),
+                          comm.irecv(face(Slab::high_ghost), slab_.above(), weft::Tag{downward}),
+                          comm.isend(face(Slab::low_face), slab_.below(), weft::Tag{downward}),
+                          comm.isend(face(Slab::high_face), slab_.above(), weft::Tag{upward})};
+      weft::wait_all(requests);
+    });
+  }
+
+ private:
+  WeftLink link_;
+  Slab slab_;
+};
+
+/// The same with a vector datatype.
+class FaceDatatypes {
+ public:
+  FaceDatatypes(Participant& participant, std::int64_t side)
+      : link_(MPI_COMM_WORLD), slab_(participant, side, link_.rank(), link_.size()) {
+    const int count = static_cast<int>(side);
+    MPI_Type_vector(count, count, count * (Slab::high_ghost + 1), MPI_DOUBLE, &face_);
+    MPI_Type_commit(&face_);
+  }
+  FaceDatatypes(const FaceDatatypes&) = delete;
+  FaceDatatypes& operator=(const FaceDatatypes&) = delete;
+  ~FaceDatatypes() { MPI_Type_free(&face_); }
+
+  double operator()(std::int64_t iterations) {
+    const auto first = [&](int y) { return slab_.row(y, 0).data(); };
+    MPI_Comm comm = link_.comm();
+    return slab_.time(link_, iterations, [&] {
+      std::array<MPI_Request, 4> requests{};
+      MPI_Irecv(first(Slab::low_ghost), 1, face_, slab_.below(), upward, comm, requests.data());
+      MPI_Irecv(first(Slab::high_ghost), 1, face_, slab_.above(), downward, comm, &requests[1]);
+      MPI_Isend(first(Slab::low_face), 1, face_, slab_.below(), downward, comm, &requests[2]);
+      MPI_Isend(first(Slab::high_face), 1, face_, slab_.above(), upward, comm, &requests[3]);
+      MpiLink::wait_all(requests);
+    });
+  }
+
+ private:
+  MpiLink link_;
+  Slab slab_;
+  MPI_Datatype face_ = MPI_DATATYPE_NULL;
+};
+
+std::int64_t side_of_face(std::int64_t bytes) {
+  return static_cast<std::int64_t>(std::sqrt(static_cast<double>(bytes) / 8));
+}
+
+template <class OnWeft, class OnMpi>
+std::vector<Contender> slab_contenders(std::int64_t side) {
+  return {{"Weft", Players::ranks,
+           [=](Participant& participant) { return make_loop<OnWeft>(participant, side); }},
+          {"MPI", Players::processes,
+           [=](Participant& participant) { return make_loop<OnMpi>(participant, side); }}};
+}
+
 }  // namespace
 
 void add_halo_rows(Catalogue& catalogue, Shape shape) {
   const Target target{shape == Shape::threads ? 1.5 : 0.9};
   for (const std::int64_t bytes :
        catalogue.sizes({2 * kib, 8 * kib, 32 * kib, 128 * kib, 512 * kib})) {
-    const auto side = static_cast<std::int64_t>(std::sqrt(static_cast<double>(bytes) / 8));
-    catalogue.add(
-        shape, "halo", 8 * side * side, target_if(side >= 16 && side <= 256, target),
-        {{"Weft", Players::ranks,
-          [=](Participant& participant) { return make_loop<PlannedHalo>(participant, side); }},
-         {"MPI", Players::processes, [=](Participant& participant) {
-            return make_loop<HandWrittenHalo>(participant, side);
-          }}});
+    const std::int64_t side = side_of_face(bytes);
+    catalogue.add(shape, "halo", 8 * side * side, target_if(side >= 16 && side <= 256, target),
+                  slab_contenders<PlannedHalo, HandWrittenHalo>(side));
+  }
+  for (const std::int64_t bytes : catalogue.sizes({2 * kib, 32 * kib, 512 * kib})) {
+    const std::int64_t side = side_of_face(bytes);
+    catalogue.add(shape, "strided", 8 * side * side,
+                  target_if(side == 256, {shape == Shape::threads ? 2.0 : 0.9}),
+                  slab_contenders<FaceViews, FaceDatatypes>(side));
   }
 }
 
