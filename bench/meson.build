@@ -112,13 +112,17 @@ weft_bench = executable(
   kwargs: installed_program,
 )
 if 'cuda' in kernel_compilers
-  executable(
-    'weft-bench-cuda',
+  cuda_bench_kernels = static_library(
+    'cuda-bench-kernels',
     kernel_compilers['cuda']['generator'].process(
       'compare/device_kernels.cpp',
       'compare/vendor_cuda.cu',
       extra_args: ['-O2'],
     ),
+  )
+  executable(
+    'weft-bench-cuda',
+    link_whole: cuda_bench_kernels,
     dependencies: [compare_dep, kernel_compilers['cuda']['dependency']],
     link_language: 'cpp',
     kwargs: installed_program,

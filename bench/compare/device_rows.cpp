@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 
 #include <weft/runner.hpp>
 
@@ -15,6 +16,7 @@ struct Device {
         queue(runner.make_queue()),
         in(queue, count, weft::Memory::device),
         out(queue, count, weft::Memory::device),
+        extra(queue, 0, weft::Memory::device),
         staged(queue, 0, weft::Memory::pinned),
         scratch(queue, 0, weft::Memory::device) {}
 
@@ -58,7 +60,7 @@ struct Device {
 
   weft::Comm* world;
   weft::RunQueue queue;
-  weft::Array<double> in, out, staged;
+  weft::Array<double> in, out, extra, staged;
   weft::Array<char> scratch;
   double stamp = 0;  ///< Differs in each round.
 };
@@ -69,6 +71,27 @@ template <auto add_one_with>
 double launches(Device& d, std::int64_t n) {
   const double seconds = d.time(n, 0, [&] { add_one_with(d.queue, d.in, d.in); });
   d.expect(d.in, static_cast<double>(n));
+  return seconds;
+}
+
+template <auto triad_with>
+double triads(Device& d, std::int64_t n) {
+  d.extra.resize(d.in.size());
+  d.queue.fill(d.extra, 1);
+  const double seconds = d.time(n, d.stamp, [&] { triad_with(d.queue, d.out, d.in, d.extra); });
+  d.expect(d.out, d.stamp + 3);
+  return seconds;
+}
+
+/// Writes the largest cube that fits in `out`.
+template <auto stencil_with>
+double stencils(Device& d, std::int64_t n) {
+  const auto side = static_cast<std::int64_t>(std::cbrt(static_cast<double>(d.out.size()) + 0.5));
+  const DeviceData cube = d.out.view().subview(0, side * side * side);
+  d.extra.resize((side + 2) * (side + 2) * (side + 2));
+  d.queue.fill(d.extra, d.stamp);
+  const double seconds = d.time(n, 0, [&] { stencil_with(d.queue, d.extra, cube, side); });
+  d.expect(cube, 7 * d.stamp);
   return seconds;
 }
 
@@ -147,7 +170,6 @@ double weft_steps(Device& d, std::int64_t n) {
 }
 
 double gpu_aware_mpi_steps(Device& d, std::int64_t n) {
-  vendor::make_device_current();
   const auto count = static_cast<int>(d.in.size());
   return time_steps(d, MpiLink(MPI_COMM_WORLD), n, [&](int right, int left) {
     d.queue.wait();
@@ -180,6 +202,7 @@ void add_device_row(Catalogue& catalogue, Shape shape, const char* benchmark, st
   for (const DeviceContender& contender : contenders) {
     const auto prepare = [bytes, backend = catalogue.options.backend,
                           loop = contender.loop](Participant& participant) -> TimedLoop {
+      vendor::make_device_current();
       const weft::Runner runner =
           participant.world != nullptr ? participant.world->runner() : weft::Runner(backend);
       return [loop,
@@ -209,6 +232,10 @@ void add_device_rows(Catalogue& catalogue) {
   if (catalogue.ranks == 2) {
     add(Shape::threads, "launch", 8, 1 / 1.1, {"Weft", conductor, launches<add_one>},
         {"raw launch", conductor, launches<vendor::add_one>});
+    add(Shape::threads, "triad", 1024 * mib, 0.95, {"Weft", conductor, triads<triad>},
+        {"by hand", conductor, triads<vendor::triad>});
+    add(Shape::threads, "stencil", 1024 * mib, 0.95, {"Weft", conductor, stencils<stencil>},
+        {"by hand", conductor, stencils<vendor::stencil>});
     add(Shape::threads, "reduce", 1024 * mib, 0.95, {"Weft", conductor, reductions<false>},
         {"CUB", conductor, reductions<true>});
     add(Shape::threads, "send", 64 * mib, 0.95, {"Weft", ranks, sends},

@@ -10,7 +10,7 @@ from programs import ABSURD_NUMBERS, HERE, ProgramTest, launch, main, run
 BRIEFLY = ["--rounds", "2", "--round-ms", "0.01", "--poisson", "6", "--json"]
 
 
-class Rows(ProgramTest):
+class BenchTest(ProgramTest):
     def rows(self, processes: int, *arguments: str | Path) -> dict[str, Any]:
         command = [os.environ["PROGRAM"], *arguments, *BRIEFLY]
         report = json.loads(self.output_of(launch([1] * processes, command, OMPI_MCA_mpi_yield_when_idle="1")))
@@ -23,6 +23,22 @@ class Rows(ProgramTest):
                 self.assertEqual(row["met"], row["speed_up"] >= row["target"])
         return {row["name"]: row for row in report["rows"]}
 
+    def device_rows(self, backend: str) -> list[Any]:
+        options = ["--backend", backend, "--sizes", "8KiB"]
+        rows = list((self.rows(2, *options) | self.rows(4, *options)).values())
+        self.assertEqual(
+            {row["benchmark"] for row in rows},
+            {"launch", "triad", "stencil", "reduce", "send", "staged-send", "allreduce", "step"},
+        )
+        return rows
+
+
+class CudaRows(BenchTest):
+    def test_the_baselines_compute_the_same(self) -> None:
+        self.device_rows("cuda")
+
+
+class Rows(BenchTest):
     def test_every_host_row(self) -> None:
         options = ["--sizes", "8,72KiB", "--matrix", str(HERE / "samples/springs.mtx")]
         listed = self.output_of(run([os.environ["PROGRAM"], "--list", *options, *BRIEFLY]))
@@ -55,13 +71,7 @@ class Rows(ProgramTest):
         self.assertAlmostEqual(baseline / row["target"], 1.2 * baseline + 0.1e-3)
 
     def test_device_rows_meet_no_target_on_an_emulator(self) -> None:
-        options = ["--backend", "emulated", "--sizes", "8KiB"]
-        rows = self.rows(2, *options) | self.rows(4, *options)
-        self.assertEqual(
-            {row["benchmark"] for row in rows.values()},
-            {"launch", "reduce", "send", "staged-send", "allreduce", "step"},
-        )
-        self.assertEqual({row["target"] for row in rows.values()}, {None})
+        self.assertEqual({row["target"] for row in self.device_rows("emulated")}, {None})
 
     def test_a_pattern_selects_rows(self) -> None:
         listed = run([os.environ["PROGRAM"], "--list", "*/barrier", "threads/rate"])

@@ -57,6 +57,17 @@ foreach name, platform : vendor_platforms
   program_tests += [['cg-generated-' + name, 'cg_test.py', 'OnVendor', program, name, ['mpi', name]]]
 endforeach
 
+if 'cuda-stand-in' in vendor_platforms
+  program = executable(
+    'weft-bench-cuda-stand-in',
+    link_whole: cuda_bench_kernels,
+    dependencies: [compare_dep, cuda_stand_in_dep],
+  )
+  program_tests += [
+    ['bench-rows-cuda-stand-in', 'bench_test.py', 'CudaRows', program, 'cuda-stand-in', ['mpi', 'cuda-stand-in']],
+  ]
+endif
+
 python = find_program('python3')
 foreach entry : program_tests
   platform = vendor_platforms.get(entry[4], {'backend': entry[4], 'env': {}, 'plugins': weft_plugins})

@@ -18,6 +18,9 @@ packaging_cases = {
 }
 if 'cuda' in kernel_compilers
   packaging_cases += {'with CMake and nvcc': ['mpi', 'full']}
+  if cpp.has_header('cublas_v2.h', dependencies: cuda_headers_dep)
+    packaging_cases += {'beside Thrust and cuBLAS': builds_for_nvidia_gpu ? ['mpi', 'cuda'] : []}
+  endif
 endif
 
 vendor_args = []

@@ -147,19 +147,45 @@ def with_cmake_and_nvcc(site: Site) -> None:
     site.run_ring(site.folder / "token_ring")
 
 
+def beside_thrust_and_cublas(site: Site) -> None:
+    """Builds the example in the manual, and runs it if there is a GPU."""
+    page = (SOURCE / "docs/cuda.md").read_text()
+    blocks = dict(re.findall(r"^```(\w+)\n(.*?)^```$", page, re.MULTILINE | re.DOTALL))
+    (site.folder / "ring.cu").write_text(blocks["cuda"])
+    (site.folder / "CMakeLists.txt").write_text(blocks["cmake"])
+    build = site.folder / "build"
+    options = [f"-DCMAKE_PREFIX_PATH={site.install()[0]}", "-DCMAKE_CUDA_ARCHITECTURES=75"]
+    options += [f"-DCMAKE_CUDA_COMPILER={site.vendors['cuda']}"]
+    run(need("cmake"), "-GNinja", site.folder, "-B", build, *options)
+    expect("Linking CUDA executable ring", run("ninja", "-C", build))
+    if Path("/dev/nvidiactl").exists():
+        output = run(site.mpiexec, "-n", "2", build / "ring", WEFT_THREADS="2", WEFT_BACKEND="cuda")
+        expect("4 ranks, total 524288", output)
+
+
 def compilers_behind_scripts(site: Site) -> None:
+    """Scripts also list the machine's GPUs: two kinds, one of them twice."""
     scripts = site.folder / "bin"
     scripts.mkdir()
-    for compiler in site.vendors.values():
-        script = scripts / Path(compiler).name
-        script.write_text(f'#!/bin/sh\nexec {shlex.quote(compiler)} "$@"\n')
-        script.chmod(0o755)
+    commands = {Path(path).name: f'exec {shlex.quote(path)} "$@"' for path in site.vendors.values()}
+    flags = []
+    if "cuda" in site.vendors:
+        commands["nvidia-smi"] = "printf '%s\\n' 9.0 8.0 9.0"
+        flags += [f"-gencode=arch=compute_{n},code=[sm_{n},compute_{n}]" for n in (80, 90)]
+    if "hip" in site.vendors:
+        commands["rocm_agent_enumerator"] = "printf '%s\\n' gfx000 gfx908 gfx1030 gfx908"
+        flags += ["--offload-arch=gfx908", "--offload-arch=gfx1030"]
+    for name, command in commands.items():
+        (scripts / name).write_text(f"#!/bin/sh\n{command}\n")
+        (scripts / name).chmod(0o755)
     options = [f"-D{name}=enabled" for name in site.vendors] + [f"-Dmpi={site.mpi}"]
     options += ["-Dtests=false", "-Dbenchmarks=false"]
     path = f"{scripts}:{os.environ['PATH']}"
     output = run("meson", "setup", site.folder / "build", SOURCE, *options, PATH=path)
     for script in scripts.iterdir():
         expect(f"Program {script.name} found: YES ({script})", output)
+    rules = (site.folder / "build/build.ninja").read_text()
+    assert set(re.findall(r"-(?:gencode|-offload-arch|arch)=[^\s']+", rules)) == set(flags)
 
 
 def as_a_subproject(site: Site) -> None:
@@ -260,6 +286,7 @@ CASES: dict[str, Callable[[Site], None]] = {
     "with CMake": with_cmake,
     "with CMake and no MPI": with_cmake_and_no_mpi,
     "with CMake and nvcc": with_cmake_and_nvcc,
+    "beside Thrust and cuBLAS": beside_thrust_and_cublas,
     "compilers behind scripts": compilers_behind_scripts,
     "as a subproject": as_a_subproject,
     "from a tarball": from_a_tarball,

@@ -10,4 +10,5 @@ test(
 
 if get_option('b_sanitize') == 'none'
   test('layer check and CI count', find_program('checks_test.py'), timeout: 120)
+  test('gpu-check', find_program('gpu_check_test.py'), timeout: 120)
 endif

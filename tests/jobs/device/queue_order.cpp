@@ -129,7 +129,7 @@ TEST_CASE("Work queued while a request is pending does not wait for it", "[devic
   });
 }
 
-TEST_CASE("Ranks of one process never wait for the device", "[device]") {
+TEST_CASE("Ranks of one process never wait for the device", "[device][spinning]") {
   on_devices([](Comm& world) {
     if (!detail::is_asynchronous(world.runner())) return;
     const Comm local = world.process_local();
