@@ -35,6 +35,13 @@ WEFT_FUNCTION To bits_as(const From& from) {
   return to;
 }
 
+#if defined(__CUDA_ARCH__)
+/// CUDA 12 compiles for sm_52 unless it is told otherwise.
+inline constexpr bool gpu_adds_doubles = __CUDA_ARCH__ >= 600;
+#elif defined(WEFT_GPU_PASS)
+inline constexpr bool gpu_adds_doubles = true;
+#endif
+
 #if defined(__SYCL_DEVICE_ONLY__)
 template <class T>
 using SyclAtomic = sycl::atomic_ref<T, sycl::memory_order::relaxed, sycl::memory_scope::device>;
@@ -106,8 +113,13 @@ WEFT_FUNCTION T atomic_apply(T& target, std::type_identity_t<T> value, Op op) {
 template <detail::AtomicScalar T>
 WEFT_FUNCTION T atomic_add(T& target, std::type_identity_t<T> value) {
 #if defined(WEFT_GPU_PASS)
-  using Native = std::conditional_t<std::is_integral_v<T>, detail::AtomicBits<T>, T>;
-  return static_cast<T>(atomicAdd(reinterpret_cast<Native*>(&target), static_cast<Native>(value)));
+  if constexpr (std::is_same_v<T, double> && !detail::gpu_adds_doubles) {
+    return atomic_apply(target, value, detail::Sum{});
+  } else {
+    using Native = std::conditional_t<std::is_integral_v<T>, detail::AtomicBits<T>, T>;
+    return static_cast<T>(
+        atomicAdd(reinterpret_cast<Native*>(&target), static_cast<Native>(value)));
+  }
 #elif defined(__SYCL_DEVICE_ONLY__)
   return detail::SyclAtomic<T>(target).fetch_add(value);
 #else
