@@ -93,8 +93,14 @@ void Device::give_back_event(EventState* event) noexcept {
 Event Device::end_of_default_stream() {
   const std::optional<Stream> stream = backend.default_stream(index);
   if (!stream) return {};
-  Event end = Access::adopt(take_event(Timing::off));
   const DeviceScope current = scope();
+  // Whichever stream waited for the event would become part of the graph.
+  if (backend.is_capturing(*stream)) {
+    throw UsageError(
+        "a call without a queue cannot follow the thread's default stream while that is being "
+        "captured in a graph");
+  }
+  Event end = Access::adopt(take_event(Timing::off));
   backend.record(*stream, Access::state(end)->native);
   return end;
 }

@@ -135,7 +135,11 @@ class GpuBackend : public KernelBackend {
   bool is_complete(NativeEvent event) final {
     const BesideCapture allowed;
     const GpuStatus status = WEFT_GPU(EventQuery)(gpu_event(event));
-    if (status == WEFT_GPU(ErrorNotReady)) return !has_failed(status);
+    if (status == WEFT_GPU(ErrorNotReady)) {
+      // Only some runtimes make this the last error. In the others, that may be the program's own.
+      if (WEFT_GPU(PeekAtLastError)() == status) has_failed(status);
+      return false;
+    }
     check_status(status, WEFT_EXPANDED_TEXT_OF(WEFT_GPU(EventQuery)));
     return true;
   }
@@ -190,7 +194,8 @@ class GpuBackend : public KernelBackend {
   }
 
   void prefetch(const Stream& stream, const void* data, std::int64_t bytes, Place place) final {
-    if (!migrates_on_demand_[stream.device]) return;
+    // A graph has no node for a prefetch.
+    if (!migrates_on_demand_[stream.device] || is_capturing(stream)) return;
     prefetch_to(stream, data, static_cast<std::size_t>(bytes),
                 place == Place::host ? WEFT_GPU(CpuDeviceId) : stream.device);
   }

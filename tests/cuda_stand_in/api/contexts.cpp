@@ -15,8 +15,8 @@ namespace {
 bool is_device(int device) { return device >= 0 && device < machine().device_count; }
 
 CUcontext context_of(int device) {
-  return reinterpret_cast<CUcontext>(std::intptr_t{device} +
-                                     1);  // NOLINT(performance-no-int-to-ptr)
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  return reinterpret_cast<CUcontext>(std::intptr_t{device} + 1);
 }
 
 /// Those of a small H100.

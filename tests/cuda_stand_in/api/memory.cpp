@@ -261,13 +261,16 @@ cudaError_t cudaMemsetAsync(void* to, int value, std::size_t bytes, cudaStream_t
 #if CUDART_VERSION >= 13000
 using Destination = cudaMemLocation;
 cudaError_t cudaMemPrefetchAsync(const void* pointer, std::size_t bytes, Destination, unsigned,
-                                 cudaStream_t) {
+                                 cudaStream_t handle) {
 #else
 using Destination = int;
 cudaError_t cudaMemPrefetchAsync(const void* pointer, std::size_t bytes, Destination,
-                                 cudaStream_t) {
+                                 cudaStream_t handle) {
 #endif
   const ApiCall call(__func__);
+  cudaStream_t stream = stream_for(handle);
+  if (stream == nullptr) return failure(cudaErrorInvalidResourceHandle);
+  if (stream->is_capturing()) return spoil_capture(stream, cudaErrorStreamCaptureUnsupported);
   return check_managed(pointer, bytes);
 }
 

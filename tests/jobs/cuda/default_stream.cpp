@@ -16,8 +16,8 @@ class BusyDefaultStream {
 };
 
 Words repeated_byte(std::int64_t count, int byte) {
-  return Words(count,
-               Word{0x0101010101010101} * byte);  // NOLINT(modernize-return-braced-init-list)
+  Words words(count, Word{0x0101010101010101} * byte);
+  return words;
 }
 
 }  // namespace
@@ -60,6 +60,16 @@ TEST_CASE("Messages follow the default stream, with a queue or without any", "[c
       expect_words(theirs.read(),
                    repeated_byte(700, way == collective ? world.size() : 1 + left_of(world)));
     }
+  });
+}
+
+TEST_CASE("Waiting for the device leaves the program's last error alone", "[cuda]") {
+  on_devices([](Comm& world) {
+    Workspace work(world);
+    kernels::stall(work.queue);
+    EXPECT(cudaSetDevice(-1) == cudaErrorInvalidDevice);
+    work.queue.wait();
+    EXPECT(cudaGetLastError() == cudaErrorInvalidDevice);
   });
 }
 

@@ -108,6 +108,35 @@ TEST_CASE("What a graph cannot hold is refused, and the capture goes on", "[cuda
   });
 }
 
+TEST_CASE("A graph leaves out prefetches", "[cuda]") {
+  on_threads(1, [](Comm& world) {
+    GraphStream own;
+    RunQueue queue = world.runner().wrap_queue(own.handle());
+    Array<Word> words(queue, 300, Memory::unified);
+
+    own.begin_capture();
+    queue.prefetch(words);
+    kernels::fill(queue, words, 4);
+    own.end_capture();
+
+    own.replay();
+    expect_words(words.to_vector(), filled_words(300, 4));
+  });
+}
+
+TEST_CASE("A message without a queue stays out of the default stream's graph", "[cuda]") {
+  on_threads(1, [](Comm& world) {
+    const CudaWords from(10);
+    const CudaWords to(10);
+    EXPECT_CUDA(cudaStreamBeginCapture(cudaStreamPerThread, cudaStreamCaptureModeRelaxed));
+    EXPECT_THROWS(UsageError, world.sendrecv(from.view(), 0, to.view(), 0),
+                  "default stream while that is being captured");
+    cudaGraph_t captured = nullptr;
+    EXPECT_CUDA(cudaStreamEndCapture(cudaStreamPerThread, &captured));
+    cudaGraphDestroy(captured);
+  });
+}
+
 TEST_CASE("An array that is freed in a capture stays with the graph", "[cuda]") {
   on_threads(1, [](Comm& world) {
     for (const bool queue_goes_first : {false, true}) {
