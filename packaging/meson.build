@@ -2,8 +2,9 @@
 
 install_subdir('../include/weft', install_dir: get_option('includedir'), install_tag: 'devel')
 
-# What a file of kernels needs under nvcc, besides C++20.
-user_nvcc_flags = '--extended-lambda --expt-relaxed-constexpr'
+# What a file of kernels needs under nvcc, besides C++20. The second flag lets any kernel use
+# std::complex, which nvcc gets wrong without that header.
+user_nvcc_flags = '--extended-lambda --expt-relaxed-constexpr --pre-include=weft/detail/nvcc_complex.hpp'
 package_variables = {'nvcc_flags': user_nvcc_flags}
 
 pkgconfig = import('pkgconfig')

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""usage: machine_code_test.py NVCC CUOBJDUMP SOURCE_ROOT
+"""usage: machine_code_test.py NVCC CUOBJDUMP SOURCE_ROOT USER_FLAGS SUITE_KERNELS
 
 Holds what nvcc makes of Weft's kernels for sm_90 to counts of registers and instructions.
 """
@@ -14,8 +14,8 @@ import tempfile
 import unittest
 from pathlib import Path
 
-NVCC, CUOBJDUMP, ROOT = sys.argv[1:4]
-FLAGS = ["-std=c++20", "--extended-lambda", "--expt-relaxed-constexpr", "-arch=sm_90", "-cubin"]
+NVCC, CUOBJDUMP, ROOT, USER_FLAGS, SUITE_KERNELS = sys.argv[1:6]
+FLAGS = ["-std=c++20", *USER_FLAGS.split(), "-arch=sm_90", "-cubin"]
 
 
 @dataclasses.dataclass
@@ -112,6 +112,23 @@ class MachineCode(unittest.TestCase):
         registers_of_a_block = 65536
         self.assertLessEqual(kernel("Li1024E.*HungryGroup").registers * 1024, registers_of_a_block)
         self.assertGreater(kernel("Li256E.*HungryGroup").registers * 1024, registers_of_a_block)
+
+    def test_the_device_suites_stall_reads_the_clock_twice(self) -> None:
+        # cuobjdump cannot read a thin archive.
+        with tempfile.NamedTemporaryFile(suffix=".o") as member:
+            subprocess.run(["ar", "p", SUITE_KERNELS], stdout=member, check=True)
+            parts = dump("-sass", member.name).split("Function : ")[1:]
+        stalls = [part for part in parts if "5stallE" in part.split()[0]]
+        self.assertGreater(len(stalls), 0)
+        for stall in stalls:
+            self.assertGreaterEqual(stall.count("SR_CLOCKLO"), 2)
+
+    def test_a_programs_own_kernel_multiplies_complex_numbers(self) -> None:
+        with tempfile.TemporaryDirectory() as folder:
+            cubin = f"{folder}/own.cubin"
+            result = compile_to(cubin, "own_kernel.cu")
+            self.assertEqual(result.returncode, 0, result.stderr)
+            self.assertEqual(len(re.findall("DMUL|DFMA", dump("-sass", cubin))), 4)
 
     def test_host_functions_of_std_complex_do_not_compile_in_a_kernel(self) -> None:
         with tempfile.TemporaryDirectory() as folder:

@@ -16,6 +16,8 @@ test(
     kernel_compilers['cuda']['program'].full_path(),
     cuobjdump.found() ? cuobjdump.full_path() : '',
     meson.project_source_root(),
+    user_nvcc_flags,
+    device_kernels['cuda'],
   ],
   suite: ['runtime', 'cuda'],
   timeout: 180,
