@@ -38,6 +38,8 @@ kernel_compilers += {
     'dependency': declare_dependency(
       # icpx turns some loops into calls to its own memcpy and memset.
       dependencies: [sycl_library, cpp.find_library('intlc', dirs: sycl_library_dir)],
+      # Its objects also name a library that they do not use, and lld would insist on finding it.
+      link_args: cpp.get_linker_id() == 'ld.lld' ? ['-Wl,--no-dependent-libraries'] : [],
     ),
     'rpath': sycl_library_dir,
   },
