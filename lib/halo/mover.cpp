@@ -38,7 +38,8 @@ void Mover::start(Route& route, RunQueue* after) {
     host_outbox_.reserve(queue_, Memory::pinned, first + count, round_);
   });
   if (std::ranges::any_of(route.in, passes_host)) host_inbox();
-  if (!queue_) return;
+  // A rank with no neighbours touches no field, so it has no reason to wait for its device.
+  if (!queue_ || (route.in.empty() && route.out.empty())) return;
 
   if (after != nullptr) {
     after->record(program_ready_);
