@@ -12,7 +12,9 @@
 namespace cg {
 
 /// The conjugate gradient method with a Jacobi preconditioner, from x = 0. An iteration costs one
-/// halo exchange and two small allreduces. Making one, `restart` and `iterate` are collective.
+/// halo exchange and two small allreduces, all in one queue. The scalars stay on the device, and
+/// the host waits for it once, to test convergence. Making one, `restart` and `iterate` are
+/// collective.
 template <class Sum>
 class ConjugateGradient {
  public:
@@ -28,43 +30,48 @@ class ConjugateGradient {
   void restart() {
     kernels_.aim_at_solution();
     multiply();
-    dots_ = sum_over_ranks(kernels_.restart());
+    kernels_.restart();
+    sum_over_ranks(kernels_.dots());
+    kernels_.take_dots();
+    queue_.wait();
   }
 
-  /// Returns p·Ap. Unless that is positive, the step was not taken.
+  /// Returns p·Ap. Unless that is positive, x has not moved, and only `restart` may follow.
   double iterate() {
-    const auto curvature = static_cast<double>(comm_->allreduce(multiply(), weft::sum));
-    if (!(curvature > 0)) return curvature;
-    const double alpha = dots_.rz / curvature;
-    const Dots<double> next = sum_over_ranks(kernels_.update_residual(alpha));
-    kernels_.advance(alpha, next.rz / dots_.rz);
-    dots_ = next;
-    return curvature;
+    multiply();
+    sum_over_ranks(kernels_.curvature());
+    kernels_.take_curvature();
+    kernels_.update_residual();
+    sum_over_ranks(kernels_.dots());
+    kernels_.take_dots();
+    // The last kernel keeps the device busy while the host tests convergence. A queue without a
+    // stream has finished already.
+    if (queue_.native_handle() != nullptr) queue_.record(progress_written_);
+    kernels_.advance();
+    progress_written_.wait();
+    return kernels_.progress().curvature;
   }
 
   /// The true norm after `restart`, and the recurrence's after `iterate`.
-  [[nodiscard]] double residual_norm() const { return std::sqrt(dots_.rr); }
+  [[nodiscard]] double residual_norm() const { return std::sqrt(kernels_.progress().rr); }
   [[nodiscard]] Kernels<Sum>& kernels() { return kernels_; }
 
  private:
-  /// q = A p, with the interior rows computed while the ghosts travel. Returns this rank's p·q.
-  Sum multiply() {
+  /// q = A p, with the interior rows computed while the ghosts travel.
+  void multiply() {
     halo_.begin(queue_, kernels_.direction());
-    const Sum interior = kernels_.multiply_interior();
+    kernels_.multiply_interior();
     halo_.end();
-    return interior + kernels_.multiply_boundary();
+    kernels_.multiply_boundary();
   }
 
-  [[nodiscard]] Dots<double> sum_over_ranks(const Dots<Sum>& mine) const {
-    const Dots<Sum> total = comm_->allreduce(mine, weft::sum);
-    return {static_cast<double>(total.rz), static_cast<double>(total.rr)};
-  }
+  void sum_over_ranks(weft::View<Sum> sums) { comm_->on(queue_).allreduce(sums, sums, weft::sum); }
 
   const weft::Comm* comm_;
   weft::RunQueue queue_;
   Kernels<Sum> kernels_;
   weft::Exchange halo_;
-  Dots<double> dots_;
+  weft::Event progress_written_;
 };
 
 }  // namespace cg

@@ -2,7 +2,6 @@
 
 #include <mpi.h>
 
-#include <array>
 #include <cmath>
 #include <vector>
 
@@ -49,44 +48,42 @@ class PlainMpiCg {
   void restart() {
     kernels_.aim_at_solution();
     multiply();
-    dots_ = sum_over_ranks(kernels_.restart());
+    kernels_.restart();
+    sum_over_ranks(kernels_.dots());
+    kernels_.take_dots();
   }
 
   double iterate() {
-    const double mine = multiply();
-    double curvature = 0;
-    MPI_Allreduce(&mine, &curvature, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
-    if (!(curvature > 0)) return curvature;
-    const double alpha = dots_.rz / curvature;
-    const cg::Dots<double> next = sum_over_ranks(kernels_.update_residual(alpha));
-    kernels_.advance(alpha, next.rz / dots_.rz);
-    dots_ = next;
-    return curvature;
+    multiply();
+    sum_over_ranks(kernels_.curvature());
+    kernels_.take_curvature();
+    kernels_.update_residual();
+    sum_over_ranks(kernels_.dots());
+    kernels_.take_dots();
+    kernels_.advance();
+    return kernels_.progress().curvature;
   }
 
-  [[nodiscard]] double residual_norm() const { return std::sqrt(dots_.rr); }
+  [[nodiscard]] double residual_norm() const { return std::sqrt(kernels_.progress().rr); }
   [[nodiscard]] cg::Kernels<double>& kernels() { return kernels_; }
 
  private:
-  double multiply() {
+  void multiply() {
     const weft::View<double> direction = kernels_.direction();
     halo_.begin({direction.begin(), direction.end()});
-    const double interior = kernels_.multiply_interior();
+    kernels_.multiply_interior();
     halo_.end();
-    return interior + kernels_.multiply_boundary();
+    kernels_.multiply_boundary();
   }
 
-  static cg::Dots<double> sum_over_ranks(cg::Dots<double> dots) {
-    const std::array mine{dots.rz, dots.rr};
-    std::array<double, 2> total{};
-    MPI_Allreduce(mine.data(), total.data(), 2, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
-    return {total[0], total[1]};
+  static void sum_over_ranks(weft::View<double> sums) {
+    MPI_Allreduce(MPI_IN_PLACE, sums.data(), static_cast<int>(sums.size()), MPI_DOUBLE, MPI_SUM,
+                  MPI_COMM_WORLD);
   }
 
   weft::RunQueue queue_ = weft::Runner().make_queue();
   cg::Kernels<double> kernels_;
   PlainMpiHalo halo_;
-  cg::Dots<double> dots_;
 };
 
 }  // namespace bench

@@ -58,6 +58,21 @@ foreach name, platform : vendor_platforms
 endforeach
 
 if 'cuda-stand-in' in vendor_platforms
+  test(
+    'the solver\'s waits on cuda-stand-in',
+    executable(
+      'solver-waits-test',
+      'solver_waits_test.cpp',
+      link_whole: cg_kernels['cuda'],
+      dependencies: [bench_base_dep, cuda_stand_in_dep, simulated_harness_dep],
+      override_options: test_options,
+    ),
+    env: vendor_platforms['cuda-stand-in']['env'],
+    depends: vendor_platforms['cuda-stand-in']['plugins'],
+    suite: 'cuda-stand-in',
+    timeout: 120,
+  )
+
   program = executable(
     'weft-bench-cuda-stand-in',
     link_whole: cuda_bench_kernels,
