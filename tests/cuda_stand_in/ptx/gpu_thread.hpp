@@ -53,6 +53,7 @@ struct GpuThread {
     } else if constexpr (std::is_same_v<T, double>) {
       set(operand, std::bit_cast<std::uint64_t>(value));
     } else {
+      // NOLINTNEXTLINE(bugprone-signed-char-misuse): a signed byte is meant to extend its sign
       registers[operand.slot] = static_cast<std::uint64_t>(value);
     }
   }
