@@ -25,7 +25,7 @@ namespace weft::detail {
 class WEFT_API LayoutStore {
  public:
   LayoutStore() = default;
-  LayoutStore(LayoutStore&&) = default;
+  LayoutStore(LayoutStore&&) noexcept = default;
   LayoutStore& operator=(LayoutStore&&) = default;
 
   /// As `repeated`, but the result has a loop to spare too.
