@@ -8,6 +8,7 @@ lib_parts += static_library(
   'bootstrap/start_team.cpp',
   'bootstrap/thread_level.cpp',
   'bootstrap/with_mpi.cpp',
+  'transport/datatype_cache.cpp',
   'transport/lane.cpp',
   'transport/library.cpp',
   'transport/mpi_lock.cpp',

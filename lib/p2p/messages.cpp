@@ -6,6 +6,7 @@
 #include <cassert>
 #include "lib/p2p/communicator_base.hpp"
 #include "lib/p2p/endpoint.hpp"
+#include "lib/p2p/pipeline.hpp"
 #include "runtime/interface/messaging.hpp"
 
 namespace weft::detail {
@@ -118,10 +119,13 @@ void deliver(Endpoint& endpoint, Operation& receive, const Header& header,
 }
 
 /// Whether a send of host memory with gaps goes from a packed copy of all of it.
-bool is_packed_whole(Endpoint& endpoint, const Outgoing& message) {
+bool is_packed_whole(Endpoint& endpoint, const Outgoing& message, const DeviceSide& side) {
   const Settings& settings = endpoint.settings();
   const std::int64_t bytes = message.data.bytes;
-  if (!endpoint.thread_of(message.to)) return bytes <= settings.packing_chunk_bytes;
+  if (!endpoint.thread_of(message.to)) {
+    return bytes <= remote_eager_limit_bytes ||
+           (bytes <= settings.packing_chunk_bytes && !transport_takes_gaps(endpoint, &side));
+  }
   // Past the pool's limit the lines have left this core's cache, and packing saves nothing.
   return bytes <= settings.local_eager_limit_bytes ||
          (has_short_runs(message.data.layout) && bytes <= Pool::most_kept_bytes);
@@ -151,7 +155,7 @@ Operation* send_packed(Endpoint& endpoint, const Outgoing& message) {
     const std::optional<ThreadIndex> thread = endpoint.thread_of(message.to);
     if (thread && process.binding(*thread).device != process.binding(endpoint.thread()).device)
       endpoint.devices().pack_on_device(data.data, data.bytes, side);
-  } else if (is_packed_whole(endpoint, message) && side.ready.test()) {
+  } else if (is_packed_whole(endpoint, message, side) && side.ready.test()) {
     endpoint.pool().destroy(&side);
     return send_packed(endpoint, message);
   }

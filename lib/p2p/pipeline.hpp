@@ -8,15 +8,25 @@
 
 namespace weft::detail {
 
-/// Whether the transport cannot use the buffer itself: it has gaps, or is out of reach on a device.
+/// Whether the buffer's pieces pass through chunks: it has gaps, or the transport cannot reach it.
 inline bool is_staged(Endpoint& endpoint, const Operation& operation) {
   return layout_in(operation.device) != nullptr ||
          (is_on_device(operation.device) &&
           !endpoint.process().transport().limits().accepts_device_memory);
 }
 
+/// Whether the transport can be given all of a buffer with gaps now. MPI copies long runs straight
+/// into its own buffers, which saves a copy. Weft packs short ones.
+inline bool transport_takes_gaps(Endpoint& endpoint, const DeviceSide* side) {
+  const Layout* layout = layout_in(side);
+  return layout != nullptr && !side->in_device_memory && layout->parts == nullptr &&
+         !has_short_runs(layout) && layout->bytes <= max_piece_bytes &&
+         endpoint.process().transport().limits().accepts_layouts && side->ready.test();
+}
+
 inline std::int64_t preferred_piece_bytes(Endpoint& endpoint, const Operation& operation) {
-  if (!is_staged(endpoint, operation)) return max_piece_bytes;
+  if (!is_staged(endpoint, operation) || transport_takes_gaps(endpoint, operation.device))
+    return max_piece_bytes;
   return is_on_device(operation.device) ? endpoint.settings().staging_chunk_bytes
                                         : endpoint.settings().packing_chunk_bytes;
 }

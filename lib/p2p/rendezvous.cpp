@@ -28,6 +28,18 @@ ProcessId Rendezvous::process_of(WorldRank peer) const {
   return endpoint_.process().shape().process_of(peer);
 }
 
+TransportRequest Rendezvous::start_whole(StridedPiece::Role role, const Operation& operation,
+                                         int tag, std::int64_t bytes) {
+  Transport& transport = endpoint_.processes().transport();
+  const ProcessId peer = process_of(operation.envelope.source);
+  if (const Layout* layout = layout_in(operation.device))
+    return transport.start_strided({role, peer, tag, operation.data, *layout});
+  const Bytes data = bytes_at(operation.data, bytes);
+  if (role == StridedPiece::Role::receive) return transport.receive_data(peer, tag, data);
+  if (role == StridedPiece::Role::send) return transport.send_data(peer, tag, data);
+  return transport.send_data_synchronously(peer, tag, data);
+}
+
 void Rendezvous::handle_control(const Header& header, const std::byte* payload) {
   if (header.kind == Kind::cts) {
     take_cts(read_unaligned<Cts>(payload));

@@ -94,6 +94,9 @@ class Rendezvous {
   };
 
   [[nodiscard]] ProcessId process_of(WorldRank peer) const;
+  /// Gives the transport the first `bytes` of host memory as one piece. With gaps, that is all.
+  [[nodiscard]] TransportRequest start_whole(StridedPiece::Role role, const Operation& operation,
+                                             int tag, std::int64_t bytes);
   [[nodiscard]] std::optional<int> tag_to_go_ahead(const Operation& send);
   void refuse(UnexpectedMessage& message);
   Task send_ahead(Operation& send);

@@ -15,7 +15,8 @@ void Rendezvous::receive(const Rts& rts, Operation& receive) {
     receive_deferred(rts, receive);
   } else if (rts.ahead_tag != not_sent_ahead && rts.bytes > receive.bytes) {
     receive_aside(receive.envelope.source, rts, &receive).detach();
-  } else if (receive.device == nullptr && rts.bytes <= rts.piece_bytes) {
+  } else if (rts.bytes <= rts.piece_bytes &&
+             (receive.device == nullptr || transport_takes_gaps(endpoint_, receive.device))) {
     receive_whole(rts, receive).detach();
   } else {
     receive_pieces(rts, receive).detach();
@@ -45,8 +46,8 @@ Task Rendezvous::receive_whole(Rts rts, Operation& receive) {
   const int tag = free_tag.value_or(static_cast<int>(rts.ahead_tag));
   std::optional<TransportRequest> request;
   if (bytes > 0) {
-    request = endpoint_.processes().hold(endpoint_.processes().transport().receive_data(
-        process_of(receive.envelope.source), tag, bytes_at(receive.data, bytes)));
+    request =
+        endpoint_.processes().hold(start_whole(StridedPiece::Role::receive, receive, tag, bytes));
   }
   if (!ahead) cts(receive, {rts.token, bytes, rts.piece_bytes, tag});
   co_await endpoint_.processes().finished(request);

@@ -20,8 +20,8 @@ std::optional<int> Rendezvous::tag_to_go_ahead(const Operation& send) {
   const bool may_be_staged = endpoint_.devices().asynchronous() || settings.others_have_devices;
   const std::int64_t most_bytes =
       may_be_staged ? most_chunks_ahead * settings.staging_chunk_bytes : max_piece_bytes;
-  if (send.device != nullptr || send.lacks_credit || send.bytes <= short_message_bytes ||
-      send.bytes > most_bytes ||
+  if ((send.device != nullptr && !transport_takes_gaps(endpoint_, send.device)) ||
+      send.lacks_credit || send.bytes <= short_message_bytes || send.bytes > most_bytes ||
       endpoint_.processes().account(send.envelope.source).sent_ahead >= most_sent_ahead) {
     return std::nullopt;
   }
@@ -49,8 +49,8 @@ Task Rendezvous::send_ahead(Operation& send) {
   send.is_ahead = true;
   ++account.sent_ahead;
   ++links.counts().unmatched_ahead;
-  std::optional<TransportRequest> request = links.hold(links.transport().send_data_synchronously(
-      process_of(send.envelope.source), send.ahead_tag, bytes_at(send.data, send.bytes)));
+  std::optional<TransportRequest> request = links.hold(
+      start_whole(StridedPiece::Role::send_synchronously, send, send.ahead_tag, send.bytes));
   co_await links.finished(request);
   --account.sent_ahead;
   if (send.ahead_tag != not_sent_ahead) sending_tags_.free(send.ahead_tag);
@@ -69,7 +69,7 @@ void Rendezvous::recall(Operation& send) {
   copy.bytes = send.bytes;
   copy.detached = true;
   copy.owns_data = true;
-  copy_host(copy.data, send.data, send.bytes);
+  copy_on_host(copy.data, send.start(), send.bytes);
   copy.ahead_tag = std::exchange(send.ahead_tag, not_sent_ahead);
   const Rts rts{nullptr, copy.bytes, copy.bytes, copy.ahead_tag};
   endpoint_.processes().send_control(
@@ -123,12 +123,13 @@ Task Rendezvous::send_deferred(Operation& send, bool on_credit) {
 
 Task Rendezvous::send_after_cts(Operation& send, Cts cts) {
   ProcessLinks& links = endpoint_.processes();
-  if (send.device != nullptr || cts.bytes > cts.piece_bytes) {
+  const bool is_direct = send.device == nullptr ||
+                         (cts.bytes == send.bytes && transport_takes_gaps(endpoint_, send.device));
+  if (!is_direct || cts.bytes > cts.piece_bytes) {
     co_await send_staged(send, cts);
   } else if (cts.bytes > 0) {
-    std::optional<TransportRequest> request = links.hold(links.transport().send_data(
-        process_of(send.envelope.source), static_cast<int>(cts.data_tag),
-        bytes_at(send.data, cts.bytes)));
+    std::optional<TransportRequest> request = links.hold(
+        start_whole(StridedPiece::Role::send, send, static_cast<int>(cts.data_tag), cts.bytes));
     co_await links.finished(request);
   }
   complete(send);

@@ -4,10 +4,13 @@
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <stdexcept>
 
 #include "lib/job/shape.hpp"
 
 namespace weft::detail {
+
+struct Layout;
 
 /// The longest payload that crosses a lane, and the longest packet, which adds a frame header.
 inline constexpr std::int64_t remote_eager_limit_bytes = std::int64_t{32} << 10;
@@ -52,6 +55,19 @@ struct TransportLimits {
   int max_data_tag = 32767;
   /// Whether rendezvous calls may be given device memory. Processes may differ.
   bool accepts_device_memory = false;
+  /// Whether it has `start_strided`. Processes may differ.
+  bool accepts_layouts = false;
+};
+
+/// A rendezvous piece that is all of a host buffer with gaps. The other side may have any layout.
+struct StridedPiece {
+  enum class Role : std::uint8_t { send, send_synchronously, receive };
+
+  Role role;
+  ProcessId peer;
+  int tag;
+  std::byte* first;
+  const Layout& layout;  ///< It has no list, and is needed only during the call.
 };
 
 /// Moves bytes between processes. It does none of the user's matching, and no call blocks on a
@@ -81,6 +97,10 @@ class Transport {
   /// A `send_data` that does not complete before its receive is posted.
   virtual TransportRequest send_data_synchronously(ProcessId to, int tag,
                                                    std::span<const std::byte> bytes) = 0;
+  /// As those three.
+  virtual TransportRequest start_strided(const StridedPiece& /*piece*/) {
+    throw std::logic_error("this transport takes no layouts");
+  }
 
   /// Returns true once, which spends the transport request.
   virtual bool test(TransportRequest request) = 0;

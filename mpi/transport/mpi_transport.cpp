@@ -26,7 +26,8 @@ MPI_Request find_completed_handle(MPI_Comm comm) {
 
 MpiTransport::MpiTransport(MpiComm processes, const Config& config)
     : codec_(config.tag_ub, config.most_threads),
-      limits_{config.lanes, codec_.max_bare_tag(), config.tag_ub, config.accepts_device_memory},
+      limits_{config.lanes, codec_.max_bare_tag(), config.tag_ub, config.accepts_device_memory,
+              true},
       data_comm_(std::move(processes)),
       spare_(MpiComm::duplicate(data_comm_.get())),
       completed_handle_(find_completed_handle(data_comm_.get())),
@@ -88,6 +89,26 @@ TransportRequest MpiTransport::send_data_synchronously(ProcessId to, int tag,
   return as_transport_request(request);
 }
 
+TransportRequest MpiTransport::start_strided(const StridedPiece& piece) {
+  MPI_Request request{};
+  datatypes_.with_type_of(piece.layout, [&](MPI_Datatype type) {
+    const auto start = [&](auto function, const char* name) {
+      check_mpi(
+          function(piece.first, 1, type, number(piece.peer), piece.tag, data_comm_.get(), &request),
+          name);
+    };
+    switch (piece.role) {
+      case StridedPiece::Role::send:
+        return start(MPI_Isend, "MPI_Isend");
+      case StridedPiece::Role::send_synchronously:
+        return start(MPI_Issend, "MPI_Issend");
+      case StridedPiece::Role::receive:
+        return start(MPI_Irecv, "MPI_Irecv");
+    }
+  });
+  return as_transport_request(request);
+}
+
 bool MpiTransport::test(TransportRequest transport_request) {
   return is_complete(as_mpi_request(transport_request));
 }
@@ -135,6 +156,7 @@ std::int64_t MpiTransport::sum_at_first_contributor(std::int64_t count) {
 }
 
 void MpiTransport::disconnect() noexcept {
+  datatypes_.clear();
   lanes_.clear();
   spare_.free();
   data_comm_.free();

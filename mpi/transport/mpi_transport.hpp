@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "lib/wire/transport.hpp"
+#include "mpi/transport/datatype_cache.hpp"
 #include "mpi/transport/lane.hpp"
 #include "mpi/transport/library.hpp"
 #include "mpi/transport/tag_codec.hpp"
@@ -48,6 +49,7 @@ class MpiTransport : public Transport {
   TransportRequest receive_data(ProcessId from, int tag, std::span<std::byte> bytes) override;
   TransportRequest send_data_synchronously(ProcessId to, int tag,
                                            std::span<const std::byte> bytes) override;
+  TransportRequest start_strided(const StridedPiece& piece) override;
   bool test(TransportRequest transport_request) override;
   bool close() override;
   std::int64_t sum_at_first_contributor(std::int64_t count) override;
@@ -66,6 +68,7 @@ class MpiTransport : public Transport {
   MpiComm data_comm_;
   MpiComm spare_;
   std::vector<std::unique_ptr<Lane>> lanes_;
+  DatatypeCache datatypes_;
   MPI_Request completed_handle_;
   int processes_;
   /// Whether anything has been sent, by process and then by lane. `close` reads it after the

@@ -40,6 +40,11 @@ TransportRequest SerializedTransport::send_data_synchronously(ProcessId to, int 
   return track(MpiTransport::send_data_synchronously(to, tag, bytes));
 }
 
+TransportRequest SerializedTransport::start_strided(const StridedPiece& piece) {
+  const std::scoped_lock held(lock_);
+  return track(MpiTransport::start_strided(piece));
+}
+
 TransportRequest SerializedTransport::track(TransportRequest transport_request) {
   if (transport_request == TransportRequest::none) return transport_request;
   auto* const outcome = std::pmr::polymorphic_allocator<>(&memory_).allocate_object<Outcome>();

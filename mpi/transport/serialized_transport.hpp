@@ -26,6 +26,7 @@ class SerializedTransport final : public MpiTransport {
   TransportRequest receive_data(ProcessId from, int tag, std::span<std::byte> bytes) override;
   TransportRequest send_data_synchronously(ProcessId to, int tag,
                                            std::span<const std::byte> bytes) override;
+  TransportRequest start_strided(const StridedPiece& piece) override;
   bool test(TransportRequest transport_request) override;
   bool is_taken() override;
   bool close() override;

@@ -1,5 +1,6 @@
 // Random views to random views, in every kind of memory.
 
+#include <algorithm>
 #include <array>
 #include <functional>
 #include <string>
@@ -115,6 +116,54 @@ TEST_CASE("A message that is too long for a view fills just the view", "[device]
                     world.sendrecv(input.view, right_of(world), output.view, left_of(world)),
                     "the buffer holds " + std::to_string(count * sizeof(Word)));
       output.expect(numbered<Word>(count, left_of(world)));
+    }
+  });
+}
+
+TEST_CASE("Long rows meet rows, columns and vectors of any length", "[device][layouts]") {
+  on_devices([](Comm& world) {
+    Random shared(world.size());
+    Random own(mix(world.size(), world.rank()));
+    // Each round has new layouts, until there are more than a process keeps datatypes for.
+    const int rounds = world.size() == 2 ? 70 : 4;
+    for (int round = 0; round < rounds; ++round) {
+      const Context context("round " + std::to_string(round));
+      constexpr std::int64_t row = 32;
+      const std::int64_t rows = 130 + round;
+      const std::int64_t room = rows + (shared.one_in(3) ? shared.below(3) - 1 : 0);
+      const auto view_of = [&](Words& words, std::int64_t count) {
+        const std::int64_t step = own.one_in(6) ? 2 : 1;
+        const std::int64_t pitch = step * row + (own.one_in(6) ? 0 : 3);
+        words.resize(count * pitch);
+        if (own.one_in(4))
+          return Part{&words[(count - 1) * pitch], count * row, {{{row, step}, {count, -pitch}}}};
+        return Part{words.data(), count * row, {{{row, step}, {count, pitch}}}};
+      };
+      const auto number = [](const Part& view, std::int64_t count, int rank) {
+        for (std::int64_t i = 0; i < count * row; ++i)
+          view.first[i % row * view.stride(0) + i / row * view.stride(1)] = i * 100 + rank + 1;
+      };
+      Words sent;
+      Words received;
+      const Part input = view_of(sent, rows);
+      const Part output = view_of(received, room);
+      number(input, rows, world.rank());
+      number(output, std::min(rows, room), left_of(world));
+      const Words expected = received;
+      std::ranges::fill(received, 0);
+
+      Request send = world.isend(input, right_of(world));
+      if (shared.one_in(4)) {
+        send = {};
+        std::ranges::fill(sent, 0);
+      }
+      if (room < rows) {
+        EXPECT_THROWS(TruncationError, world.recv(output, left_of(world)));
+      } else {
+        EXPECT_EQ(world.recv(output, left_of(world)).count<Word>(), rows * row);
+      }
+      send.wait();
+      EXPECT(received == expected);
     }
   });
 }
