@@ -30,9 +30,11 @@ void end_quick_exit(void* /*unused*/, int code) {
 }
 
 void end_exit(int code, void* program) {
+  // A thread of no rank may have called `exit`.
+  current_program = static_cast<RankProgram*>(program);
   // In glibc this is the step of `exit` that flushes every stream. It closes none.
   own(fcloseall, "fcloseall")();
-  static_cast<RankProgram*>(program)->exit_now(code);
+  current_program->exit_now(code);
 }
 
 }  // namespace

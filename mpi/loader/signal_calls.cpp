@@ -45,6 +45,8 @@ int send_signal(pid_t to, int signal) {
 }
 
 int create_timer(clockid_t clock, sigevent* wanted, timer_t* timer) {
+  if (clock == CLOCK_PROCESS_CPUTIME_ID && !is_forked_process())
+    stop_job("called timer_create for CPU time, which would count every rank of its process");
   if (wanted != nullptr && wanted->sigev_notify != SIGEV_SIGNAL)
     return own(timer_create, "timer_create")(clock, wanted, timer);
   sigevent event = RankProgram::calling("timer_create")

@@ -1,6 +1,7 @@
-// The calls that may name descriptor 0, 1 or 2, or free or reuse one of them.
+// The calls that may name descriptor 0, 1 or 2, or free or reuse one of them, and file locks.
 
 #include <fcntl.h>
+#include <fmt/format.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -13,6 +14,7 @@
 #include "mpi/loader/own_libc.hpp"
 #include "mpi/loader/rank_program.hpp"
 #include "mpi/loader/replacements.hpp"
+#include "mpi/loader/traps.hpp"
 
 namespace weft::detail {
 namespace {
@@ -100,15 +102,53 @@ int duplicate_anywhere(int from) {
   return moved_into_gap(descriptor).value_or(descriptor);
 }
 
+/// A program may replace a descriptor that it has opened. A number that it has merely chosen is
+/// free, or is closed on `exec` like all of Weft's, and every rank would choose the same.
+void refuse_chosen_number(int descriptor) {
+  if (descriptor < 0 || is_forked_process() || fcntl(descriptor, F_GETFD) == 0) return;
+  stop_job(fmt::format("called dup2 for descriptor {}, which all ranks of its process share",
+                       descriptor));
+}
+
 int duplicate_with_flags(int from, int to, int flags) {
   const auto number = as_standard(to);
-  if (!number) return own(dup3, "dup3")(translate_descriptor(from), to, flags);
+  if (!number) {
+    refuse_chosen_number(to);
+    return own(dup3, "dup3")(translate_descriptor(from), to, flags);
+  }
   return own_streams().redirect(*number, translate_descriptor(from)) ? to : fail_with_errno(errno);
 }
 
 int duplicate_onto(int from, int to) {
-  if (as_standard(to)) return duplicate_with_flags(from, to, 0);
-  return own(dup2, "dup2")(translate_descriptor(from), to);
+  if (from != to) return duplicate_with_flags(from, to, 0);
+  return own(fcntl, "fcntl")(translate_descriptor(from), F_GETFD) < 0 ? -1 : to;
+}
+
+/// A record lock belongs to a process, so it would not keep another rank out. That of an open file
+/// description does.
+int control_descriptor(int descriptor, int command, struct flock* argument) {
+  auto* const control = own(fcntl, "fcntl");
+  descriptor = translate_descriptor(descriptor);
+  if (command != F_GETLK && command != F_SETLK && command != F_SETLKW)
+    return control(descriptor, command, argument);
+  struct flock lock = *argument;
+  lock.l_pid = 0;
+  if (command != F_GETLK)
+    return control(descriptor, command == F_SETLK ? F_OFD_SETLK : F_OFD_SETLKW, &lock);
+  const int result = control(descriptor, F_OFD_GETLK, &lock);
+  *argument = lock;
+  return result;
+}
+
+int lock_section(int descriptor, int command, off_t bytes) {
+  struct flock lock{};
+  lock.l_type = command == F_ULOCK ? F_UNLCK : F_WRLCK;
+  lock.l_whence = SEEK_CUR;
+  lock.l_len = bytes;
+  if (command != F_TEST)
+    return control_descriptor(descriptor, command == F_LOCK ? F_SETLKW : F_SETLK, &lock);
+  if (control_descriptor(descriptor, F_GETLK, &lock) != 0) return -1;
+  return lock.l_type == F_UNLCK ? 0 : fail_with_errno(EACCES);
 }
 
 std::FILE* open_stream(const char* path, const char* mode) {
@@ -164,8 +204,6 @@ std::vector<Replacement> stream_replacements() {
           on_descriptor<"ftruncate64">(),
           on_descriptor<"fsync">(),
           on_descriptor<"fdatasync">(),
-          on_descriptor<"fcntl">(),
-          on_descriptor<"fcntl64">(),
           on_descriptor<"ioctl">(),
           on_descriptor<"isatty">(),
           on_descriptor<"sendfile">(),
@@ -183,6 +221,10 @@ std::vector<Replacement> stream_replacements() {
           {"vdprintf", print_list_to},
           {"dprintf", static_cast<int (*)(int, const char*, ...)>(print_to<>)},
           {"__dprintf_chk", static_cast<int (*)(int, int, const char*, ...)>(print_to<int>)},
+          {"fcntl", control_descriptor},
+          {"fcntl64", control_descriptor},
+          {"lockf", lock_section},
+          {"lockf64", lock_section},
           {"close", close_descriptor},
           {"dup", duplicate_anywhere},
           {"dup2", duplicate_onto},
