@@ -14,3 +14,7 @@ test(
   ),
   depends: fake_ucx,
 )
+
+if is_variable('weft_exec')
+  subdir('loader')
+endif

@@ -16,6 +16,9 @@ packaging_cases = {
   'as a subproject': ['mpi', 'full'],
   'from a tarball': ['mpi', 'full'],
 }
+if is_variable('weft_exec')
+  packaging_cases += {'weft-exec': ['mpi']}
+endif
 if 'cuda' in kernel_compilers
   packaging_cases += {'with CMake and nvcc': ['mpi', 'full']}
   if cpp.has_header('cublas_v2.h', dependencies: cuda_headers_dep)

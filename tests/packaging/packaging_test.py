@@ -237,6 +237,13 @@ def programs_and_plugins(site: Site) -> None:
     assert "cannot load" not in output, output
 
 
+def exec_runs_a_plain_program(site: Site) -> None:
+    prefix = site.install()[0]
+    guest = site.build / "tests/mpi/loader/guest"
+    command = [site.mpiexec, "-n", "2", str(prefix / "bin/weft-exec"), str(guest), "other-names"]
+    expect("3 profiling name 4", run(*command, WEFT_THREADS="2", WEFT_BACKEND="emulated"))
+
+
 def exported_symbols(site: Site) -> None:
     libdir = site.install()[1]
 
@@ -291,6 +298,7 @@ CASES: dict[str, Callable[[Site], None]] = {
     "as a subproject": as_a_subproject,
     "from a tarball": from_a_tarball,
     "programs and plug-ins": programs_and_plugins,
+    "weft-exec": exec_runs_a_plain_program,
     "exported symbols": exported_symbols,
     "headers alone with g++": lambda site: headers_alone(site, "g++"),
     "headers alone with clang": lambda site: headers_alone(site, "clang++"),

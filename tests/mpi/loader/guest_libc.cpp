@@ -1,6 +1,8 @@
 // The state that the C library and the kernel keep for a process.
 
+#include <fcntl.h>
 #include <getopt.h>
+#include <pthread.h>
 #include <search.h>
 #include <sys/stat.h>
 #include <sys/time.h>
@@ -82,6 +84,32 @@ void identity() {
   show("file named by id", std::ifstream(named_by_id).rdbuf());
 }
 
+void file_locks() {
+  const int file = open("locked", O_RDWR | O_CREAT, 0600);
+  if (my_rank() == 0) show("lock", lockf(file, F_LOCK, 0));
+  meet();
+  show("try to lock", lockf(file, F_TEST, 0), lockf(file, F_TLOCK, 0));
+  meet();
+  close(file);
+}
+
+/// Both ways unwind the thread's stack.
+void thread_ends() {
+  struct Unwound {
+    ~Unwound() { show("unwound"); }
+  };
+  std::thread([] {
+    const Unwound guard;
+    pthread_exit(nullptr);
+  }).join();
+  std::thread waiting([] {
+    const Unwound guard;
+    for (;;) pause();
+  });
+  pthread_cancel(waiting.native_handle());
+  waiting.join();
+}
+
 /// Only rank 0 works, for a tenth of a second. The others sleep until it has.
 void cpu_clock() {
   const std::clock_t before = std::clock();
@@ -152,7 +180,9 @@ void children() {
 }  // namespace
 
 Scenarios libc_scenarios() {
-  return {{"hidden-state", hidden_state}, {"options", options}, {"identity", identity},
-          {"cpu-clock", cpu_clock},       {"signals", signals}, {"outside-signal", outside_signal},
+  return {{"hidden-state", hidden_state}, {"options", options},
+          {"identity", identity},         {"file-locks", file_locks},
+          {"thread-ends", thread_ends},   {"cpu-clock", cpu_clock},
+          {"signals", signals},           {"outside-signal", outside_signal},
           {"children", children}};
 }

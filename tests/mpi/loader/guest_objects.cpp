@@ -82,8 +82,11 @@ void plugins() {
   show("same", dlsym(plugin, "library_tls") == &library_tls,
        dlsym(dlopen(nullptr, RTLD_NOW), "library_number") == &library_number,
        dlsym(RTLD_NEXT, "library_number") == &library_number);
-  show("missing", dlopen("libabsent.so", RTLD_NOW) == nullptr, std::string(dlerror(), 44),
-       dlerror() == nullptr, dlsym(plugin, "absent") == nullptr, dlerror() != nullptr);
+  show("missing", dlopen("libabsent.so", RTLD_NOW) == nullptr);
+  show("cause", std::string(dlerror(), 44));
+  show("told once", dlerror() == nullptr);
+  show("no symbol", dlsym(plugin, "absent") == nullptr);
+  show("has a cause", dlerror() != nullptr);
 }
 
 void handles() {

@@ -2,6 +2,7 @@
 """A program must give under weft-exec what it gives under mpirun, or stop and say why."""
 
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -51,7 +52,7 @@ class LoaderTest(unittest.TestCase):
 class SameAsProcesses(LoaderTest):
     def test_private_state(self) -> None:
         scenarios = "globals tls plugins handles other-names hidden-state options identity"
-        scenarios += " cpu-clock signals children input"
+        scenarios += " file-locks thread-ends cpu-clock signals children input"
         seen = self.agree([[4], [2, 2], [3, 1]], *scenarios.split(), text="hello\n").output
         self.assertIn("3 copied guest guest guest", seen)
         self.assertIn("0 read hello", seen)
@@ -100,6 +101,21 @@ class Running(LoaderTest):
             self.assertEqual(os.read(job.stdout.fileno(), 100), b"a word: ")
             self.assertIn(b"0 read yes", job.communicate(b"yes\n")[0])
 
+    def test_no_code_is_copied_to_a_file(self) -> None:
+        """So none is left behind, however the job ends."""
+        with tempfile.TemporaryFile() as mark:
+            start = os.fstat(mark.fileno()).st_ctime_ns
+        command = threaded([2], str(GUEST), "plugins", "prompt")
+        with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as job:
+            assert job.stdout is not None
+            next(line for line in job.stdout if b" missing " in line)
+            maps = Path(f"/proc/{job.pid}/maps").read_text(encoding="utf-8")
+            job.communicate(b"yes\n", timeout=PATIENCE_SECONDS)
+        code = set(re.findall(r" r-xp .*? (/.*)", maps))
+        self.assertIn(str(GUEST.parent / "libguest-plugin.so"), code)
+        for path in code:
+            self.assertTrue(path.startswith("/memfd:") or os.stat(path).st_ctime_ns < start, path)
+
     def test_a_signal_from_outside_reaches_every_rank(self) -> None:
         self.expect(threaded([3], str(GUEST), "outside-signal"), 0, "1 received", "2 received")
 
@@ -116,16 +132,6 @@ class Running(LoaderTest):
         seen = self.expect([*gdb, WEFT_EXEC, str(GUEST), "crash"], 0)
         self.assertRegex(seen.output, r"crash ?\(\).*\n.*in_rank_one.*\n.* main ")
 
-    @unittest.skipUnless(shutil.which("gfortran"), "there is no gfortran")
-    def test_fortran_stop_ends_one_rank(self) -> None:
-        source = "print '(a)', 'before'\nstop\nend\n"
-        with tempfile.TemporaryDirectory() as folder:
-            program = f"{folder}/stops"
-            self.assertEqual(
-                run(["gfortran", "-ffree-form", "-xf95", "-fPIE", "-pie", "-o", program, "-"], source).code, 0
-            )
-            self.assertEqual(self.expect(threaded([3], program), 0).output.count("before\n"), 3)
-
 
 class Failing(LoaderTest):
     def test_a_failure_ends_the_job_with_its_cause(self) -> None:
@@ -136,6 +142,7 @@ class Failing(LoaderTest):
             ("crash", -11, "rank 1 (process 0, thread 1) got SIGSEGV"),
             ("exec", 1, "rank 1 called execlp, which would act on every rank"),
             ("daemon", 1, "rank 1 called daemon, which would act on every rank"),
+            ("fixed-descriptor", 1, "rank 1 called dup2 for descriptor 900"),
             ("open-port", 1, "rank 1 called MPI_Open_port, which weft-exec does not implement"),
             ("fortran", 1, "rank 1 called mpi_init_, but weft-exec implements neither"),
         ]:

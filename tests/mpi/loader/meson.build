@@ -37,13 +37,7 @@ foreign_mpi = shared_library('foreign-mpi', 'foreign_mpi.cpp')
 refused_programs = [
   executable('fixed-address', 'empty_program.cpp', link_args: '-no-pie'),
   executable('static', 'empty_program.cpp', link_args: '-static'),
-  executable(
-    'foreign',
-    'empty_program.cpp',
-    link_args: '-Wl,--undefined=PMPI_Init,--no-as-needed',
-    link_with: foreign_mpi,
-    pie: true,
-  ),
+  executable('foreign', 'foreign_program.cpp', link_with: foreign_mpi, pie: true),
 ]
 
 foreach name, script : {'loader': 'loader_test.py', 'applications': 'applications_test.py'}
