@@ -142,3 +142,6 @@ weft_tagbench = executable(
   override_options: as_one_unit,
   kwargs: installed_program,
 )
+
+# A plain MPI program, for bench/exec/compare.
+executable('plain-latency', 'exec/plain_latency.cpp', dependencies: mpi_dep, pie: true)
