@@ -55,5 +55,6 @@ endif
 summary('weft-exec', exec_lacks == '' ? 'built' : 'left out: it needs ' + exec_lacks)
 if exec_lacks == ''
   subdir('compat')
+  subdir('fortran')
   subdir('loader')
 endif

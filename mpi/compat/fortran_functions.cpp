@@ -33,6 +33,24 @@ Handle site_f2c(MpiCall& call, MPI_Fint number) {
   return call.for_program(convert(number));
 }
 
+// Every call from Fortran that moves data names a type, so the rank remembers their numbers. The
+// site reuses the number of a freed type, but the rank can only learn of that from `type_c2f`.
+
+MPI_Fint type_c2f(MpiCall& call, MPI_Datatype type) {
+  const MPI_Fint number = site_c2f<MPI_Datatype, PMPI_Type_c2f>(call, type);
+  if (bits_of(number) < call.rank.numbered_types.size()) call.rank.numbered_types[number] = type;
+  return number;
+}
+
+MPI_Datatype type_f2c(MpiCall& call, MPI_Fint number) {
+  if (bits_of(number) < call.rank.numbered_types.size()) {
+    if (MPI_Datatype known = call.rank.numbered_types[number]) return known;
+  }
+  MPI_Datatype type = site_f2c<MPI_Datatype, PMPI_Type_f2c>(call, number);
+  if (bits_of(number) < call.rank.numbered_types.size()) call.rank.numbered_types[number] = type;
+  return type;
+}
+
 }  // namespace
 
 void number_predefined_handles(MpiRank& rank) {
@@ -57,9 +75,9 @@ void number_predefined_handles(MpiRank& rank) {
 #endif
 }
 
-#define WEFT_CONVERSIONS(Name, kind)                                       \
-  WEFT_MPI_AS(reading, Name##_c2f, own_c2f<ObjectKind::kind, MPI_##Name>), \
-      WEFT_MPI_AS(reading, Name##_f2c, own_f2c<ObjectKind::kind, MPI_##Name>)
+#define WEFT_CONVERSIONS(Name, kind)                                      \
+  WEFT_MPI_AS(always, Name##_c2f, own_c2f<ObjectKind::kind, MPI_##Name>), \
+      WEFT_MPI_AS(always, Name##_f2c, own_f2c<ObjectKind::kind, MPI_##Name>)
 
 FunctionTable fortran_functions() {
   return {
@@ -70,8 +88,8 @@ FunctionTable fortran_functions() {
       WEFT_CONVERSIONS(Op, op),
       WEFT_CONVERSIONS(Errhandler, error_handler),
       WEFT_CONVERSIONS(Win, window),
-      WEFT_MPI_AS(reading, Type_c2f, site_c2f<MPI_Datatype, PMPI_Type_c2f>),
-      WEFT_MPI_AS(reading, Type_f2c, site_f2c<MPI_Datatype, PMPI_Type_f2c>),
+      WEFT_MPI_AS(always, Type_c2f, type_c2f),
+      WEFT_MPI_AS(always, Type_f2c, type_f2c),
       WEFT_MPI_AS(always, Info_c2f, site_c2f<MPI_Info, PMPI_Info_c2f>),
       WEFT_MPI_AS(always, Info_f2c, site_f2c<MPI_Info, PMPI_Info_f2c>),
   };

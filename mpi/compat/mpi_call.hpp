@@ -62,11 +62,16 @@ void ask_site(Function function, Arguments... arguments) {
   if (const int code = function(arguments...); code != MPI_SUCCESS) throw MpiFailure{code, {}};
 }
 
+/// While a Fortran binding is at work, where the program has called that.
+[[gnu::tls_model("initial-exec")]] inline constinit thread_local const void* fortran_caller =
+    nullptr;
+
 /// One call of an MPI function by the program.
 class MpiCall {
  public:
   MpiCall(const char* name, const void* return_address)
-      : origin(name, site_of_code(return_address)), rank(rank_of_thread(origin)) {}
+      : origin(name, site_of_code(fortran_caller != nullptr ? fortran_caller : return_address)),
+        rank(rank_of_thread(origin)) {}
 
   [[nodiscard]] Endpoint& endpoint() const { return rank.endpoint; }
   [[nodiscard]] Pool& pool() const { return rank.endpoint.pool(); }

@@ -113,6 +113,8 @@ class MpiRank {
   std::unordered_map<MPI_Datatype, compat::TypeNotes> type_notes;
   std::vector<compat::AddedError> added_errors;  ///< From `MPI_ERR_LASTCODE + 1` up.
   std::array<compat::PredefinedHandles, compat::object_kinds> predefined_handles{};
+  /// The datatypes that have the lowest numbers in Fortran, as far as the rank has met them.
+  std::array<std::atomic<MPI_Datatype>, 1024> numbered_types{};
 };
 
 namespace compat {

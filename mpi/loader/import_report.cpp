@@ -13,8 +13,9 @@ namespace {
 bool is_unimplemented(const Definition& definition, std::string_view name) {
   if (!definition || definition.type() != STT_FUNC) return false;
   const LibraryRole role = definition.object->role;
-  return role == LibraryRole::other_bindings ||
-         (role == LibraryRole::site_mpi && stand_in_for(name) == nullptr);
+  // Nothing is loaded, so any address will do for the original.
+  return (role == LibraryRole::site_mpi || role == LibraryRole::other_bindings) &&
+         stand_in_for(name, definition.object) == nullptr;
 }
 
 /// For each function, the names of the files that import it.

@@ -110,6 +110,8 @@ bool LoadedObject::holds(const void* pointer) const {
 }
 
 void* Definition::place() const {
+  if (const auto own = object->own_pointers.find(symbol); own != object->own_pointers.end())
+    return static_cast<void*>(&own->second);
   return object->at(symbol->st_value - (symbol->st_shndx == SHN_ABS ? object->handle->l_addr : 0));
 }
 

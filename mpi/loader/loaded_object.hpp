@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -45,6 +46,9 @@ struct LoadedObject {
   LibraryRole role;
   LibraryHandle handle;
   std::size_t tls_offset = 0;  ///< How far below the thread pointer its block starts.
+
+  /// The pointer variables of a shared library that the rank has its own of.
+  std::map<const Elf64_Sym*, void*> own_pointers;
 
   std::vector<std::string> names;  ///< Those that it has been asked for by.
   std::vector<LoadedObject*> dependencies;

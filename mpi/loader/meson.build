@@ -20,6 +20,7 @@ loader_lib = static_library(
   'rank_threads.cpp',
   'relocation.cpp',
   'replacements.cpp',
+  'sentinels.cpp',
   'sharing.cpp',
   'signal_calls.cpp',
   'static_tls.cpp',
@@ -36,7 +37,7 @@ loader_lib = static_library(
 # All but `main` is in a library, since the executable may have no thread-local variables.
 weft_exec_lib = shared_library(
   'weft-exec',
-  link_whole: lib_parts + [compat_lib, loader_lib],
+  link_whole: lib_parts + [compat_lib, fortran_lib, loader_lib],
   dependencies: lib_dependencies + [hwloc_dep, mpi_dep],
   kwargs: library_settings,
 )

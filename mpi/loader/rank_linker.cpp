@@ -11,6 +11,7 @@
 
 #include <weft/error.hpp>
 
+#include "mpi/loader/sentinels.hpp"
 #include "mpi/loader/traps.hpp"
 
 namespace weft::detail {
@@ -128,6 +129,7 @@ void RankLinker::link(LoadedObject& root, bool lazy) {
   std::erase_if(fresh, [](const LoadedObject* object) { return !is_copied(object->role); });
 
   const SearchList scope = scope_of(root);
+  find_sentinels(scope, sentinels_);
   for (LoadedObject* object : fresh) relocator_.relocate(*object, scope, lazy);
   relocator_.finish();
   for (const LoadedObject* object : fresh) {

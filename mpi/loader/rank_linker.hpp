@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "mpi/fortran/fortran_rank.hpp"
 #include "mpi/loader/library_search.hpp"
 #include "mpi/loader/loaded_object.hpp"
 #include "mpi/loader/relocation.hpp"
@@ -26,6 +27,7 @@ class RankLinker {
   [[nodiscard]] LoadedObject& c_library() const { return *c_library_; }
   [[nodiscard]] StaticTls& tls() { return tls_; }
   [[nodiscard]] const HandleCopies& handle_copies() const { return relocator_.handle_copies(); }
+  [[nodiscard]] const FortranSentinels& sentinels() const { return sentinels_; }
 
   /// Maps and relocates the program.
   void load();
@@ -65,6 +67,7 @@ class RankLinker {
   LoadedObject* c_library_ = nullptr;
   Relocator relocator_;
   StaticTls tls_;
+  FortranSentinels sentinels_;
 };
 
 }  // namespace weft::detail

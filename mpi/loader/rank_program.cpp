@@ -83,6 +83,7 @@ int RankProgram::run(Comm& world) {
   speak_for_rank(start_.rank);
   linker.load();
   mpi_ = &begin_mpi_rank(world, linker.handle_copies());
+  fortran_rank = &fortran_;
   const Descriptor first_directory(open(".", O_PATH | O_CLOEXEC));
   if (sigsetjmp(end_of_run_, 1) == 0) start_program();
 
@@ -142,6 +143,7 @@ void RankProgram::adopt_thread() {
   speak_for_rank(start_.rank);
   call_own("__ctype_init", AnyArgument{0});
   join_mpi_rank(*mpi_);
+  fortran_rank = &fortran_;
   threads.enter_thread();
 }
 

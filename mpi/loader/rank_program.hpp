@@ -68,6 +68,7 @@ class RankProgram {
   std::vector<char*> words_;
   bool has_own_directory_;
   MpiRank* mpi_ = nullptr;
+  FortranRank fortran_{linker.sentinels()};
   sigjmp_buf end_of_run_{};
   std::atomic<bool> is_exiting_{false};
   int exit_code_ = 0;

@@ -98,11 +98,9 @@ void* address_for_program(const Definition& definition) {
   const std::string_view name = definition.object->file.name_of(*definition.symbol);
   switch (definition.object->role) {
     case LibraryRole::site_mpi:
-      if (void* const function = stand_in_for(name)) return function;
-      return trap(fmt::format("called {}, which weft-exec does not implement", name));
     case LibraryRole::other_bindings:
-      return trap(fmt::format(
-          "called {}, but weft-exec implements neither MPI for Fortran nor OpenSHMEM", name));
+      if (void* const function = stand_in_for(name, place)) return function;
+      return trap(fmt::format("called {}, which weft-exec does not implement", name));
     case LibraryRole::c_library:
     case LibraryRole::dynamic_linker:
       if (void* const function = find_replacement(name)) return function;

@@ -1,6 +1,5 @@
 #include "mpi/loader/sharing.hpp"
 
-#include <dlfcn.h>
 #include <fmt/format.h>
 #include <gnu/libc-version.h>
 #include <mpi.h>
@@ -13,6 +12,7 @@
 #include <weft/error.hpp>
 
 #include "mpi/compat/entry_points.hpp"
+#include "mpi/fortran/fortran_rank.hpp"
 #include "mpi/loader/library_search.hpp"
 
 namespace weft::detail {
@@ -73,11 +73,12 @@ LibraryRole role_of(const ElfFile& file) {
   return LibraryRole::own;
 }
 
-void* stand_in_for(std::string_view name) {
-  // These are the predefined callbacks, such as `MPI_COMM_DUP_FN`, which only copy an argument.
-  if (name.starts_with("OMPI_C_MPI_")) return dlsym(RTLD_DEFAULT, std::string(name).c_str());
+void* stand_in_for(std::string_view name, void* original) {
+  // The first are C's predefined callbacks, such as `MPI_COMM_DUP_FN`, which only copy an argument.
+  if (name.starts_with("OMPI_C_MPI_") || needs_no_rank(name)) return original;
   if (name.starts_with("PMPI")) name.remove_prefix(1);
-  return name.starts_with("MPI") ? find_mpi_function(name) : nullptr;
+  void* const function = find_mpi_function(name);
+  return function != nullptr ? function : find_fortran_procedure(name);
 }
 
 }  // namespace weft::detail

@@ -12,7 +12,7 @@ enum class LibraryRole {
   c_library,       ///< The same, but some of its functions are replaced.
   dynamic_linker,  ///< The rest are shared. Some of this one's functions are replaced.
   site_mpi,        ///< Weft stands in for its functions.
-  other_bindings,  ///< Open MPI for Fortran, and OpenSHMEM. Calling them ends the job.
+  other_bindings,  ///< The same, for Open MPI's Fortran libraries and OpenSHMEM.
   shared,          ///< Used as it is.
 };
 
@@ -23,7 +23,8 @@ constexpr bool is_copied(LibraryRole role) {
 /// Throws `UsageError`, with the cure, for a file that ranks can neither copy nor share.
 LibraryRole role_of(const ElfFile& file);
 
-/// What a program calls for this function of the site's MPI. Null if it is not implemented.
-void* stand_in_for(std::string_view name);
+/// What a program calls for the function of the site's MPI, or of its other bindings, that lies at
+/// `original`. Null if it is not implemented.
+void* stand_in_for(std::string_view name, void* original);
 
 }  // namespace weft::detail

@@ -16,5 +16,6 @@ test(
 )
 
 if is_variable('weft_exec')
+  subdir('fortran')
   subdir('loader')
 endif

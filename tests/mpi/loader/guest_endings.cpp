@@ -1,4 +1,3 @@
-#include <dlfcn.h>
 #include <err.h>
 #include <pthread.h>
 #include <sys/stat.h>
@@ -93,12 +92,6 @@ void open_port() {
   MPI_Open_port(MPI_INFO_NULL, name.data());
 }
 
-void call_fortran() {
-  int error = 0;
-  void* const bindings = dlopen("libmpi_mpifh.so.40", RTLD_NOW);
-  reinterpret_cast<void (*)(int*)>(dlsym(bindings, "mpi_init_"))(&error);
-}
-
 void fail_late() {
   MPI_Finalize();
   show("finalized");
@@ -118,6 +111,5 @@ Scenarios ending_scenarios() {
           {"exec", in_rank_one<replace_process>},
           {"daemon", in_rank_one<become_daemon>},
           {"fixed-descriptor", in_rank_one<choose_descriptor>},
-          {"open-port", in_rank_one<open_port>},
-          {"fortran", in_rank_one<call_fortran>}};
+          {"open-port", in_rank_one<open_port>}};
 }

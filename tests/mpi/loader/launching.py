@@ -3,6 +3,7 @@
 import os
 import subprocess
 import tempfile
+import unittest
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -53,3 +54,36 @@ def threaded(shape: Sequence[int], *program: str) -> list[str]:
         return parts[0]
     words = [word for part in parts for word in [":", "-n", "1", *part]]
     return [MPIEXEC, "--bind-to", "none", *words[1:]]
+
+
+def lines_by_rank(outcome: Outcome) -> list[str]:
+    """Lines start with their rank. Each rank's keep their order."""
+    lines = [line for line in outcome.output.splitlines() if not line.startswith("weft: ")]
+    return sorted(lines, key=lambda line: line.split(" ")[0])
+
+
+def output_files(outcome: Outcome) -> dict[str, str]:
+    return {name: text for name, text in outcome.files.items() if name.startswith("output")}
+
+
+class ExecTest(unittest.TestCase):
+    maxDiff = None
+
+    def agree(self, shapes: Sequence[Sequence[int]], *program: str, text: str = "") -> Outcome:
+        """Compares each shape with as many processes, and gives what those did."""
+        expected = run(flat(sum(shapes[0]), *program), text)
+        self.assertEqual(expected.code, 0, expected.output)
+        for shape in shapes:
+            with self.subTest(shape=shape):
+                actual = run(threaded(shape, *program), text)
+                self.assertEqual(actual.code, 0, actual.output)
+                self.assertEqual(lines_by_rank(actual), lines_by_rank(expected))
+                self.assertEqual(output_files(actual), output_files(expected))
+        return expected
+
+    def expect(self, command: Sequence[str], code: int, *phrases: str) -> Outcome:
+        outcome = run(command)
+        self.assertEqual(outcome.code, code, outcome.output)
+        for phrase in phrases:
+            self.assertIn(phrase, outcome.output)
+        return outcome

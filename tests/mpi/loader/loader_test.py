@@ -8,69 +8,45 @@ import subprocess
 import tempfile
 import unittest
 from collections import Counter
-from collections.abc import Sequence
 from pathlib import Path
 
-from launching import PATIENCE_SECONDS, WEFT_EXEC, Outcome, flat, run, threaded
+from launching import (
+    PATIENCE_SECONDS,
+    WEFT_EXEC,
+    ExecTest,
+    lines_by_rank,
+    output_files,
+    run,
+    threaded,
+)
 
 GUEST = Path(os.environ["TEST_GUEST"]).resolve()
 
 
-def lines_by_rank(outcome: Outcome) -> list[str]:
-    """Lines start with their rank. Each rank's keep their order."""
-    lines = [line for line in outcome.output.splitlines() if not line.startswith("weft: ")]
-    return sorted(lines, key=lambda line: line.split(" ")[0])
-
-
-def output_files(outcome: Outcome) -> dict[str, str]:
-    return {name: text for name, text in outcome.files.items() if name.startswith("output")}
-
-
-class LoaderTest(unittest.TestCase):
-    maxDiff = None
-
-    def agree(self, shapes: Sequence[Sequence[int]], *arguments: str, text: str = "") -> Outcome:
-        """Compares each shape with as many processes, and gives what those did."""
-        expected = run(flat(sum(shapes[0]), str(GUEST), *arguments), text)
-        self.assertEqual(expected.code, 0, expected.output)
-        for shape in shapes:
-            with self.subTest(shape=shape):
-                actual = run(threaded(shape, str(GUEST), *arguments), text)
-                self.assertEqual(actual.code, 0, actual.output)
-                self.assertEqual(lines_by_rank(actual), lines_by_rank(expected))
-                self.assertEqual(output_files(actual), output_files(expected))
-        return expected
-
-    def expect(self, command: Sequence[str], code: int, *phrases: str) -> Outcome:
-        outcome = run(command)
-        self.assertEqual(outcome.code, code, outcome.output)
-        for phrase in phrases:
-            self.assertIn(phrase, outcome.output)
-        return outcome
-
-
-class SameAsProcesses(LoaderTest):
+class SameAsProcesses(ExecTest):
     def test_private_state(self) -> None:
         scenarios = "globals tls plugins handles other-names hidden-state options identity"
         scenarios += " file-locks thread-ends cpu-clock signals children input"
-        seen = self.agree([[4], [2, 2], [3, 1]], *scenarios.split(), text="hello\n").output
+        shapes = [[4], [2, 2], [3, 1]]
+        seen = self.agree(shapes, str(GUEST), *scenarios.split(), text="hello\n").output
         self.assertIn("3 copied guest guest guest", seen)
         self.assertIn("0 read hello", seen)
         self.assertEqual(seen.count(" done"), 4)
 
     def test_redirection_affects_one_rank(self) -> None:
-        files = output_files(self.agree([[6]], "redirection"))
+        files = output_files(self.agree([[6]], str(GUEST), "redirection"))
         self.assertEqual(sorted(files), ["output1", "output2", "output3"])
         self.assertIn("3 child", files["output3"])
 
     def test_exit_ends_one_rank(self) -> None:
-        self.assertIn("4 destroyed static 3", self.agree([[5]], "exits").output)
+        self.assertIn("4 destroyed static 3", self.agree([[5]], str(GUEST), "exits").output)
 
     def test_threads_end_with_their_rank(self) -> None:
-        self.assertIn("2 has outlived rank 1", self.agree([[3]], "threads-at-exit").output)
+        seen = self.agree([[3]], str(GUEST), "threads-at-exit")
+        self.assertIn("2 has outlived rank 1", seen.output)
 
 
-class Running(LoaderTest):
+class Running(ExecTest):
     def test_path_is_searched_and_arguments_are_untouched(self) -> None:
         arguments = ["--check", "-h", "", "two words", "$HOME", "*", "--"]
         command = ["env", f"PATH={GUEST.parent}:{os.environ['PATH']}"]
@@ -133,7 +109,7 @@ class Running(LoaderTest):
         self.assertRegex(seen.output, r"crash ?\(\).*\n.*in_rank_one.*\n.* main ")
 
 
-class Failing(LoaderTest):
+class Failing(ExecTest):
     def test_a_failure_ends_the_job_with_its_cause(self) -> None:
         for scenario, code, phrase in [
             ("fail-early", 3, "rank 1 exited with code 3 without calling MPI_Finalize"),
@@ -144,7 +120,6 @@ class Failing(LoaderTest):
             ("daemon", 1, "rank 1 called daemon, which would act on every rank"),
             ("fixed-descriptor", 1, "rank 1 called dup2 for descriptor 900"),
             ("open-port", 1, "rank 1 called MPI_Open_port, which weft-exec does not implement"),
-            ("fortran", 1, "rank 1 called mpi_init_, but weft-exec implements neither"),
         ]:
             with self.subTest(scenario):
                 self.expect(threaded([2], str(GUEST), scenario), code, "last words", phrase)
@@ -156,7 +131,7 @@ class Failing(LoaderTest):
         self.expect(threaded([2, 2], str(GUEST), "fail-late"), 4, "3 finalized")
 
 
-class Refusing(LoaderTest):
+class Refusing(ExecTest):
     def test_programs_that_cannot_be_copied(self) -> None:
         for name, cure in [
             ("fixed-address", "is not position-independent"),
