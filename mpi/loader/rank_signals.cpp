@@ -115,7 +115,7 @@ int RankSignals::set_action(int signal, const struct sigaction* action, struct s
   return 0;
 }
 
-sigevent RankSignals::notice(int signal) const {
+sigevent RankSignals::timer_event(int signal) const {
   sigevent event{};
   event.sigev_notify = SIGEV_THREAD_ID;
   event.sigev_signo = signal;
@@ -125,7 +125,7 @@ sigevent RankSignals::notice(int signal) const {
 
 timer_t RankSignals::alarm_clock() {
   if (!alarm_clock_) {
-    sigevent event = notice(SIGALRM);
+    sigevent event = timer_event(SIGALRM);
     if (timer_create(CLOCK_MONOTONIC, &event, &alarm_clock_.emplace()) != 0)
       stop_job("set an alarm, and the system has no timer left");
   }

@@ -25,8 +25,8 @@ class RankSignals {
   int set_action(int signal, const struct sigaction* action, struct sigaction* old);
   /// What `alarm` and `setitimer` set. It signals the main thread.
   timer_t alarm_clock();
-  /// A timer's notice that sends `signal` to the rank.
-  [[nodiscard]] sigevent notice(int signal) const;
+  /// What makes a timer send `signal` to the rank.
+  [[nodiscard]] sigevent timer_event(int signal) const;
 
  private:
   static void handle(int signal, siginfo_t* info, void* context);

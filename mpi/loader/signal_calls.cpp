@@ -50,7 +50,7 @@ int create_timer(clockid_t clock, sigevent* wanted, timer_t* timer) {
   if (wanted != nullptr && wanted->sigev_notify != SIGEV_SIGNAL)
     return own(timer_create, "timer_create")(clock, wanted, timer);
   sigevent event = RankProgram::calling("timer_create")
-                       .signals.notice(wanted != nullptr ? wanted->sigev_signo : SIGALRM);
+                       .signals.timer_event(wanted != nullptr ? wanted->sigev_signo : SIGALRM);
   if (wanted != nullptr) event.sigev_value = wanted->sigev_value;
   return own(timer_create, "timer_create")(clock, &event, timer);
 }

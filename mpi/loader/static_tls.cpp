@@ -13,6 +13,7 @@
 #include <string>
 #include <system_error>
 
+#include <weft/detail/alignment.hpp>
 #include <weft/error.hpp>
 
 #include "mpi/loader/placeholder.hpp"
@@ -43,10 +44,6 @@ struct TlsRoom {
 };
 constinit TlsRoom tls_room;
 
-std::size_t next_multiple(std::size_t value, std::size_t step) {
-  return (value + step - 1) / step * step;
-}
-
 }  // namespace
 
 std::byte* thread_pointer() { return static_cast<std::byte*>(__builtin_thread_pointer()); }
@@ -62,7 +59,7 @@ std::size_t StaticTls::allocate(const Elf64_Phdr& segment) {
   // A block starts as far past a multiple of its alignment as its image does.
   const std::size_t skew = segment.p_vaddr % alignment;
   alignment_ = std::max(alignment_, alignment);
-  used_bytes_ = next_multiple(used_bytes_ + segment.p_memsz + skew, alignment) - skew;
+  used_bytes_ = round_up(used_bytes_ + segment.p_memsz + skew, alignment) - skew;
   return used_bytes_;
 }
 
@@ -71,7 +68,7 @@ bool StaticTls::fits() const {
 }
 
 std::size_t StaticTls::room_bytes() const {
-  return next_multiple(used_bytes_ + plugin_tls_bytes, alignment_);
+  return round_up(used_bytes_ + plugin_tls_bytes, alignment_);
 }
 
 // The launcher has no thread-local storage of its own, so the first library gets the place.
