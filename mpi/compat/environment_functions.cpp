@@ -28,8 +28,10 @@ void set_predefined_attributes(MpiRank& rank) {
   attributes[MPI_WTIME_IS_GLOBAL] = 0;
   attributes[MPI_TAG_UB] = std::numeric_limits<int>::max();
   attributes[MPI_LASTUSEDCODE] = MPI_ERR_LASTCODE;
+  // To answer in a process that has no launcher, MPICH would start one.
+  const bool is_alone = rank.endpoint.process().shape().processes() == 1;
   attributes[MPI_UNIVERSE_SIZE] =
-      std::max(site_attribute(MPI_UNIVERSE_SIZE).value_or(0), rank.world->size());
+      std::max(is_alone ? 0 : site_attribute(MPI_UNIVERSE_SIZE).value_or(0), rank.world->size());
 }
 
 /// `MPI_INFO_ENV` has described weft-exec's processes so far. Its ranks all run one command.
@@ -77,8 +79,9 @@ void init(MpiCall& call, int* count, char*** words) {
 // freed no longer needs the program's memory.
 void finalize(MpiCall& call) {
   MpiRank& rank = call.rank;
-  check_callback(rank.self->attributes.clear(rank.self->handle()));
-  if (site_clears_world_attributes) check_callback(rank.world->attributes.clear(rank.world_handle));
+  // The standard asks only for the first, but Open MPI and MPICH both go on to the world.
+  for (CommObject* comm : {rank.self, rank.world})
+    check_callback(comm->attributes.clear(comm->handle()));
   Communicator& everyone =
       MessageAccess::open(Rank::of(rank.endpoint).private_world(), call.origin);
   perform_collective(CollectiveCommunicator::of(everyone), {}, call.origin, nullptr);

@@ -21,8 +21,9 @@ void bcast(MpiCall& call, void* address, int count, MPI_Datatype type, int root,
         [&] { return call.data(address, count, type); }, request);
   }
   const TypedData data = call.data(address, count, type);
+  check_peer(comm, "root", root, MPI_ERR_ROOT);
   Staging staging(call);
-  const Buffer buffer = is_root(comm, root) ? staging.input(data) : staging.output(data);
+  const Buffer buffer = staging.buffer(data);
   staging.run(comm, {CollectiveKind::broadcast, root, buffer, buffer}, request);
 }
 
@@ -38,7 +39,8 @@ TypedData own_block(const CommObject& comm, const TypedData& all, int count) {
 
 /// The root's block of a scatter stays where it is, and may be read-only.
 Buffer block_left_in_place(Staging& staging, const TypedData& own, const Buffer& input) {
-  return input.on_host ? staging.scratch_for(own) : own.run();
+  const bool is_packed = input.on_host || input.layout != nullptr;
+  return is_packed ? staging.scratch_for(own) : own.run();
 }
 
 /// A gather to `root`, or to every rank.
@@ -59,10 +61,10 @@ void gather_to(MpiCall& call, const void* input, int input_count, MPI_Datatype i
   std::optional<TypedData> own;
   if (!root || is_root(comm, *root)) {
     const TypedData all = for_each_rank(call, comm, output, output_count, output_type);
-    collective.output = staging.output(all);
+    collective.output = staging.buffer(all);
     if (input == MPI_IN_PLACE) own = own_block(comm, all, output_count);
   }
-  collective.input = staging.input(own ? *own : call.data(input, input_count, input_type));
+  collective.input = staging.buffer(own ? *own : call.data(input, input_count, input_type));
   staging.run(comm, collective, request);
 }
 
@@ -92,7 +94,7 @@ void gatherv_to(MpiCall& call, const void* input, int input_count, MPI_Datatype 
   staging.run(comm,
               {.kind = root ? CollectiveKind::gatherv : CollectiveKind::allgatherv,
                .root = root.value_or(0),
-               .input = staging.input(own ? *own : call.data(input, input_count, input_type)),
+               .input = staging.buffer(own ? *own : call.data(input, input_count, input_type)),
                .output = all.buffer,
                .output_division = &all.division},
               request);
@@ -119,11 +121,11 @@ void scatter(MpiCall& call, const void* input, int input_count, MPI_Datatype inp
   std::optional<Buffer> own;
   if (is_root(comm, root)) {
     const TypedData all = for_each_rank(call, comm, input, input_count, input_type);
-    collective.input = staging.input(all);
+    collective.input = staging.buffer(all);
     if (output == MPI_IN_PLACE)
       own = block_left_in_place(staging, own_block(comm, all, input_count), collective.input);
   }
-  collective.output = own ? *own : staging.output(call.data(output, output_count, output_type));
+  collective.output = own ? *own : staging.buffer(call.data(output, output_count, output_type));
   staging.run(comm, collective, request);
 }
 
@@ -148,7 +150,7 @@ void scatterv(MpiCall& call, const void* input, const int* counts, const int* of
               {.kind = CollectiveKind::scatterv,
                .root = root,
                .input = all.buffer,
-               .output = own ? *own : staging.output(call.data(output, output_count, output_type)),
+               .output = own ? *own : staging.buffer(call.data(output, output_count, output_type)),
                .input_division = &all.division},
               request);
 }
@@ -166,8 +168,8 @@ void alltoall(MpiCall& call, const void* input, int input_count, MPI_Datatype in
   const Buffer outgoing =
       input == MPI_IN_PLACE
           ? staging.copy_of(incoming)
-          : staging.input(for_each_rank(call, comm, input, input_count, input_type));
-  staging.run(comm, {CollectiveKind::alltoall, 0, outgoing, staging.output(incoming)}, request);
+          : staging.buffer(for_each_rank(call, comm, input, input_count, input_type));
+  staging.run(comm, {CollectiveKind::alltoall, 0, outgoing, staging.buffer(incoming)}, request);
 }
 
 /// `Types` is one datatype for `MPI_Alltoallv`, and an array for `MPI_Alltoallw`.

@@ -94,12 +94,11 @@ decltype(Reduction::combine) located_combiner(MPI_Datatype type) {
 }
 
 BoundOperator predefined(MpiCall& call, const PredefinedOperator& op, const TypeObject& type) {
-  if (type.scalar != ScalarType::none && op.builtin != BuiltinOp::none) {
-    // MPICH also allows logical operators on floats.
-    const bool is_logical = op.handle == MPI_LAND || op.handle == MPI_LOR;
-    if (!is_logical || type.scalar < ScalarType::float32)
-      return {builtin_reduction(type.scalar, op.builtin), {}};
-  }
+  // MPICH also allows logical operators on floats, which Weft does not have.
+  const bool is_float = type.scalar == ScalarType::float32 || type.scalar == ScalarType::float64;
+  const bool is_logical = op.handle == MPI_LAND || op.handle == MPI_LOR;
+  if (type.scalar != ScalarType::none && op.builtin != BuiltinOp::none && !(is_float && is_logical))
+    return {builtin_reduction(type.scalar, op.builtin), {}};
   if (op.handle == MPI_MAXLOC || op.handle == MPI_MINLOC) {
     if (const auto combine = op.handle == MPI_MAXLOC ? located_combiner<true>(type.site_handle)
                                                      : located_combiner<false>(type.site_handle))

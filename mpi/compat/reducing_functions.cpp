@@ -30,9 +30,9 @@ void run_reduction(Staging& staging, CommObject& comm, CollectiveCall collective
       call.data(input == MPI_IN_PLACE && may_be_in_place ? output : input, count, type);
   const BoundOperator bound = bind_operator(call, op, operand);
   Staging staging(call);
-  CollectiveCall collective{kind, root, staging.input(operand)};
+  CollectiveCall collective{kind, root, staging.buffer(operand)};
   if (gets_result) {
-    collective.output = staging.output(call.data(output, count, type));
+    collective.output = staging.buffer(call.data(output, count, type));
   } else if (kind == CollectiveKind::exscan) {
     collective.output = staging.scratch_for(operand);
   }
@@ -90,9 +90,10 @@ void reduce_scatter_block(MpiCall& call, const void* input, void* output, int co
   }
   const BoundOperator bound = bind_operator(call, op, result);
   Staging staging(call);
-  run_reduction(staging, comm,
-                {CollectiveKind::reduce_scatter, 0, staging.input(operand), staging.output(result)},
-                bound, request);
+  run_reduction(
+      staging, comm,
+      {CollectiveKind::reduce_scatter, 0, staging.buffer(operand), staging.buffer(result)}, bound,
+      request);
 }
 
 // With uneven blocks, every rank gets the whole result and keeps its own part.
@@ -114,8 +115,8 @@ void reduce_scatter(MpiCall& call, const void* input, void* output, const int& f
   Staging staging(call);
   const Buffer whole = staging.scratch_for(operand);
   staging.deferred(result, result.packed_at(whole.data + before * result.type->size_bytes, true));
-  run_reduction(staging, comm, {CollectiveKind::allreduce, 0, staging.input(operand), whole}, bound,
-                request);
+  run_reduction(staging, comm, {CollectiveKind::allreduce, 0, staging.buffer(operand), whole},
+                bound, request);
 }
 
 void reduce_local(MpiCall& call, const void* input, void* output, int count, MPI_Datatype type,

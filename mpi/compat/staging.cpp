@@ -68,6 +68,11 @@ std::byte* Staging::allocate(std::int64_t bytes) {
   return copies_.emplace_back(call_->pool(), bytes).data();
 }
 
+Buffer Staging::with_layout(const TypedData& data) {
+  types_.push_back(data.type->shared_from_this());
+  return data.buffer(*new (allocate(sizeof(Layout))) Layout);
+}
+
 Buffer Staging::copy_of(const TypedData& data) {
   const Buffer packed = scratch_for(data);
   pack_data(*call_, packed, data);
@@ -75,7 +80,8 @@ Buffer Staging::copy_of(const TypedData& data) {
 }
 
 Buffer Staging::deferred(const TypedData& data, const Buffer& packed) {
-  outputs_.push_back({data, data.type->shared_from_this(), packed});
+  types_.push_back(data.type->shared_from_this());
+  outputs_.push_back({data, packed});
   return packed;
 }
 
@@ -122,7 +128,8 @@ void Staging::run(CommObject& comm, const CollectiveCall& collective, RequestOut
                   const std::shared_ptr<const void>& state) {
   MpiCall& call = *call_;
   if (request.handle == nullptr) {
-    perform_fastest(*comm.communicator, collective, call.origin, nullptr);
+    const auto perform = has_layouts(collective) ? perform_collective : perform_fastest;
+    perform(*comm.communicator, collective, call.origin, nullptr);
     next(call);
     return;
   }

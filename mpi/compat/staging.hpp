@@ -40,16 +40,16 @@ TypedBlocks blocks_of(MpiCall& call, int blocks, const void* address, const int*
   return result;
 }
 
-/// Turns the buffers of one call into contiguous ones. Those that are not get a packed copy, which
-/// lasts as long as this does. It unpacks the outputs at the end.
+/// Holds what the buffers of one call need until it is complete: their layouts, and packed copies
+/// of those that Weft cannot take as they are. It unpacks such outputs at the end.
 class Staging final : public Sequel {
  public:
-  explicit Staging(MpiCall& call) : call_(&call), copies_(&call.pool()), outputs_(&call.pool()) {}
+  explicit Staging(MpiCall& call)
+      : call_(&call), copies_(&call.pool()), outputs_(&call.pool()), types_(&call.pool()) {}
   Staging(Staging&&) = default;
 
-  Buffer input(const TypedData& data) { return data.is_contiguous() ? data.run() : copy_of(data); }
-  Buffer output(const TypedData& data) {
-    return data.is_contiguous() ? data.run() : deferred(data, scratch_for(data));
+  Buffer buffer(const TypedData& data) {
+    return data.is_contiguous() ? data.run() : with_layout(data);
   }
   Buffer copy_of(const TypedData& data);
   /// A packed copy as plain bytes, which a message can carry.
@@ -79,16 +79,17 @@ class Staging final : public Sequel {
  private:
   struct Output {
     TypedData data;
-    std::shared_ptr<const TypeObject> type;
     Buffer packed;
   };
 
+  Buffer with_layout(const TypedData& data);
   /// The blocks where they are, or else packed one after another in new memory.
   Divided divide(const TypedBlocks& blocks, bool packs);
 
   MpiCall* call_;  ///< Valid only during that call.
   std::pmr::vector<PooledBytes> copies_;
   std::pmr::vector<Output> outputs_;
+  std::pmr::vector<std::shared_ptr<const TypeObject>> types_;
 };
 
 }  // namespace weft::detail::compat

@@ -16,6 +16,7 @@ test(
 )
 
 if is_variable('weft_exec')
+  subdir('compat')
   subdir('fortran')
   subdir('loader')
 endif
