@@ -1,6 +1,7 @@
 #include "mpi/loader/exec_commands.hpp"
 
 #include <fmt/format.h>
+#include <mpi.h>
 #include <sys/resource.h>
 
 #include <algorithm>
@@ -50,13 +51,21 @@ RankStart start_of_this_rank(RankStart start) {
   }
 
   // Programs read these before `MPI_Init`, to choose a GPU or to name a file.
+#ifdef OPEN_MPI
   set_variable(start.environment, "OMPI_COMM_WORLD_RANK", start.rank);
   set_variable(start.environment, "OMPI_COMM_WORLD_SIZE", shape.ranks());
   set_variable(start.environment, "OMPI_COMM_WORLD_LOCAL_RANK", rank_in_node);
   set_variable(start.environment, "OMPI_COMM_WORLD_LOCAL_SIZE", ranks_in_node);
   set_variable(start.environment, "OMPI_COMM_WORLD_NODE_RANK", rank_in_node);
+#else
+  set_variable(start.environment, "PMI_RANK", start.rank);
+  set_variable(start.environment, "PMI_SIZE", shape.ranks());
+  set_variable(start.environment, "MPI_LOCALRANKID", rank_in_node);
+  set_variable(start.environment, "MPI_LOCALNRANKS", ranks_in_node);
+#endif
   for (const auto& [name, value] : {std::pair("PMIX_RANK", start.rank),
                                     {"PMI_RANK", start.rank},
+                                    {"PMI_SIZE", shape.ranks()},
                                     {"SLURM_PROCID", start.rank},
                                     {"SLURM_LOCALID", rank_in_node}}) {
     if (std::getenv(name) != nullptr) set_variable(start.environment, name, value);

@@ -44,7 +44,7 @@ LibraryRole role_of(const ElfFile& file) {
     if (is_same_file(path, site_mpi)) return LibraryRole::site_mpi;
     throw UsageError(
         fmt::format("{} holds another MPI than {}, which Weft was built with. Link the program "
-                    "to that library, or build Weft with the program's Open MPI",
+                    "to that library, or build Weft with the program's MPI",
                     path, site_mpi));
   }
   if (is_named(file, {"libc.so"})) {
@@ -57,6 +57,9 @@ LibraryRole role_of(const ElfFile& file) {
     return LibraryRole::dynamic_linker;
   // The C library ends a thread with this unwinder, and a second one could not read its state.
   if (is_named(file, {"libgcc_s"}) && is_same_file(path, unwinder)) return LibraryRole::shared;
+  // MPICH's bindings name its network libraries, which hook the process's memory calls and signals.
+  if (is_named(file, {"libucm.so", "libucp.so", "libucs.so", "libuct.so", "libfabric.so"}))
+    return LibraryRole::shared;
   if (is_named(file, {"libopen-pal", "libopen-rte", "libpmix", "libcuda.so", "libnvidia-",
                       "libamdhip64", "libhsa-runtime64", "libze_loader", "libOpenCL"})) {
     return LibraryRole::shared;
@@ -75,7 +78,8 @@ LibraryRole role_of(const ElfFile& file) {
 
 void* stand_in_for(std::string_view name, void* original) {
   // The first are C's predefined callbacks, such as `MPI_COMM_DUP_FN`, which only copy an argument.
-  if (name.starts_with("OMPI_C_MPI_") || needs_no_rank(name)) return original;
+  if (name.starts_with("OMPI_C_MPI_") || name == "MPIR_Dup_fn" || needs_no_rank(name))
+    return original;
   if (name.starts_with("PMPI")) name.remove_prefix(1);
   void* const function = find_mpi_function(name);
   return function != nullptr ? function : find_fortran_procedure(name);

@@ -75,8 +75,8 @@ void identity() {
   std::thread([] { show("folder", fs::current_path().filename(), umask(022)); }).join();
   fs::current_path("..");
   show("executable", fs::read_symlink("/proc/self/exe"), program_invocation_short_name);
-  show("place", std::getenv("OMPI_COMM_WORLD_SIZE"), std::getenv("OMPI_COMM_WORLD_LOCAL_RANK"),
-       std::getenv("OMPI_COMM_WORLD_LOCAL_SIZE"), std::getenv("LD_PRELOAD") == nullptr);
+  show("place", std::getenv(SIZE_VARIABLE), std::getenv(LOCAL_RANK_VARIABLE),
+       std::getenv(LOCAL_SIZE_VARIABLE), std::getenv("LD_PRELOAD") == nullptr);
 
   const std::string named_by_id = "id" + std::to_string(getpid());
   std::ofstream(named_by_id) << my_rank();

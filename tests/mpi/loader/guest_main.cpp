@@ -3,7 +3,7 @@
 
 #include "tests/mpi/loader/guest.hpp"
 
-int my_rank() { return std::atoi(std::getenv("OMPI_COMM_WORLD_RANK")); }
+int my_rank() { return std::atoi(std::getenv(RANK_VARIABLE)); }
 
 // The arguments name scenarios. Those after "--" are only printed.
 int main(int argc, char** argv) {

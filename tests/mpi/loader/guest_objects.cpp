@@ -31,7 +31,7 @@ std::string file_with(const void* address) {
 
 void globals() {
   // If these lay in their libraries, there would be no copy relocations to test.
-  show("copied", file_with(&library_number), file_with(&std::cout), file_with(MPI_DOUBLE));
+  show("copied", file_with(&library_number), file_with(&std::cout), file_with(OBJECT_OF_MPI));
   show("first", library_number, library_pointer, library_text);
   program_number += my_rank();
   library_number += 10 * my_rank();
@@ -106,7 +106,7 @@ void other_names() {
   int size = 0;
   PMPI_Comm_size(MPI_COMM_WORLD, &size);
   show("profiling name", size);
-  for (void* library : {RTLD_DEFAULT, RTLD_NEXT, dlopen("libmpi.so.40", RTLD_NOW)}) {
+  for (void* library : {RTLD_DEFAULT, RTLD_NEXT, dlopen(MPI_LIBRARY, RTLD_NOW)}) {
     int rank = -1;
     reinterpret_cast<decltype(&MPI_Comm_rank)>(dlsym(library, "PMPI_Comm_rank"))(MPI_COMM_WORLD,
                                                                                  &rank);

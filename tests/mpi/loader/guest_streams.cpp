@@ -62,7 +62,7 @@ void redirection() {
   std::fflush(stdout);
   write_text(STDOUT_FILENO, std::to_string(my_rank()) + " write\n");
   dprintf(STDOUT_FILENO, "%d dprintf %.1f\n", my_rank(), 0.5);
-  if (my_rank() != 4) show("system", std::system("echo $OMPI_COMM_WORLD_RANK child"));
+  if (my_rank() != 4) show("system", std::system("echo $" RANK_VARIABLE " child"));
   std::fwprintf(stderr, L"%d wide\n", my_rank());
 }
 
