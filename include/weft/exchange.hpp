@@ -71,36 +71,36 @@ class WEFT_API Exchange {
                                                 CallSite site = CallSite::here());
 
   /// Owner to ghosts: each `receive` entry becomes the `send` entry that it is paired with.
-  template <detail::FieldLike... F>
+  template <class... F>
   void begin(RunQueue& queue, F&&... fields) {
-    start(Mode::update, &queue, {detail::FieldTraits<F>::erased(fields)...});
+    start(Mode::update, &queue, {detail::as_field<F>(fields)...});
   }
-  template <detail::FieldLike... F>
+  template <class... F>
   void begin(F&&... fields) {
-    start(Mode::update, nullptr, {detail::FieldTraits<F>::erased(fields)...});
+    start(Mode::update, nullptr, {detail::as_field<F>(fields)...});
   }
 
   /// Ghosts into the owner: each `send` entry has the `receive` entries that it is paired with
   /// added to it, in order of rank and then of index. The ghosts keep their values.
-  template <detail::SummableField... F>
+  template <class... F>
   void begin_accumulate(RunQueue& queue, F&&... fields) {
-    start(Mode::accumulate, &queue, {detail::FieldTraits<F>::erased(fields)...});
+    start(Mode::accumulate, &queue, {detail::as_summed_field<F>(fields)...});
   }
-  template <detail::SummableField... F>
+  template <class... F>
   void begin_accumulate(F&&... fields) {
-    start(Mode::accumulate, nullptr, {detail::FieldTraits<F>::erased(fields)...});
+    start(Mode::accumulate, nullptr, {detail::as_summed_field<F>(fields)...});
   }
 
   /// Shared nodes: each `receive` entry becomes the sum of itself and the `send` entries that it is
   /// paired with, as they all were before. Terms are added in order of rank and then of index, so
   /// sharers that all list each other get the same bits.
-  template <detail::SummableField... F>
+  template <class... F>
   void begin_sum(RunQueue& queue, F&&... fields) {
-    start(Mode::sum_shared, &queue, {detail::FieldTraits<F>::erased(fields)...});
+    start(Mode::sum_shared, &queue, {detail::as_summed_field<F>(fields)...});
   }
-  template <detail::SummableField... F>
+  template <class... F>
   void begin_sum(F&&... fields) {
-    start(Mode::sum_shared, nullptr, {detail::FieldTraits<F>::erased(fields)...});
+    start(Mode::sum_shared, nullptr, {detail::as_summed_field<F>(fields)...});
   }
 
   /// Advances the exchange without waiting, for use during a long computation. Returns whether

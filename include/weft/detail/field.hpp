@@ -7,6 +7,7 @@
 
 #include <weft/detail/buffer.hpp>
 #include <weft/detail/reduction.hpp>
+#include <weft/detail/refusals.hpp>
 
 // Decides what may be passed to an `Exchange` as a field, and erases its type.
 namespace weft::detail {
@@ -56,15 +57,29 @@ struct FieldTraits<F, Interleaved<T, Erased>> {
   static Field erased(F& field) { return field; }
 };
 
+/// As `as_output` does for a buffer, it gives a wrong type a single error.
 template <class F>
-concept FieldLike = FieldTraits<F>::valid;
+auto as_field(std::remove_reference_t<F>& field) {
+  if constexpr (FieldTraits<F>::valid) {
+    return FieldTraits<F>::erased(field);
+  } else {
+    static_assert(!Output<F>, "a field has an element for each entry, so pass a range or a view");
+    as_output<F>(field);
+    return Field{};
+  }
+}
 
 template <class T>
 concept Summable = std::is_same_v<T, float> || std::is_same_v<T, double> ||
                    (std::is_integral_v<T> && !std::is_same_v<T, bool> && sizeof(T) <= 8);
 
 template <class F>
-concept SummableField = FieldLike<F> && Summable<typename FieldTraits<F>::Scalar>;
+auto as_summed_field(std::remove_reference_t<F>& field) {
+  static_assert(Summable<typename FieldTraits<F>::Scalar> || !FieldTraits<F>::valid,
+                "a halo cannot add this type, so use float, double or integers, or arrays or "
+                "complex numbers of those");
+  return as_field<F>(field);
+}
 
 enum class ExchangeMode : std::uint8_t { update, accumulate, sum_shared };
 

@@ -29,17 +29,9 @@ Exchange shift_right(const Comm& comm, std::int64_t count) {
 /// Packed in a batch, packed alone, lent or in two parts, and lent or long.
 constexpr std::array<std::int64_t, 5> message_lengths{3, 400, 700, 3000, 9000};
 
-template <class F>
-concept CanBegin = requires(Exchange& plan, F&& field) { plan.begin(std::forward<F>(field)); };
-template <class F>
-concept CanSum = requires(Exchange& plan, F& field) { plan.begin_sum(field); };
 struct Colour {
   char name[5];
 };
-static_assert(CanBegin<std::vector<Colour>&> && CanBegin<View<int>>);
-static_assert(!CanBegin<std::vector<int>> && !CanBegin<const std::vector<int>&>);
-static_assert(!CanBegin<double*&> && !CanBegin<double&>);
-static_assert(!CanSum<std::vector<Colour>> && CanSum<std::vector<std::complex<float>>>);
 
 }  // namespace
 
