@@ -45,7 +45,10 @@ void Request::abandon() noexcept {
   if (endpoint.process().is_abandoned()) return;
   try {
     if (endpoint.process().has_ended()) return discard(*std::exchange(operation_, nullptr));
+    const bool is_sending = operation_->type == detail::Operation::Type::send && !operation_->done;
     detail::abandon(*std::exchange(operation_, nullptr));
+    // Only progress frees the copies of dropped sends, and their rank may never wait.
+    if (is_sending) endpoint.progress();
   } catch (...) {
     endpoint.fail_with_current_exception();
   }

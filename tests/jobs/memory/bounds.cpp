@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <atomic>
 #include <barrier>
 #include <functional>
 #include <vector>
@@ -88,6 +89,35 @@ TEST_CASE("A flood costs its receiver's credits, and a little for each request",
         expect_payload(data, 0);
       }
       wait_all(sends);
+    });
+  }
+}
+
+TEST_CASE("A rank that drops its sends and never waits frees their copies", "[memory]") {
+  constexpr int count = 200;
+  constexpr std::int64_t size = 30'000;
+  for (Job job : {even_job(1, 2), even_job(2, 1)}) {
+    job.settings.local_eager_limit_bytes = 1024;
+    job.settings.remote_credit_bytes = 2 * count * size;
+    std::atomic<int> received = 0;
+    Simulation(job).run([&](Comm& world) {
+      Bytes data = payload(size, world.rank());
+      world.barrier();
+      const std::int64_t before = live_bytes();
+      for (int i = 0; i < count; ++i) {
+        if (world.rank() == 0) {
+          static_cast<void>(world.isend(data, 1));
+          received.wait(i);
+        } else {
+          world.recv(data, 0);
+          ++received;
+          received.notify_one();
+        }
+      }
+      if (world.rank() == 1) return expect_payload(data, 0);
+      const std::int64_t growth = live_bytes() - before;
+      const Context context("grew by " + std::to_string(growth));
+      EXPECT(growth < count * size / 8);
     });
   }
 }
