@@ -190,6 +190,7 @@ TEST_CASE("Collectives on random views give what they give on vectors", "[device
       run("allreduce", n, n, [&](auto& c, Part in, Part out) { c.allreduce(in, out, sum); });
       run("in place", n, 0, [&](auto& c, Part in, Part) { c.iallreduce(in, in, sum).wait(); });
       run("reduce", n, n, [&](auto& c, Part in, Part out) { c.reduce(in, out, max, root); });
+      run("scan", n, n, [&](auto& c, Part in, Part out) { c.scan(in, out, sum); });
       run("exscan", n, n, [&](auto& c, Part in, Part out) { c.exscan(in, out, sum); });
       run("reduce_scatter", whole, n,
           [&](auto& c, Part in, Part out) { c.reduce_scatter(in, out, sum); });
@@ -199,6 +200,8 @@ TEST_CASE("Collectives on random views give what they give on vectors", "[device
       run("alltoall", whole, whole, [&](auto& c, Part in, Part out) { c.alltoall(in, out); });
       run("gatherv", n - 1, whole,
           [&](auto& c, Part in, Part out) { c.gatherv(in, out, counts, offsets, root); });
+      run("allgatherv", n - 1, whole,
+          [&](auto& c, Part in, Part out) { c.allgatherv(in, out, counts, offsets); });
       run("scatterv", whole, n - 1,
           [&](auto& c, Part in, Part out) { c.scatterv(in, counts, offsets, out, root); });
       run("alltoallv", whole, whole, [&](auto& c, Part in, Part out) {
