@@ -32,8 +32,6 @@ class StagingArea {
     if (queue) {
       pooled_ = Array<std::byte>(queue, bytes, memory);
       data_ = pooled_.data();
-      // A pooled block is free in queue order, which says nothing to the host.
-      if (memory == Memory::pinned) queue.wait();
     } else {
       plain_.grow_to(bytes);
       data_ = plain_.data();
