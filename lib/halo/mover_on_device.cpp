@@ -22,13 +22,19 @@ void Mover::copy_fields(const StagingArea& to, const StagingArea& from, std::int
     copy_bytes(queue_, to.at(field, first), from.at(field, first), count * field.entry_bytes);
 }
 
-void Mover::pack_into(StagingArea& block, const NeighbourMessage& message, const Event& last_read) {
+// This and `launch_packing` run inside `begin`, which the program may call again after
+// `OutOfMemory`.
+void Mover::pack_into(StagingArea& block, const NeighbourMessage& message,
+                      const Event& last_read) try {
   queue_.wait(last_read);
   block.reserve(queue_, Memory::device, message.count, round_);
   add_gathers(block, 0, route_->outgoing, message.first, message.count);
+} catch (...) {
+  moves_.clear();
+  throw;
 }
 
-void Mover::launch_packing() {
+void Mover::launch_packing() try {
   Route& route = *route_;
   const auto is_short = [&](const NeighbourMessage& message) {
     return message.is_remote && round_.is_short(message.count);
@@ -58,6 +64,9 @@ void Mover::launch_packing() {
     copy_fields(host_outbox_, device_outbox_, first, count);
   });
   queue_.record(host_gate_);
+} catch (...) {
+  moves_.clear();
+  throw;
 }
 
 void Mover::take_from_device(NeighbourMessage& message, const StagingArea& block,

@@ -79,6 +79,7 @@ void StridedFields::list_elements(Elements& elements, Indices entries,
 }
 
 void StridedFields::load() {
+  moves_.clear();  // An earlier call may have run out of memory.
   for (const auto& [field, stand_in, translation] : active_) {
     Elements& read = translation->read;
     if (!round_.on_device) {

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cassert>
 #include <iterator>
-#include <utility>
 
 #include "runtime/core/queue.hpp"
 #include "runtime/interface/messaging.hpp"
@@ -43,8 +42,8 @@ const ListedMove* MoveBatch::list_on_device(RunQueue& queue) {
 void MoveBatch::submit(RunQueue& handle, const char* name) {
   if (added_.empty()) return;
   Queue& queue = Queue::of(handle, name);
-  const MoveList list{list_on_device(handle), std::ssize(added_), std::exchange(items_, 0)};
-  added_.clear();
+  const MoveList list{list_on_device(handle), std::ssize(added_), items_};
+  clear();
   Launch launch(handle, name, list.items);
   queue.device.backend.move(queue.stream, list);
   launch.finish();

@@ -23,6 +23,11 @@ class WEFT_API MoveBatch {
   void add(const ElementMove& move);
   /// Queues what has been added since the last call, if anything. The queue is always the same.
   void submit(RunQueue& queue, const char* name);
+  /// Forgets what has been added, for a caller that has failed and whose arrays may not last.
+  void clear() noexcept {
+    added_.clear();
+    items_ = 0;
+  }
 
  private:
   struct KeptList {

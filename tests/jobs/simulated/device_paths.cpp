@@ -5,6 +5,9 @@
 #include <functional>
 #include <vector>
 
+#include <weft/exchange.hpp>
+#include <weft/md_view.hpp>
+
 #include "runtime/backends/emulated/test_controls.hpp"
 #include "tests/jobs/device/device_collectives.hpp"
 #include "tests/support/simulation.hpp"
@@ -183,6 +186,35 @@ TEST_CASE("Memory from the vendor's allocator works, from its middle too", "[pat
       world.on(work.queue).broadcast(mine, 1);
       work.expect_filled(mine, 1);
       emulated::free_foreign(device, memory, block);
+    }
+  });
+}
+
+TEST_CASE("A halo that ran out of device memory forgets that call's fields", "[paths]") {
+  Simulation(even_job(1, 1, "emulated")).run([](Comm& world) {
+    Workspace work(world);
+    const int device = world.runner().device();
+    // The packing's allocations fail in turn, for a field without gaps and for one with.
+    for (const std::int64_t step : {1, 2}) {
+      for (std::int64_t room_bytes = 0; room_bytes <= 1280; room_bytes += 256) {
+        Exchange halo(world, {{0, {0}, {1}}});
+        const auto begin = [&](Word* words) { halo.begin(MdView(words, 2, step).slice(all, 0)); };
+        void* const block = emulated::allocate_foreign(device, Memory::unified, path_bytes);
+        const std::int64_t used_bytes = world.runner().stats().device.active_bytes;
+        work.queue.wait();
+        world.runner().trim();
+        emulated::cap_memory(device, Memory::device, used_bytes + room_bytes);
+        EXPECT_THROWS(OutOfMemory, begin(static_cast<Word*>(block) + path_words / 2), "device");
+        emulated::cap_memory(device, Memory::device, -1);
+        // Like `cudaFree`, this lets the device run dry. A later kernel on the field faults.
+        emulated::clear_fault(device);
+        emulated::free_foreign(device, Memory::unified, block);
+
+        Array<Word> field(work.queue, Words{7, 8, 9, 10}, Memory::device);
+        begin(field.data());
+        halo.end();
+        EXPECT_EQ(work.read(field)[step], 7U);
+      }
     }
   });
 }
