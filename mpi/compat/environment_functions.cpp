@@ -79,9 +79,9 @@ void init(MpiCall& call, int* count, char*** words) {
 // freed no longer needs the program's memory.
 void finalize(MpiCall& call) {
   MpiRank& rank = call.rank;
-  // The standard asks only for the first, but Open MPI and MPICH both go on to the world.
-  for (CommObject* comm : {rank.self, rank.world})
-    check_callback(comm->attributes.clear(comm->handle()));
+  check_callback(rank.self->attributes.clear(rank.self->handle()));
+  if (site_clears_world_attributes)
+    check_callback(rank.world->attributes.clear(rank.world->handle()));
   Communicator& everyone =
       MessageAccess::open(Rank::of(rank.endpoint).private_world(), call.origin);
   perform_collective(CollectiveCommunicator::of(everyone), {}, call.origin, nullptr);

@@ -34,6 +34,8 @@ Handle handle_with(std::uintptr_t bits) {
 
 /// The longest send that the site's MPI completes before its receive, within a node.
 inline constexpr std::int64_t site_eager_limit_bytes = 4 << 10;
+/// Whether `MPI_Finalize` deletes the attributes of the world too, which the standard leaves open.
+inline constexpr bool site_clears_world_attributes = OMPI_MAJOR_VERSION < 5;
 
 inline std::int64_t bytes_in_status(const MPI_Status& status) {
   return static_cast<std::int64_t>(status._ucount);
@@ -46,6 +48,7 @@ inline void set_hidden_fields(MPI_Status& status, std::int64_t bytes, bool is_ca
 #else
 
 inline constexpr std::int64_t site_eager_limit_bytes = 16 << 10;
+inline constexpr bool site_clears_world_attributes = true;
 
 inline std::int64_t bytes_in_status(const MPI_Status& status) {
   return std::int64_t{static_cast<std::uint32_t>(status.count_hi_and_cancelled) >> 1} << 32 |

@@ -75,8 +75,11 @@ void identity() {
   std::thread([] { show("folder", fs::current_path().filename(), umask(022)); }).join();
   fs::current_path("..");
   show("executable", fs::read_symlink("/proc/self/exe"), program_invocation_short_name);
-  show("place", std::getenv(SIZE_VARIABLE), std::getenv(LOCAL_RANK_VARIABLE),
-       std::getenv(LOCAL_SIZE_VARIABLE), std::getenv("LD_PRELOAD") == nullptr);
+  // A launcher may number the ranks of a node in any order.
+  int places = 1 << std::atoi(std::getenv(LOCAL_RANK_VARIABLE));
+  MPI_Allreduce(MPI_IN_PLACE, &places, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
+  show("place", std::getenv(SIZE_VARIABLE), places, std::getenv(LOCAL_SIZE_VARIABLE),
+       std::getenv("LD_PRELOAD") == nullptr);
 
   const std::string named_by_id = "id" + std::to_string(getpid());
   std::ofstream(named_by_id) << my_rank();

@@ -11,6 +11,8 @@ from pathlib import Path
 WEFT_EXEC = os.environ["TEST_WEFT_EXEC"]
 MPIEXEC = os.environ["TEST_MPIEXEC"]
 PATIENCE_SECONDS = 120
+# On a machine with no network, Open MPI 5's TCP transport would add complaints to the output.
+os.environ["OMPI_MCA_btl"] = "self,vader"
 
 
 @dataclass
