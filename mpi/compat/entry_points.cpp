@@ -17,11 +17,11 @@ FunctionsByName gather_mpi_functions() {
   using namespace compat;
   FunctionsByName all;
   for (const auto table :
-       {attribute_functions, cartesian_functions, comm_functions, completion_functions,
-        environment_functions, error_functions, fortran_functions, generalised_functions,
-        graph_functions, group_functions, intercomm_functions, message_functions, moving_functions,
-        neighbour_functions, reducing_functions, site_functions, type_functions,
-        window_functions}) {
+       {attribute_functions,   cartesian_functions,   comm_functions,      completion_functions,
+        environment_functions, error_functions,       file_data_functions, file_functions,
+        fortran_functions,     generalised_functions, graph_functions,     group_functions,
+        intercomm_functions,   message_functions,     moving_functions,    neighbour_functions,
+        reducing_functions,    site_functions,        type_functions,      window_functions}) {
     for (const TableEntry& entry : table()) all.emplace(entry.name, entry.function);
   }
   return all;

@@ -28,6 +28,8 @@ FunctionTable comm_functions();
 FunctionTable completion_functions();
 FunctionTable environment_functions();
 FunctionTable error_functions();
+FunctionTable file_data_functions();
+FunctionTable file_functions();
 FunctionTable fortran_functions();
 FunctionTable generalised_functions();
 FunctionTable graph_functions();

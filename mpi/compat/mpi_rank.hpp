@@ -21,6 +21,7 @@ namespace weft::detail {
 
 namespace compat {
 
+struct FileObject;
 struct MessageObject;
 struct RequestObject;
 struct WindowObject;
@@ -38,6 +39,12 @@ struct ErrorHandler {
   ObjectKind kind;  ///< Of the objects that it is for.
   Function* function;
   MPI_Errhandler handle{};
+};
+
+/// A file, or `MPI_FILE_NULL`, which has an error handler too.
+struct FileErrorOwner : ErrorOwner {
+  static constexpr ObjectKind kind = ObjectKind::file;
+  static FileErrorOwner& of(MpiCall& call, MPI_File handle);
 };
 
 /// What `MPI_Add_error_class` or `MPI_Add_error_code` makes.
@@ -87,12 +94,16 @@ class MpiRank {
   compat::HandleTable<compat::GroupObject, MPI_Group, compat::ObjectKind::group> groups;
   compat::HandleTable<compat::UserOperator, MPI_Op, compat::ObjectKind::op> operators;
   compat::HandleTable<compat::WindowObject, MPI_Win, compat::ObjectKind::window> windows;
+  compat::HandleTable<compat::FileObject, MPI_File, compat::ObjectKind::file> files;
   compat::HandleTable<compat::ErrorHandler, MPI_Errhandler, compat::ObjectKind::error_handler>
       error_handlers;
   /// A handler is only a function, so each is made once, and lasts as long as the rank.
   std::list<compat::ErrorHandler> all_error_handlers;
   /// Stands for the communicator of a request that has failed, which may have been its last owner.
   compat::ErrorOwner owner_of_failure;
+  /// Its handler gets the errors of opening and deleting, and is a new file's.
+  compat::FileErrorOwner null_file{
+      {MPI_ERRORS_RETURN, compat::bits_of(handles.to_program(MPI_FILE_NULL))}};
 
   List<compat::CommObject> all_comms;  ///< Also those that have no handle.
   compat::CommObject* world;

@@ -1,4 +1,4 @@
-// The names and hints of communicators and windows.
+// The names and hints of communicators, windows and files.
 
 #pragma once
 

@@ -31,4 +31,18 @@ std::vector<Value> own_allgather(const MpiCall& call, const CommObject& comm, co
   return all;
 }
 
+template <class Value, class Op>
+Value own_reduction(const MpiCall& call, const CommObject& comm, CollectiveKind kind, Value mine,
+                    const Op& op) {
+  Value result{};
+  perform_own(call, comm,
+              {kind, 0, erase(mine, true), erase(result, true), make_reduction<Value>(op)});
+  return result;
+}
+
+template <class Value>
+Value own_maximum(const MpiCall& call, const CommObject& comm, Value mine) {
+  return own_reduction(call, comm, CollectiveKind::allreduce, mine, max);
+}
+
 }  // namespace weft::detail::compat

@@ -39,7 +39,7 @@ struct Receipt {
   void refuse_if_failed(bool is_in_status = false) const {
     if (code() == MPI_SUCCESS) return;
     const int reported = is_in_status ? MPI_ERR_IN_STATUS : code();
-    if (!is_truncated()) refuse(reported, "a generalised request's callback has failed");
+    if (!is_truncated()) refuse(reported, "a file's access, or a request's callback, has failed");
     refuse(reported, "the message from rank {} with tag {} has {} bytes, but the buffer holds {}",
            source, tag, bytes, room_bytes);
   }
@@ -49,7 +49,7 @@ struct Receipt {
   std::int64_t bytes = 0;
   std::int64_t room_bytes = 0;
   bool is_cancelled = false;
-  int callback_code = MPI_SUCCESS;  ///< Of a generalised request.
+  int callback_code = MPI_SUCCESS;  ///< Of a generalised request, or a file's access.
 };
 
 /// Destroys an operation that is done. If it has received a message, `receipt` describes that.

@@ -36,6 +36,8 @@ Handle handle_with(std::uintptr_t bits) {
 inline constexpr std::int64_t site_eager_limit_bytes = 4 << 10;
 /// Whether `MPI_Finalize` deletes the attributes of the world too, which the standard leaves open.
 inline constexpr bool site_clears_world_attributes = OMPI_MAJOR_VERSION < 5;
+/// Whether a file's name may begin with its kind of file system, as in "lustre:/scratch/out".
+inline constexpr bool site_strips_file_system = false;
 
 inline std::int64_t bytes_in_status(const MPI_Status& status) {
   return static_cast<std::int64_t>(status._ucount);
@@ -49,6 +51,7 @@ inline void set_hidden_fields(MPI_Status& status, std::int64_t bytes, bool is_ca
 
 inline constexpr std::int64_t site_eager_limit_bytes = 16 << 10;
 inline constexpr bool site_clears_world_attributes = true;
+inline constexpr bool site_strips_file_system = true;
 
 inline std::int64_t bytes_in_status(const MPI_Status& status) {
   return std::int64_t{static_cast<std::uint32_t>(status.count_hi_and_cancelled) >> 1} << 32 |

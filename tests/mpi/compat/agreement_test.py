@@ -21,6 +21,7 @@ PARTS = tuple(
     ).split()
 )
 SERIALIZED = ("serialized", "environment", "requests")
+FILES = ("files",)
 
 
 def with_variables(command: Sequence[str], *variables: str) -> list[str]:
@@ -68,10 +69,16 @@ class Agreement(unittest.TestCase):
     def test_calls_from_several_threads(self) -> None:
         self.agree([2, 2], parts=SERIALIZED)
 
+    def test_files(self) -> None:
+        self.agree([4], parts=FILES)
+        self.agree([2, 2], parts=FILES)
+        self.agree([1, 3], "WEFT_CHECK=1", parts=FILES)
+        self.assertIn("cannot write full: No space", under_weft_exec((2, 2), FILES).output)
+
     def test_every_function_is_covered(self) -> None:
         implemented = {name for name in run([INSIDE, "list"]).output.split() if name[:4] == "MPI_"}
         covered = {"MPI_Abort"}  # See `Mistakes`.
-        for parts in PARTS, SERIALIZED:
+        for parts in PARTS, SERIALIZED, FILES:
             for name, text in under_weft_exec((2, 2), parts).files.items():
                 covered.update(text.split() if name.startswith("covered-") else [])
         self.assertGreater(len(implemented), 250)

@@ -7,6 +7,7 @@ plain_mpi = executable(
   'plain_datatypes.cpp',
   'plain_environment.cpp',
   'plain_errors.cpp',
+  'plain_files.cpp',
   'plain_messages.cpp',
   'plain_mistakes.cpp',
   'plain_reductions.cpp',
