@@ -90,6 +90,7 @@ lib_units = {
     'job/rank_stack.cpp',
     'job/settings.cpp',
     'job/shape.cpp',
+    'team/guest_team.cpp',
     'team/live_teams.cpp',
     'team/process.cpp',
     'team/workers.cpp',

@@ -17,9 +17,10 @@ command -v mpicxx >/dev/null || build_packages+=(libopenmpi-dev openmpi-bin)
 # shellcheck disable=SC2034
 test_packages=("${build_packages[@]}" clang cmake doxygen git iproute2 valgrind
   libcereal-dev libeigen3-dev libtrilinos-kokkos-dev)
-# weft-exec is tested on Debian's own programs, which would bring Debian's Open MPI with them.
+# weft-exec is tested on Debian's own programs and libraries, which would bring Debian's Open MPI with them.
 if ! command -v mpicxx >/dev/null || dpkg-query -s libopenmpi-dev &>/dev/null; then
-  test_packages+=(gdb gfortran hpcc lammps netpipe-openmpi)
+  test_packages+=(gdb gfortran hpcc lammps netpipe-openmpi
+    hdf5-tools libhdf5-mpi-dev libhypre-dev libpetsc-real-dev)
 fi
 # shellcheck disable=SC2034
 sanitizer_packages=("${build_packages[@]}" clang clang-19 libclang-rt-19-dev libomp-dev)

@@ -24,3 +24,17 @@ foreach name, program : examples
     )
   endforeach
 endforeach
+
+if hypre_dep.found()
+  hypre_example = executable('hypre', 'hypre.cpp', pie: true, dependencies: [weft_dep, hypre_dep])
+  foreach shape : [['1', '4'], ['2', '2']]
+    test(
+      'example hypre at @0@x@1@'.format(shape[0], shape[1]),
+      mpiexec,
+      args: ['-n', shape[0], weft_exec, hypre_example],
+      env: mpi_environment + {'WEFT_THREADS': shape[1]},
+      suite: 'mpi',
+      timeout: 120,
+    )
+  endforeach
+endif

@@ -25,4 +25,12 @@ int run(MPI_Comm processes, const Options& options, const F& body) {
 WEFT_API void with_mpi(const Comm& comm, const std::function<void(MPI_Comm)>& f,
                        CallSite site = CallSite::here());
 
+/// Collective. A new MPI communicator with the ranks of `comm`, in that order, which the caller
+/// frees with `MPI_Comm_free`. Their messages never meet. It needs weft-exec, or one rank in each
+/// process.
+[[nodiscard]] WEFT_API MPI_Comm to_mpi(const Comm& comm, CallSite site = CallSite::here());
+
+/// Collective. The reverse, for an intra-communicator. It needs weft-exec.
+[[nodiscard]] WEFT_API Comm from_mpi(MPI_Comm comm, CallSite site = CallSite::here());
+
 }  // namespace weft

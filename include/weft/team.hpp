@@ -11,6 +11,7 @@ namespace weft {
 
 namespace detail {
 
+class GuestTeam;
 class Process;
 class Rank;
 
@@ -52,9 +53,11 @@ class [[nodiscard]] WEFT_API Attachment {
  private:
   friend class Team;
   explicit Attachment(detail::Rank& rank);
+  explicit Attachment(std::shared_ptr<detail::GuestTeam> guest);
 
-  detail::Rank* rank_;
+  detail::Rank* rank_ = nullptr;
   std::shared_ptr<detail::Process> process_;
+  std::shared_ptr<detail::GuestTeam> guest_;  ///< In place of the others, under weft-exec.
 };
 
 /// The ranks of this process, for programs that enter them many times. Communicators, queues,
@@ -89,9 +92,11 @@ class WEFT_API Team {
  private:
   friend struct detail::MessageAccess;
   explicit Team(std::shared_ptr<detail::Process> process);
+  explicit Team(std::shared_ptr<detail::GuestTeam> guest);
   int run_body(detail::Body body);
 
   std::shared_ptr<detail::Process> process_;
+  std::shared_ptr<detail::GuestTeam> guest_;  ///< In place of that, under weft-exec.
 };
 
 /// Runs `body` once in every rank of a new team. An exception that leaves a rank is printed and
@@ -105,7 +110,8 @@ int run(const F& body) {
   return Team().run(body);
 }
 
-/// The calling rank's world. Throws in a thread that is not a rank.
+/// The calling rank's world. Throws in a thread that is not a rank. Under weft-exec, a program's
+/// main thread is always one, and outside a team's run this is its `MPI_COMM_WORLD`.
 [[nodiscard]] WEFT_API Comm& world();
 
 /// Ends the whole job with this exit code, from any thread. A code that a shell would read as

@@ -4,8 +4,10 @@
 
 #include <weft/comm.hpp>
 
+#include "lib/coll/run/joining.hpp"
 #include "lib/coll/run/splitting.hpp"
 #include "lib/comm/message_access.hpp"
+#include "lib/team/guest_team.hpp"
 
 namespace weft {
 namespace {
@@ -30,11 +32,13 @@ Comm::~Comm() {
 
 int Comm::process_of(int rank) const {
   const WorldRank member = world_rank_in(*this, "process_of", rank);
+  if (detail::ranks_are_programs) return number(member);
   return number(communicator_->endpoint().process().shape().process_of(member));
 }
 
 int Comm::thread_of(int rank) const {
   const WorldRank member = world_rank_in(*this, "thread_of", rank);
+  if (detail::ranks_are_programs) return 0;
   return number(communicator_->endpoint().process().shape().thread_of(member));
 }
 
@@ -54,7 +58,9 @@ Comm Comm::dup(CallSite site) const {
 
 Comm Comm::process_local(CallSite site) const {
   const Call call{"process_local", site};
-  return split_by_process(MessageAccess::open(*this, call), call);
+  Communicator& parent = MessageAccess::open(*this, call);
+  return detail::ranks_are_programs ? communicator_of_one(parent.endpoint())
+                                    : split_by_process(parent, call);
 }
 
 Comm Comm::node_local(CallSite site) const {

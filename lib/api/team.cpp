@@ -6,6 +6,7 @@
 #include "lib/comm/message_access.hpp"
 #include "lib/inspect/crash_report.hpp"
 #include "lib/job/job_end.hpp"
+#include "lib/team/guest_team.hpp"
 #include "lib/team/live_teams.hpp"
 #include "lib/team/process.hpp"
 #include "lib/team/rank.hpp"
@@ -31,10 +32,13 @@ detail::Process& live(const std::shared_ptr<detail::Process>& process, const cha
 }  // namespace
 
 Team::Team(std::shared_ptr<detail::Process> process) : process_(std::move(process)) {}
+Team::Team(std::shared_ptr<detail::GuestTeam> guest) : guest_(std::move(guest)) {}
 Team::Team(Team&&) noexcept = default;
 
 Team& Team::operator=(Team&& other) noexcept {
-  Team(std::move(other)).process_.swap(process_);
+  Team taken(std::move(other));
+  taken.process_.swap(process_);
+  taken.guest_.swap(guest_);
   return *this;
 }
 
@@ -42,15 +46,18 @@ Team::~Team() {
   if (process_) process_->end();
 }
 
-int Team::threads() const { return opened(process_).threads(); }
+int Team::threads() const { return guest_ ? 1 : opened(process_).threads(); }
 
-int Team::run_body(detail::Body body) { return live(process_, "run").run(body); }
+int Team::run_body(detail::Body body) {
+  return guest_ ? guest_->run(body) : live(process_, "run").run(body);
+}
 
 Attachment Team::attach(int thread) {
   if (thread < 0 || thread >= threads()) {
     throw UsageError(
         fmt::format("attach: thread {} is not one from 0 to {}", thread, threads() - 1));
   }
+  if (guest_) return Attachment(guest_);
   return Attachment(live(process_, "attach").rank(detail::ThreadIndex{thread}));
 }
 
@@ -61,13 +68,22 @@ Attachment::Attachment(detail::Rank& rank)
   rank.enter("attach");
 }
 
-Attachment::~Attachment() {
-  if (!process_->has_ended()) rank_->leave();
+Attachment::Attachment(std::shared_ptr<detail::GuestTeam> guest) : guest_(std::move(guest)) {
+  guest_->enter("attach");
 }
 
-Comm& Attachment::world() const { return rank_->world(); }
+Attachment::~Attachment() {
+  if (guest_) {
+    guest_->leave();
+  } else if (!process_->has_ended()) {
+    rank_->leave();
+  }
+}
+
+Comm& Attachment::world() const { return guest_ ? guest_->world() : rank_->world(); }
 
 Comm& world() {
+  if (detail::GuestTeam* guest = detail::GuestTeam::current()) return guest->world();
   detail::Rank* rank = detail::Rank::current();
   if (rank == nullptr) throw UsageError("weft::world: this thread is not a rank");
   return rank->world();

@@ -21,6 +21,7 @@ struct MessageAccess {
     return comm;
   }
   static Team make_team(std::shared_ptr<Process> process) { return Team(std::move(process)); }
+  static Team make_team(std::shared_ptr<GuestTeam> guest) { return Team(std::move(guest)); }
 
   /// Checks the handle and its queue.
   static Communicator& open(const PointToPoint& comm, const Call& call) {

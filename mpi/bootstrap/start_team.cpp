@@ -20,7 +20,9 @@
 #include "lib/team/process.hpp"
 #include "mpi/bootstrap/gpu_awareness.hpp"
 #include "mpi/bootstrap/lifetime.hpp"
+#include "mpi/bootstrap/mixing.hpp"
 #include "mpi/bootstrap/node_survey.hpp"
+#include "mpi/bootstrap/stray_collectives.hpp"
 #include "mpi/bootstrap/thread_level.hpp"
 #include "mpi/transport/serialized_transport.hpp"
 #include "runtime/interface/messaging.hpp"
@@ -96,6 +98,7 @@ int wanted_thread_level(const Options& options) {
 
 Team make_team(MPI_Comm given, const Options& options) {
   using namespace detail;
+  if (program_mpi != nullptr) return make_guest_team(given, options);
   if (Endpoint::current() != nullptr) throw UsageError("a rank cannot start another team");
   const int level = start_mpi(wanted_thread_level(options));
   if (given == MPI_COMM_NULL) throw UsageError("the communicator for the team is MPI_COMM_NULL");
@@ -185,6 +188,7 @@ Team make_team(MPI_Comm given, const Options& options) {
       me.threads > 1 && level < MPI_THREAD_MULTIPLE
           ? std::make_unique<SerializedTransport>(std::move(processes), config)
           : std::make_unique<MpiTransport>(std::move(processes), config);
+  if (settings.check && me.threads > 1) watch_for_stray_collectives();
   finish_team_start();
   return launch_team({std::move(settings), std::move(shape), process, std::move(placement.bindings),
                       placement.oversubscribed, std::move(transport)});

@@ -8,6 +8,8 @@
 
 #include "lib/coll/run/start.hpp"
 #include "lib/comm/message_access.hpp"
+#include "mpi/bootstrap/mixing.hpp"
+#include "mpi/bootstrap/stray_collectives.hpp"
 #include "mpi/transport/mpi_lock.hpp"
 #include "mpi/transport/mpi_transport.hpp"
 
@@ -57,12 +59,26 @@ MpiComm processes_of(Communicator& communicator, MPI_Comm team) {
   return owned;
 }
 
+/// Under weft-exec, each rank is a process to its program.
+void lend_to_every_rank(const ProgramMpi& mpi, const Comm& comm,
+                        const std::function<void(MPI_Comm)>& f, const Call& call) {
+  MPI_Comm lent = mpi.to_mpi(comm, call);
+  try {
+    f(lent);
+  } catch (...) {
+    mpi.free(lent);
+    throw;
+  }
+  mpi.free(lent);
+}
+
 }  // namespace
 }  // namespace detail
 
 void with_mpi(const Comm& comm, const std::function<void(MPI_Comm)>& f, CallSite site) {
   using namespace detail;
   const Call call{"with_mpi", site};
+  if (const ProgramMpi* mpi = program_mpi) return lend_to_every_rank(*mpi, comm, f, call);
   auto& communicator = CollectiveCommunicator::of(MessageAccess::open(comm, call));
   Endpoint& endpoint = communicator.endpoint();
   const auto* transport = dynamic_cast<const MpiTransport*>(&endpoint.process().transport());
@@ -72,6 +88,7 @@ void with_mpi(const Comm& comm, const std::function<void(MPI_Comm)>& f, CallSite
   reserve_processes(comm, endpoint, calls, site);
   std::exception_ptr failure;
   if (calls) {
+    is_in_with_mpi = true;
     try {
       // The other processes may need a message that a sibling is about to send for this rank.
       endpoint.processes().await_outboxes();
@@ -80,6 +97,7 @@ void with_mpi(const Comm& comm, const std::function<void(MPI_Comm)>& f, CallSite
     } catch (...) {
       failure = std::current_exception();
     }
+    is_in_with_mpi = false;
     process_reserved.store(false, std::memory_order_release);
   }
   meet_in_process(communicator, call);

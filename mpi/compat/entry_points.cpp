@@ -5,6 +5,7 @@
 
 #include "lib/coll/run/joining.hpp"
 #include "lib/comm/message_access.hpp"
+#include "mpi/compat/conversions.hpp"
 #include "mpi/compat/fortran_handles.hpp"
 #include "mpi/compat/function_table.hpp"
 
@@ -73,13 +74,17 @@ MpiRank& begin_mpi_rank(Comm& world, HandleCopies handles) {
   // The site's errors go to the rank's own handlers.
   for (MPI_Comm comm : {MPI_COMM_WORLD, MPI_COMM_SELF})
     compat::ask_site(PMPI_Comm_set_errhandler, comm, MPI_ERRORS_RETURN);
+  compat::open_api_to_programs();
   compat::calling_rank = new MpiRank(world, std::move(handles));
   return *compat::calling_rank;
 }
 
 void join_mpi_rank(MpiRank& rank) { compat::calling_rank = &rank; }
 
-MpiPhase mpi_phase(const MpiRank& rank) { return rank.phase; }
+MpiPhase mpi_phase(const MpiRank& rank) {
+  const MpiPhase phase = rank.phase;
+  return phase == MpiPhase::initialized && rank.is_started_by_weft ? MpiPhase::before_init : phase;
+}
 
 void end_mpi_rank(MpiRank& rank) {
   compat::calling_rank = nullptr;

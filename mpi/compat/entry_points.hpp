@@ -77,7 +77,7 @@ void join_mpi_rank(MpiRank& rank);
 
 enum class MpiPhase { before_init, initialized, finalized };
 
-/// How far the program has come. Any thread of the rank may ask.
+/// How far the program has come by its own calls. Any thread of the rank may ask.
 MpiPhase mpi_phase(const MpiRank& rank);
 
 /// Called on the rank's own thread after the program's exit handlers and destructors, unless the

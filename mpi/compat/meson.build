@@ -5,6 +5,7 @@ compat_lib = static_library(
   'cartesian_functions.cpp',
   'comm_functions.cpp',
   'completion_functions.cpp',
+  'conversions.cpp',
   'entry_points.cpp',
   'environment_functions.cpp',
   'error_functions.cpp',

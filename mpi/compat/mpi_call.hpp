@@ -72,6 +72,8 @@ class MpiCall {
   MpiCall(const char* name, const void* return_address)
       : origin(name, site_of_code(fortran_caller != nullptr ? fortran_caller : return_address)),
         rank(rank_of_thread(origin)) {}
+  /// For a call of Weft's own API.
+  explicit MpiCall(const Call& call) : origin(call), rank(rank_of_thread(origin)) {}
 
   [[nodiscard]] Endpoint& endpoint() const { return rank.endpoint; }
   [[nodiscard]] Pool& pool() const { return rank.endpoint.pool(); }

@@ -83,6 +83,7 @@ class MpiRank {
   std::atomic<MpiPhase> phase{MpiPhase::before_init};
   /// MPI is initialised, and nothing has to be done as a call begins and ends.
   std::atomic<bool> calls_are_plain{false};
+  bool is_started_by_weft = false;  ///< If so, the program need not finalise MPI.
   int thread_level = MPI_THREAD_SINGLE;
   std::thread::id main_thread;
   /// The thread inside MPI. It is kept only at `MPI_THREAD_SERIALIZED`.

@@ -27,6 +27,7 @@ loader_lib = static_library(
   'stream_calls.cpp',
   'thread_calls.cpp',
   'traps.cpp',
+  'weft_libraries.cpp',
   # A fortified `siglongjmp` refuses to leave a signal stack, and overloads hide functions' types.
   cpp_args: '-U_FORTIFY_SOURCE',
   dependencies: lib_dependencies + mpi_dep,

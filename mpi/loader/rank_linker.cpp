@@ -13,6 +13,7 @@
 
 #include "mpi/loader/sentinels.hpp"
 #include "mpi/loader/traps.hpp"
+#include "mpi/loader/weft_libraries.hpp"
 
 namespace weft::detail {
 namespace {
@@ -68,6 +69,7 @@ RankLinker::RankLinker(LibrarySearch& search) : search_(search) {
   }
   if (c_library_ == nullptr)
     throw UsageError(fmt::format("{} is not linked to the C library", root.file.path()));
+  check_common_heap(program_);
 }
 
 LoadedObject* RankLinker::named(std::string_view name) {
@@ -83,7 +85,8 @@ LoadedObject* RankLinker::loaded_from(const ElfFile& file) {
   return found == objects_.end() ? nullptr : &*found;
 }
 
-LoadedObject& RankLinker::add(const ElfFile& file, std::string_view name) {
+LoadedObject& RankLinker::add(const ElfFile& wanted, std::string_view name) {
+  const ElfFile& file = file_in_place_of(wanted, search_);
   LoadedObject* object = loaded_from(file);
   if (object == nullptr) {
     object = &objects_.emplace_back(file);
@@ -190,6 +193,7 @@ LoadedObject& RankLinker::load_plugin(const ElfFile& file, std::string_view name
     LoadedObject& plugin = add(file, name);
     plugin.prefers_own_scope = (flags & RTLD_DEEPBIND) != 0;
     add_dependencies(plugin);
+    check_common_heap(scope_of(plugin));
     if (!tls_.fits()) {
       stop_job(
           fmt::format("opened {}, and its plug-ins need more than {} KiB of thread-local "

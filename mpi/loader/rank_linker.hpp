@@ -49,7 +49,7 @@ class RankLinker {
  private:
   LoadedObject* named(std::string_view name);
   LoadedObject* loaded_from(const ElfFile& file);
-  LoadedObject& add(const ElfFile& file, std::string_view name);
+  LoadedObject& add(const ElfFile& wanted, std::string_view name);
   void add_dependencies(LoadedObject& root);
   LoadedObject& load_plugin(const ElfFile& file, std::string_view name, int flags);
   void link(LoadedObject& root, bool lazy);

@@ -10,6 +10,7 @@
 #include "mpi/loader/replacements.hpp"
 #include "mpi/loader/static_tls.hpp"
 #include "mpi/loader/traps.hpp"
+#include "mpi/loader/weft_libraries.hpp"
 
 namespace weft::detail {
 namespace {
@@ -106,6 +107,9 @@ void* address_for_program(const Definition& definition) {
       if (void* const function = find_replacement(name)) return function;
       break;
     case LibraryRole::own:
+      if (void* const function = exception_state_function(definition.object->file, name))
+        return function;
+      break;
     case LibraryRole::shared:
       break;
   }

@@ -61,7 +61,8 @@ LibraryRole role_of(const ElfFile& file) {
   if (is_named(file, {"libucm.so", "libucp.so", "libucs.so", "libuct.so", "libfabric.so"}))
     return LibraryRole::shared;
   if (is_named(file, {"libopen-pal", "libopen-rte", "libpmix", "libcuda.so", "libnvidia-",
-                      "libamdhip64", "libhsa-runtime64", "libze_loader", "libOpenCL"})) {
+                      "libamdhip64", "libhsa-runtime64", "libze_loader", "libOpenCL",
+                      "libweft-exec.so", "libweft-runtime.so"})) {
     return LibraryRole::shared;
   }
 

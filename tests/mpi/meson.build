@@ -15,8 +15,21 @@ test(
   depends: fake_ucx,
 )
 
-if is_variable('weft_exec')
+hypre_dep = dependency('', required: false)
+test_libraries = get_option('test_libraries').require(
+  exec_lacks == '',
+  error_message: 'weft-exec needs ' + exec_lacks,
+)
+if exec_lacks == ''
+  exec_environment = mpi_environment + {
+    'TEST_WEFT_EXEC': weft_exec.full_path(),
+    'TEST_MPIEXEC': mpiexec.full_path(),
+    'PYTHONPATH': meson.current_source_dir() / 'loader',
+    'PYTHONDONTWRITEBYTECODE': '1',
+  }
   subdir('compat')
   subdir('fortran')
+  subdir('libraries')
   subdir('loader')
+  subdir('mixing')
 endif
