@@ -46,8 +46,9 @@ weft_internal_dep = declare_dependency(
 # The first need of weft-exec that this build does not meet, if there is one.
 exec_lacks = ''
 ompi_major = cpp.get_define('OMPI_MAJOR_VERSION', prefix: '#include <mpi.h>', dependencies: mpi_dep)
-if ompi_major not in ['4', '5']
-  exec_lacks = 'Open MPI 4 or 5'
+mpich_version = cpp.get_define('MPICH_NUMVERSION', prefix: '#include <mpi.h>', dependencies: mpi_dep)
+if ompi_major not in ['4', '5'] and mpich_version == ''
+  exec_lacks = 'Open MPI 4 or 5, or MPICH'
 elif host_machine.cpu_family() != 'x86_64'
   exec_lacks = 'x86-64'
 elif not cpp.has_header_symbol('unistd.h', '_Fork', args: '-D_GNU_SOURCE')

@@ -7,13 +7,6 @@
 namespace weft::detail::fortran {
 namespace {
 
-template <class Handle>
-std::vector<Handle> handles_for(const int* numbers, int count) {
-  std::vector<Handle> handles(std::max(count, 0));
-  std::transform(numbers, numbers + handles.size(), handles.begin(), Numbering<Handle>::handle);
-  return handles;
-}
-
 /// Gives Fortran the requests as the call has left them, also after an error.
 class RequestArray {
  public:
@@ -71,12 +64,9 @@ int complete_some(int count, int* requests, int* completed, int* indices, MPI_St
   return code;
 }
 
-/// MPI-1's form has plain integers for offsets.
-template <class Offset>
-int create_struct(int count, const int* lengths, const Offset* offsets, const int* types,
+int create_struct(int count, const int* lengths, const MPI_Aint* offsets, const int* types,
                   MPI_Datatype* made) {
-  const std::vector<MPI_Aint> wide(offsets, offsets + std::max(count, 0));
-  return WEFT_C(Type_create_struct)(count, lengths, wide.data(),
+  return WEFT_C(Type_create_struct)(count, lengths, offsets,
                                     handles_for<MPI_Datatype>(types, count).data(), made);
 }
 
@@ -155,8 +145,7 @@ ProcedureTable array_procedures() {
       WEFT_ADAPTED(Testany, test_for_any),
       WEFT_ADAPTED(Waitsome, complete_some<"MPI_Waitsome">),
       WEFT_ADAPTED(Testsome, complete_some<"MPI_Testsome">),
-      WEFT_ADAPTED(Type_create_struct, create_struct<MPI_Aint>),
-      WEFT_ADAPTED_AS(Type_struct, Type_create_struct, create_struct<int>),
+      WEFT_ADAPTED(Type_create_struct, create_struct),
       WEFT_ADAPTED(Type_get_contents, get_contents),
       WEFT_EXCHANGE(Alltoallw, all_peers, int),
       WEFT_EXCHANGE(Ialltoallw, all_peers, int, MPI_Request*),

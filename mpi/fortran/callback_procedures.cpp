@@ -83,11 +83,23 @@ void* stored_for_c(MPI_Aint value) {
   return address;
 }
 
+/// The predefined attributes that C gets as the address of an `int`.
+constexpr std::array integer_keys{MPI_TAG_UB,          MPI_HOST,          MPI_IO,
+                                  MPI_WTIME_IS_GLOBAL, MPI_APPNUM,        MPI_LASTUSEDCODE,
+                                  MPI_UNIVERSE_SIZE,   MPI_WIN_DISP_UNIT, MPI_WIN_CREATE_FLAVOR,
+                                  MPI_WIN_MODEL};
+
+int key_for_c(int key) {
+#ifdef MPICH
+  // Each of its predefined keys is greater by one in Fortran.
+  const int in_c = key - 1;
+  if (std::ranges::count(integer_keys, in_c) > 0 || in_c == MPI_WIN_BASE || in_c == MPI_WIN_SIZE)
+    return in_c;
+#endif
+  return key;
+}
+
 MPI_Aint value_for_fortran(int key, void* attribute) {
-  constexpr std::array integer_keys{MPI_TAG_UB,          MPI_HOST,          MPI_IO,
-                                    MPI_WTIME_IS_GLOBAL, MPI_APPNUM,        MPI_LASTUSEDCODE,
-                                    MPI_UNIVERSE_SIZE,   MPI_WIN_DISP_UNIT, MPI_WIN_CREATE_FLAVOR,
-                                    MPI_WIN_MODEL};
   if (std::ranges::count(integer_keys, key) > 0) return *static_cast<const int*>(attribute);
   if (key == MPI_WIN_SIZE || fortran_rank->attribute_values.contains(attribute))
     return *static_cast<const MPI_Aint*>(attribute);
@@ -136,6 +148,7 @@ struct FortranAttributes {
 
   template <compat::MpiName name>
   static int get(Handle owner, int key, Value* value, int* is_set) {
+    key = key_for_c(key);
     void* attribute = nullptr;
     const int code = reinterpret_cast<int (*)(Handle, int, void**, int*)>(c_address<name>)(
         owner, key, &attribute, is_set);
@@ -149,25 +162,25 @@ struct RequestCallbacks {
   static int query(void* state, MPI_Status* status) {
     auto& self = *static_cast<RequestCallbacks*>(state);
     int code = MPI_SUCCESS;
-    call_back(self.on_query, &self.extra, status, &code);
+    call_back(self.on_query, self.extra, status, &code);
     return code;
   }
 
   static int release(void* state) {
     const std::unique_ptr<RequestCallbacks> self(static_cast<RequestCallbacks*>(state));
     int code = MPI_SUCCESS;
-    call_back(self->on_release, &self->extra, &code);
+    call_back(self->on_release, self->extra, &code);
     return code;
   }
 
   static int cancel(void* state, int is_complete) {
     auto& self = *static_cast<RequestCallbacks*>(state);
     int code = MPI_SUCCESS;
-    call_back(self.on_cancel, &self.extra, &is_complete, &code);
+    call_back(self.on_cancel, self.extra, &is_complete, &code);
     return code;
   }
 
-  static int start(Callback on_query, Callback on_release, Callback on_cancel, MPI_Aint extra,
+  static int start(Callback on_query, Callback on_release, Callback on_cancel, MPI_Aint* extra,
                    MPI_Request* request) {
     return WEFT_C(Grequest_start)(query, release, cancel,
                                   new RequestCallbacks{on_query, on_release, on_cancel, extra},
@@ -177,7 +190,7 @@ struct RequestCallbacks {
   Callback on_query;
   Callback on_release;
   Callback on_cancel;
-  MPI_Aint extra;
+  MPI_Aint* extra;  ///< The program's own variable, which the callbacks may change.
 };
 
 }  // namespace

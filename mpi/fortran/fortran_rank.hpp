@@ -1,7 +1,10 @@
-// All that the loader of `weft-exec` knows of Open MPI's Fortran interface.
+// All that the loader of `weft-exec` knows of MPI's Fortran interface.
 //
 // Open MPI's own bindings read the fields of requests, groups, communicators and operators, so they
 // cannot be run on Weft's. These take their place, and call the C functions of mpi/compat.
+// MPICH's call its C functions, so each rank runs a copy of them. Only the procedures that need
+// more than those functions are replaced: the ones with callbacks or attributes, and those of
+// MPI-1.
 
 #pragma once
 
@@ -21,7 +24,11 @@ void* find_fortran_procedure(std::string_view symbol);
 /// Whether the site's procedure serves as it is, like `MPI_SIZEOF` or `MPI_COMM_DUP_FN`.
 bool needs_no_rank(std::string_view symbol);
 
+/// Whether it names a procedure whose C function is not implemented.
+bool needs_missing_function(std::string_view symbol);
+
 /// Constants such as `MPI_IN_PLACE` are common blocks, which are recognised by their addresses.
+/// These are Open MPI's. MPICH's bindings find their own.
 struct FortranSentinels {
   /// The address of one that the program does not have.
   static inline char absent = 0;

@@ -38,20 +38,37 @@ struct Numbering;
     static Handle handle(int given) { return WEFT_C(kind##_f2c)(given); } \
     static int number(Handle given) { return WEFT_C(kind##_c2f)(given); } \
   }
+WEFT_NUMBERING(MPI_File, File);
+#ifdef OPEN_MPI
 WEFT_NUMBERING(MPI_Comm, Comm);
 WEFT_NUMBERING(MPI_Datatype, Type);
 WEFT_NUMBERING(MPI_Errhandler, Errhandler);
-WEFT_NUMBERING(MPI_File, File);
 WEFT_NUMBERING(MPI_Group, Group);
 WEFT_NUMBERING(MPI_Info, Info);
 WEFT_NUMBERING(MPI_Message, Message);
 WEFT_NUMBERING(MPI_Op, Op);
 WEFT_NUMBERING(MPI_Request, Request);
 WEFT_NUMBERING(MPI_Win, Win);
+#else
+/// MPICH's other handles are the same integers in both languages.
+template <>
+struct Numbering<int> {
+  static int handle(int given) { return given; }
+  static int number(int given) { return given; }
+};
+#endif
 #undef WEFT_NUMBERING
 
+/// A handle that has to be converted.
 template <class T>
-concept AnyHandle = requires { Numbering<T>::handle(0); };
+concept AnyHandle = std::is_pointer_v<T> && requires { Numbering<T>::handle(0); };
+
+template <class Handle>
+std::vector<Handle> handles_for(const int* numbers, int count) {
+  std::vector<Handle> handles(std::max(count, 0));
+  std::transform(numbers, numbers + handles.size(), handles.begin(), Numbering<Handle>::handle);
+  return handles;
+}
 
 /// Lasts for one call from Fortran.
 class FortranCall {
@@ -231,6 +248,7 @@ void* subroutine_for() {
 ProcedureTable array_procedures();
 ProcedureTable callback_procedures();
 ProcedureTable plain_procedures();
+ProcedureTable removed_procedures();
 ProcedureTable special_procedures();
 
 }  // namespace weft::detail::fortran
@@ -248,3 +266,6 @@ ProcedureTable special_procedures();
 #define WEFT_ADAPTED_AS(name, needs, ...) \
   Procedure { #name, subroutine_for<&__VA_ARGS__>(), c_address<"MPI_" #needs> }
 #define WEFT_ADAPTED(name, ...) WEFT_ADAPTED_AS(name, name, __VA_ARGS__)
+/// A row for a procedure that has the parameters of a C function of another name.
+#define WEFT_RENAMED(name, c_name) \
+  Procedure { #name, WEFT_PLAIN(c_name).code, c_address<"MPI_" #c_name> }

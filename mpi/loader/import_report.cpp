@@ -14,15 +14,15 @@ bool is_unimplemented(const Definition& definition, std::string_view name) {
   if (!definition || definition.type() != STT_FUNC) return false;
   const LibraryRole role = definition.object->role;
   // Nothing is loaded, so any address will do for the original.
-  return (role == LibraryRole::site_mpi || role == LibraryRole::other_bindings) &&
-         stand_in_for(name, definition.object) == nullptr;
+  return belongs_to_mpi(role) && stand_in_for(role, name, definition.object) == nullptr;
 }
 
 /// For each function, the names of the files that import it.
 std::map<std::string_view, std::set<std::string>> unimplemented_imports(const SearchList& program) {
   std::map<std::string_view, std::set<std::string>> imports;
   for (const LoadedObject* object : program) {
-    if (!is_copied(object->role)) continue;
+    // MPICH's Fortran library imports every function.
+    if (!is_copied(object->role) || belongs_to_mpi(object->role)) continue;
     for (const std::span<const Elf64_Rela> table : object->file.relocations()) {
       for (const Elf64_Rela& entry : table) {
         const std::size_t index = ELF64_R_SYM(entry.r_info);

@@ -100,7 +100,9 @@ void* address_for_program(const Definition& definition) {
   switch (definition.object->role) {
     case LibraryRole::site_mpi:
     case LibraryRole::other_bindings:
-      if (void* const function = stand_in_for(name, place)) return function;
+    case LibraryRole::copied_bindings:
+      if (void* const function = stand_in_for(definition.object->role, name, place))
+        return function;
       return trap(fmt::format("called {}, which weft-exec does not implement", name));
     case LibraryRole::c_library:
     case LibraryRole::dynamic_linker:

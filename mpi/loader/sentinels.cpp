@@ -17,7 +17,7 @@ void find_common_block(const SearchList& scope, const char* name, void*& address
   }
 }
 
-void point_to_sentinel(LoadedObject& site_mpi, const char* name, void* sentinel) {
+void point_to_sentinel(LoadedObject& site_mpi, std::string_view name, void* sentinel) {
   const Elf64_Sym* const symbol = site_mpi.file.find(SymbolQuery(name));
   if (symbol == nullptr) return;
   void*& own = site_mpi.own_pointers.try_emplace(symbol, *site_mpi.at<void*>(symbol->st_value))
@@ -42,6 +42,13 @@ void find_sentinels(const SearchList& scope, FortranSentinels& sentinels) {
     point_to_sentinel(**site_mpi, name, sentinels.status_ignore);
   for (const char* name : {"MPI_F_STATUSES_IGNORE", "MPI_F08_STATUSES_IGNORE"})
     point_to_sentinel(**site_mpi, name, sentinels.statuses_ignore);
+
+  // MPICH's bindings set the pointers of mpif.h themselves, but not those of `mpi_f08`.
+  for (const char* name : {"STATUS_IGNORE", "STATUSES_IGNORE"}) {
+    const std::string variable = fmt::format("MPIR_F08_MPI_{}_OBJ", name);
+    if (const Definition found = look_up(scope, SymbolQuery(variable)))
+      point_to_sentinel(**site_mpi, fmt::format("MPI_F08_{}", name), found.place());
+  }
 }
 
 }  // namespace weft::detail

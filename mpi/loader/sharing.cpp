@@ -40,6 +40,7 @@ LibraryRole role_of(const ElfFile& file) {
 
   if (is_named(file, {"libmpi_mpifh", "libmpi_usempi", "liboshmem"}))
     return LibraryRole::other_bindings;
+  if (is_named(file, {"libmpifort", "libmpichfort"})) return LibraryRole::copied_bindings;
   if (file.find(SymbolQuery("PMPI_Init")) != nullptr) {
     if (is_same_file(path, site_mpi)) return LibraryRole::site_mpi;
     throw UsageError(
@@ -77,7 +78,11 @@ LibraryRole role_of(const ElfFile& file) {
   return LibraryRole::own;
 }
 
-void* stand_in_for(std::string_view name, void* original) {
+void* stand_in_for(LibraryRole role, std::string_view name, void* original) {
+  if (role == LibraryRole::copied_bindings) {
+    if (void* const procedure = find_fortran_procedure(name)) return procedure;
+    return needs_missing_function(name) ? nullptr : original;
+  }
   // The first are C's predefined callbacks, such as `MPI_COMM_DUP_FN`, which only copy an argument.
   if (name.starts_with("OMPI_C_MPI_") || name == "MPIR_Dup_fn" || needs_no_rank(name))
     return original;

@@ -17,5 +17,8 @@ extern "C" void wait_in_c_(MPI_Fint* request, MPI_Fint* status, int* is_ignored)
   MPI_Wait(&handle, &result);
   *request = MPI_Request_c2f(handle);
   *is_ignored = status == MPI_F_STATUS_IGNORE ? 1 : 0;
+#ifdef MPICH
+  if (static_cast<void*>(status) == MPI_F08_STATUS_IGNORE) *is_ignored = 1;
+#endif
   if (*is_ignored == 0) MPI_Status_c2f(&result, status);
 }

@@ -134,6 +134,7 @@ contains
     call MPI_Send(rank, 1, MPI_INTEGER, 99, 0, comm, code)
     call MPI_Comm_call_errhandler(comm, MPI_ERR_OTHER IERROR)
     call MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN IERROR)
+    call MPI_Send(rank, 1, MPI_INTEGER, 99, 0, comm, code)
     call MPI_Comm_get_errhandler(comm, handler IERROR)
     text = repeat('x', len(text))
     call MPI_Error_string(MPI_ERR_TAG, text, length IERROR)
@@ -210,8 +211,11 @@ contains
     fraction = rank / 4d0
     call MPI_Bcast(MPI_BOTTOM, 1, both, 3, MPI_COMM_WORLD IERROR)
     call MPI_Type_get_contents(both, 3, 2, 2, integers, addresses, parts IERROR)
-    call MPI_Sizeof(fraction, bytes IERROR)
-    print line, rank, 'bottom', whole, fraction, integers, parts(2) == MPI_DOUBLE_PRECISION, bytes
+#if BINDING != 77
+    call MPI_Sizeof(whole, bytes IERROR)
+    print line, rank, 'size', bytes
+#endif
+    print line, rank, 'bottom', whole, fraction, integers, parts(2) == MPI_DOUBLE_PRECISION
 
     ! The ranks of a process take over the numbers of the types that the others have freed.
     sent = [(10 * rank + round, round=1, 8)]

@@ -33,6 +33,8 @@ def built(name: str, binding: str) -> str:
     options = [f"-DBINDING={BINDINGS[binding]}", "-g", "-ffree-line-length-none"]
     # mpif.h declares no interfaces, so gfortran sees buffers of several types for one argument.
     options += ["-fallow-argument-mismatch", "-w", "-Wl,-z,execstack"]
+    # MPICH raises floating-point flags as it starts, which STOP would report for each process.
+    options += ["-ffpe-summary=none"]
     options += [str(C_ROUTINES), f"-Wl,-rpath,{C_ROUTINES.parent}"]
     return compile_program(SOURCES / f"{name}.F90", f"{name}{BINDINGS[binding]}", *options)
 
@@ -61,6 +63,17 @@ class Fortran(ExecTest):
                 self.assertEqual(seen.count("done T T"), 4)
                 self.assertEqual(unimplemented(built("calls", binding)), set())
 
+    def test_files_topologies_and_windows(self) -> None:
+        for binding in BINDINGS:
+            with self.subTest(binding):
+                seen = self.agree(SHAPES, built("objects", binding))
+                self.assertEqual(output_files(seen), {"output": "abefcdghijmnklop"})
+                self.assertIn("1 ring 2 2 F 10 22", seen.output)
+                self.assertIn("0 two groups T 3 12 9 3", seen.output)
+                self.assertIn("3 window 100 8 4", seen.output)
+                self.assertIn("1 generalised 6 -6 9", seen.output)
+                self.assertEqual(unimplemented(built("objects", binding)), set())
+
     def test_error_stop_ends_the_job(self) -> None:
         seen = run(threaded([2, 2], built("stencil", "mpi"), "1"), "fail\n")
         self.assertEqual(seen.code, 7, seen.output)
@@ -70,6 +83,9 @@ class Fortran(ExecTest):
     def test_a_hang_report_names_the_fortran_call(self) -> None:
         program = built("stencil", "mpi_f08")
         seen = run(["env", "WEFT_TIMEOUT=1", *threaded([2], program, "1")], "hang\n")
+        if "libmpifort" in run(["ldd", program]).output:
+            self.assertIn("MPI_Recv at libmpifort", seen.output)
+            return
         place = re.search(r"MPI_Recv.* at stencil2008\+(\w+)", seen.output)
         assert place is not None, seen.output
         line = re.search(r"stencil.F90:(\d+)", run(["addr2line", "-e", program, place[1]]).output)
