@@ -33,12 +33,12 @@ int errno_of_any(const MpiCall& call, const FileObject& file, bool takes_step, S
   return own_maximum(call, *file.comm, takes_step ? errno_of(step) : 0);
 }
 
-std::string path_in(std::string_view name) {
-  for (const std::string_view system : {"ufs:", "nfs:", "lustre:", "gpfs:", "xfs:", "panfs:"}) {
-    if (site_strips_file_system && strncasecmp(name.data(), system.data(), system.size()) == 0)
-      return std::string(name.substr(system.size()));
+const char* path_in(const char* name) {
+  for (const char* system : {"ufs:", "nfs:", "lustre:", "gpfs:", "xfs:", "panfs:"}) {
+    const std::size_t length = std::strlen(system);
+    if (site_strips_file_system && strncasecmp(name, system, length) == 0) return name + length;
   }
-  return std::string(name);
+  return name;
 }
 
 int open_flags_of(int mode) {
@@ -127,7 +127,7 @@ void file_close(MpiCall& call, MPI_File& handle) {
 void file_delete(MpiCall& call, const char* name, MPI_Info /*hints*/) {
   call.owner = &call.rank.null_file;
   if (name == nullptr) refuse(MPI_ERR_ARG, "the name is null");
-  if (const int error = errno_of([&] { checked_system_call(unlink(path_in(name).c_str())); })) {
+  if (const int error = errno_of([&] { checked_system_call(unlink(path_in(name))); })) {
     refuse(error_class_of(error), "cannot delete {}: {}", name,
            std::generic_category().message(error));
   }

@@ -27,6 +27,7 @@ bool is_cxx_library(const ElfFile& file) { return file.text(DT_SONAME).starts_wi
 const ElfFile& file_in_place_of(const ElfFile& file, LibrarySearch& search) {
   const std::string_view name = file.text(DT_SONAME);
   const bool is_runtime = name.starts_with("libweft-runtime.so");
+  // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): the search owns every file.
   if (!is_runtime && !name.starts_with("libweft.so")) return file;
   // weft-exec's library has all that libweft has.
   const void* const code = is_runtime ? reinterpret_cast<const void*>(&copy_on_host)
