@@ -152,7 +152,7 @@ Operation* ProcessLinks::send_eager(WorldRank to, const Header& header, const st
   }
   ++counts_.packets_sent;
   if (request == TransportRequest::none) return nullptr;
-  return await_sending(request, copied, {full.envelope.context, to, full.envelope.tag});
+  return await_sending(request, copied, awaited, {full.envelope.context, to, full.envelope.tag});
 }
 
 // MPI may need more calls to deliver a long packet, so its sender must get the transport request.
@@ -169,9 +169,11 @@ void ProcessLinks::renew_packet(std::int64_t bytes) {
   packet_ = PooledBytes(endpoint_.pool(), bytes);
 }
 
-// A send is not complete while the transport still needs calls to take its data.
-Operation* ProcessLinks::await_sending(TransportRequest request, bool uses_packet, Envelope to) {
-  if (transport_.test(request)) return nullptr;
+// A send is not complete while the transport still needs calls to take its data. MPI receives in a
+// test, which would hold up the rank's next sends, so only a sender that waits tests at once.
+Operation* ProcessLinks::await_sending(TransportRequest request, bool uses_packet, Awaited awaited,
+                                       Envelope to) {
+  if (awaited == Awaited::now && transport_.test(request)) return nullptr;
   Operation& send = new_operation(endpoint_, Operation::Type::send);
   send.envelope = to;
   finish_sending(hold(request), uses_packet ? std::move(packet_) : PooledBytes(), &send).detach();
@@ -181,6 +183,7 @@ Operation* ProcessLinks::await_sending(TransportRequest request, bool uses_packe
 Task ProcessLinks::finish_sending(TransportRequest request, [[maybe_unused]] PooledBytes packet,
                                   Operation* send) {
   std::optional<TransportRequest> pending = request;
+  if (send != nullptr) co_await scheduler_.next_pass();
   co_await finished(pending);
   if (send != nullptr) complete(*send);
 }

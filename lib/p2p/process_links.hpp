@@ -141,7 +141,7 @@ class ProcessLinks {
                                               std::span<const std::byte> bytes, bool attended);
   [[gnu::noinline]] void renew_packet(std::int64_t bytes);
   [[gnu::noinline]] Operation* await_sending(TransportRequest request, bool uses_packet,
-                                             Envelope to);
+                                             Awaited awaited, Envelope to);
   Task finish_sending(TransportRequest request, PooledBytes packet, Operation* send);
   void add_to_batch(const Peer& peer, const Header& header, const void* payload);
   [[gnu::noinline]] void flush_batch();

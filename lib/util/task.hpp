@@ -76,6 +76,11 @@ class Scheduler {
     return Awaiter(*this, condition);
   }
 
+  /// `co_await next_pass()` continues when the task is next checked.
+  [[nodiscard]] auto next_pass() {
+    return until([asked = false]() mutable { return std::exchange(asked, true); });
+  }
+
   /// Reports the exception being handled and ends the job. Other ranks depend on a task, so no
   /// caller could recover from its failure.
   [[noreturn]] virtual void fail_with_current_exception() noexcept = 0;
