@@ -9,6 +9,8 @@ namespace {
 // A slot with a block for each other rank is a table of where the blocks end, and then the blocks.
 using BlockEnd = std::uint16_t;
 
+constexpr std::int64_t most_prefetched_bytes = 1024;
+
 std::int64_t table_bytes(const Collective& c) { return c.size() * std::int64_t{sizeof(BlockEnd)}; }
 
 /// Copies the input's blocks into a slot, or exposes them if they do not fit. Returns whether they
@@ -39,7 +41,13 @@ bool is_exposed(const Collective& c, int rank) { return c.slot(rank).form == Slo
 /// This rank's block of what another has given to `publish_blocks`.
 std::span<const std::byte> block_from(const Collective& c, int rank) {
   if (is_exposed(c, rank)) return c.exposed_by(rank).input.block(c.me());
-  const std::byte* data = c.slot(rank).data();
+  const Slot& slot = c.slot(rank);
+  const std::byte* data = slot.data();
+  // Otherwise the block's lines would not be asked for until the table's had come.
+  if (slot.bytes <= most_prefetched_bytes) {
+    for (std::int64_t offset = cache_line_bytes; offset < slot.bytes; offset += cache_line_bytes)
+      __builtin_prefetch(data + offset);
+  }
   const auto end_of = [&](int block) {
     return read_unaligned<BlockEnd>(data + block * sizeof(BlockEnd));
   };
