@@ -70,7 +70,7 @@ Measured measure(const Row& row, Participant& participant, Turns* turns, Schedul
   };
   std::vector<TimedLoop> loops;
   for (const Contender& contender : row.contenders) {
-    TimedLoop& in_turn = loops.emplace_back();
+    TimedLoop& timed = loops.emplace_back();
     const Players players = contender.players;
     if (!participant.is_among(players)) continue;
 
@@ -78,7 +78,7 @@ Measured measure(const Row& row, Participant& participant, Turns* turns, Schedul
     TimedLoop loop = prepare_loop(row, contender, participant);
     if (players == Players::ranks) participant.world->barrier();
     if (players == Players::processes) MPI_Barrier(MPI_COMM_WORLD);
-    in_turn = [&, players, loop = std::move(loop)](std::int64_t iterations) {
+    timed = [&, players, loop = std::move(loop)](std::int64_t iterations) {
       begin_turn(players);
       return loop(iterations);
     };
