@@ -108,7 +108,7 @@ TEST_CASE("all of a team goes to its rank's CPUs, and comes back") {
   const OpenMpSurvey survey = survey_openmp();
   const Binding binding{.cpus = {survey.cpus.back()}, .team_size = 3, .openmp = survey.runtimes};
   const auto team_in_rank = [&] {
-    const BindingScope binding(binding);
+    const BindingScope bound(binding);
     return team_bindings();
   };
   const std::vector<Cpus> before = team_bindings(3);
@@ -131,7 +131,7 @@ TEST_CASE("a child forked after a rank that used no OpenMP can use it") {
   int status = -1;
   std::thread([&] {
     {
-      const BindingScope binding(binding);
+      const BindingScope bound(binding);
     }
     const pid_t child = fork();
     if (child == 0) {
