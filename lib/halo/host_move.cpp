@@ -1,6 +1,8 @@
 #include "lib/halo/host_move.hpp"
 
+#include <algorithm>
 #include <cstring>
+#include <iterator>
 #include <type_traits>
 #include <utility>
 
@@ -93,11 +95,13 @@ HostMove::HostMove(const std::int64_t* to_indices, const std::int64_t* from_indi
       if (to_step != 1 || from_step != 1) ++stretches_;
       Run& run = runs_.back();
       if (run.count == 1 || (run.to_step == to_step && run.from_step == from_step)) {
-        run = {run.to, run.from, run.count + 1, to_step, from_step};
+        ++run.count;
+        run.to_step = to_step;
+        run.from_step = from_step;
         continue;
       }
     }
-    runs_.push_back({to, from, 1, 1, 1});
+    runs_.push_back({.to = to, .from = from, .count = 1, .to_step = 1, .from_step = 1, .first = i});
   }
   constexpr std::int64_t shortest_useful_run = 6;
   if (std::ssize(runs_) * shortest_useful_run > count) runs_.clear();
@@ -126,17 +130,17 @@ void HostMove::join_rows() {
 }
 
 template <class Size, class Move>
-void HostMove::visit(std::byte* to, const std::byte* from, Size entry_bytes, Move move) const {
+void HostMove::visit(std::byte* to, const std::byte* from, Size entry_bytes, Part part,
+                     Move move) const {
   // Members are copied first, since a store through a byte pointer might have changed them.
-  if (runs_.empty()) {
-    const std::int64_t* to_indices = to_indices_;
-    const std::int64_t* from_indices = from_indices_;
-    for (std::int64_t i = 0, count = count_; i < count; ++i) {
-      move(to + index_at(to_indices, i) * entry_bytes,
-           from + index_at(from_indices, i) * entry_bytes, entry_bytes);
-    }
+  const std::int64_t* to_indices = to_indices_;
+  const std::int64_t* from_indices = from_indices_;
+  for (std::int64_t i = part.begin; i < part.end; ++i) {
+    move(to + index_at(to_indices, i) * entry_bytes, from + index_at(from_indices, i) * entry_bytes,
+         entry_bytes);
   }
-  for (const Run run : runs_) {
+  for (const Run& listed : part.runs) {
+    const Run run = listed;
     const auto for_each_row = [&](auto move_row) {
       for (std::int64_t row = 0; row < run.rows; ++row) {
         move_row(to + (run.to + row * run.to_pitch) * entry_bytes,
@@ -164,35 +168,58 @@ void HostMove::visit(std::byte* to, const std::byte* from, Size entry_bytes, Mov
   }
 }
 
+void HostMove::copy(std::byte* to, const std::byte* from, std::int64_t entry_bytes) const {
+  copy(to, from, entry_bytes, whole());
+}
+
+void HostMove::copy_part(std::byte* to, const std::byte* from, std::int64_t entry_bytes,
+                         std::int64_t begin, std::int64_t end) const {
+  if (runs_.empty()) return copy(to, from, entry_bytes, {{}, begin, end});
+  while (begin < end) {
+    // The next piece of a run: some of one row, or whole rows.
+    Run piece = *std::prev(std::ranges::upper_bound(runs_, begin, {}, &Run::first));
+    const std::int64_t row = (begin - piece.first) / piece.count;
+    const std::int64_t column = (begin - piece.first) % piece.count;
+    piece.to += row * piece.to_pitch + column * piece.to_step;
+    piece.from += row * piece.from_pitch + column * piece.from_step;
+    const std::int64_t count = std::min(piece.count - column, end - begin);
+    piece.rows = count == piece.count ? std::min(piece.rows - row, (end - begin) / count) : 1;
+    piece.count = count;
+    copy(to, from, entry_bytes, {{&piece, 1}});
+    begin += piece.rows * count;
+  }
+}
+
 [[gnu::flatten, gnu::noinline]] void HostMove::copy(std::byte* to, const std::byte* from,
-                                                    std::int64_t entry_bytes) const {
+                                                    std::int64_t entry_bytes, Part part) const {
   const Copy move;
   switch (entry_bytes) {
     case 4:
-      return visit(to, from, FixedSize<4>{}, move);
+      return visit(to, from, FixedSize<4>{}, part, move);
     case 8:
-      return visit(to, from, FixedSize<8>{}, move);
+      return visit(to, from, FixedSize<8>{}, part, move);
     case 16:
-      return visit(to, from, FixedSize<16>{}, move);
+      return visit(to, from, FixedSize<16>{}, part, move);
     case 24:
-      return visit(to, from, FixedSize<24>{}, move);
+      return visit(to, from, FixedSize<24>{}, part, move);
     default:
-      return visit(to, from, entry_bytes, move);
+      return visit(to, from, entry_bytes, part, move);
   }
 }
 
 template <class T>
 void HostMove::add_as(std::byte* to, const std::byte* from, std::int64_t entry_bytes) const {
-  visit(to, from, entry_bytes, [](std::byte* target, const std::byte* source, std::int64_t bytes) {
-    for (std::int64_t at = 0; at < bytes; at += std::int64_t{sizeof(T)}) {
-      T total;
-      T term;
-      std::memcpy(&total, target + at, sizeof(T));
-      std::memcpy(&term, source + at, sizeof(T));
-      total = static_cast<T>(total + term);
-      std::memcpy(target + at, &total, sizeof(T));
-    }
-  });
+  visit(to, from, entry_bytes, whole(),
+        [](std::byte* target, const std::byte* source, std::int64_t bytes) {
+          for (std::int64_t at = 0; at < bytes; at += std::int64_t{sizeof(T)}) {
+            T total;
+            T term;
+            std::memcpy(&total, target + at, sizeof(T));
+            std::memcpy(&term, source + at, sizeof(T));
+            total = static_cast<T>(total + term);
+            std::memcpy(target + at, &total, sizeof(T));
+          }
+        });
 }
 
 void HostMove::add(std::byte* to, const std::byte* from, std::int64_t entry_bytes,

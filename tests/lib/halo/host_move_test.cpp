@@ -27,9 +27,21 @@ void check_move(const Indices& to, const Indices& from, std::int64_t entry_bytes
     std::copy_n(&source[from[i] * entry_bytes], entry_bytes, &expected[to[i] * entry_bytes]);
 
   std::vector<std::byte> target(source.size());
-  weft::detail::halo::HostMove(to.data(), from.data(), std::ssize(to))
-      .copy(target.data(), source.data(), entry_bytes);
+  const weft::detail::halo::HostMove move(to.data(), from.data(), std::ssize(to));
+  move.copy(target.data(), source.data(), entry_bytes);
   CHECK((target == expected));
+
+  // Each part must write its own entries, and no others.
+  for (const std::int64_t part : {3, 19}) {
+    std::ranges::fill(target, std::byte{});
+    std::ranges::fill(expected, std::byte{});
+    const std::int64_t begin = std::min(part, move.count());
+    const std::int64_t end = std::max(begin, move.count() - part / 2);
+    for (std::int64_t i = begin; i < end; ++i)
+      std::copy_n(&source[from[i] * entry_bytes], entry_bytes, &expected[to[i] * entry_bytes]);
+    move.copy_part(target.data(), source.data(), entry_bytes, begin, end);
+    CHECK((target == expected));
+  }
 }
 
 }  // namespace
