@@ -46,6 +46,7 @@ lib_units = {
     'p2p/request_watch.cpp',
     'p2p/thread_links.cpp',
     'p2p/wait_for_edges.cpp',
+    'p2p/work_sharing.cpp',
     'shm/doorbell.cpp',
     'shm/ring.cpp',
     'util/pool.cpp',

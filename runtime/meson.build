@@ -9,6 +9,7 @@ weft_runtime_lib = shared_library(
   'backends/emulated/protected_memory.cpp',
   'backends/emulated/test_controls.cpp',
   'backends/host/host_backend.cpp',
+  'backends/shared/shared_backend.cpp',
   'core/algorithms.cpp',
   'core/allocation.cpp',
   'core/builtin_commands.cpp',

@@ -27,7 +27,7 @@ struct BackendInfo {
   std::string unavailable;
 };
 
-/// host, threads, emulated, cuda, hip and sycl. This loads nothing.
+/// host, shared, threads, emulated, cuda, hip and sycl. This loads nothing.
 [[nodiscard]] WEFT_API std::vector<std::string> backend_names();
 
 /// Loads one back end, or "auto". An unknown name throws `UsageError`.

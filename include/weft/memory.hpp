@@ -4,7 +4,7 @@
 
 namespace weft {
 
-/// Where an allocation lives. On `host` and `threads` all four are ordinary memory.
+/// Where an allocation lives. On `host`, `shared` and `threads` all four are ordinary memory.
 enum class Memory : std::uint8_t {
   host,     ///< Pageable. A device's kernels cannot use it.
   pinned,   ///< Page-locked host memory. The host and kernels can use it.

@@ -52,7 +52,7 @@ void launch_reduction(RunQueue& queue, const char* name, const Op& op, const Ter
   Launch launch(queue, name, terms.count);
   launch.uses(terms.body);
   if (launch.target() == Target::cpu) {
-    const int parts = launch.parts(terms.count);
+    const int parts = launch.cpu_reduction_parts(terms.count);
     const auto scratch = parts > 1 ? launch.scratch(parts * bytes, alignof(T)) : ReductionScratch{};
     launch.run_on_cpu(CpuReduction<T, Op, Terms>{{terms, op, parts, scratch, result.data(), false}},
                       parts);

@@ -101,7 +101,7 @@ class WEFT_API RunQueue {
     advise_bytes(detail::data_of(buffer), bytes_of(buffer), advice);
   }
 
-  /// The `cudaStream_t`, `hipStream_t` or `sycl::queue*`. Null on `host` and `threads`.
+  /// The `cudaStream_t`, `hipStream_t` or `sycl::queue*`. Null on `host`, `shared` and `threads`.
   [[nodiscard]] void* native_handle() const;
   [[nodiscard]] const Runner& runner() const;
   /// With `memory` filled in.

@@ -48,6 +48,11 @@ struct Stats {
   std::vector<OperationStats> operations;  ///< In order of name, as are the regions.
   std::vector<OperationStats> regions;
   std::vector<Traffic> traffic;  ///< In order of rank.
+  /// On `shared`: the time in which it ran siblings' kernels, while it waited or after it returned.
+  double help_given_seconds = 0;
+  double help_got_seconds = 0;  ///< And the time in which they ran its own, summed over them.
+  std::string backend;
+  bool oversubscribed = false;  ///< Whether the ranks of its node outnumber their cores.
 };
 
 /// The calling rank's numbers so far. Throws unless `Options::stats` or `Options::trace` is on.

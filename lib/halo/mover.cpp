@@ -4,6 +4,8 @@
 #include <cstring>
 #include <utility>
 
+#include <weft/detail/launch.hpp>
+
 #include "lib/p2p/endpoint.hpp"
 #include "runtime/interface/messaging.hpp"
 
@@ -24,6 +26,16 @@ Mover::Mover(Devices& devices, const Round& round)
       transport_takes_device_memory_(
           devices.endpoint().process().transport().limits().accepts_device_memory) {
   if (is_asynchronous(runner_)) queue_ = make_library_queue(runner_);
+  if (runner_.backend() == "shared") sharing_queue_ = make_library_queue(runner_);
+}
+
+void Mover::copy_with_help(const HostMove& move, std::byte* to, const std::byte* from,
+                           std::int64_t entry_bytes) {
+  Launch launch(sharing_queue_, nullptr, move.count());
+  launch.run_on_cpu([&](std::int64_t begin,
+                        std::int64_t end) { move.copy_part(to, from, entry_bytes, begin, end); },
+                    move.count());
+  launch.finish();
 }
 
 void Mover::start(Route& route, RunQueue* after) {
@@ -66,13 +78,13 @@ StagingArea& Mover::host_inbox() {
   return host_inbox_;
 }
 
-void Mover::pack(const NeighbourMessage& message, std::byte* to) const {
+void Mover::pack(const NeighbourMessage& message, std::byte* to) {
   for (const RoundField& field : round_.fields()) {
     std::byte* block = to + message.count * field.bytes_before;
     if (round_.on_device) {
       copy_entries(block, host_outbox_.at(field, message.first), message, field);
     } else {
-      message.staged.copy(block, field.data, field.entry_bytes);
+      copy(message.staged, block, field.data, field.entry_bytes);
     }
   }
 }
@@ -86,7 +98,7 @@ Buffer Mover::packed(const NeighbourMessage& message, const RoundField& field) {
   if (route_->may_lend && message.staged.is_one_stretch()) {
     return {field.data + route_->outgoing.host[message.first] * field.entry_bytes, bytes};
   }
-  message.staged.copy(block, field.data, field.entry_bytes);
+  copy(message.staged, block, field.data, field.entry_bytes);
   return {block, bytes};
 }
 
@@ -111,7 +123,7 @@ void Mover::landed(NeighbourMessage& message) {
   if (round_.on_device || round_.mode != ExchangeMode::update) return;
   if (!lands_in_place(message)) {
     for (const RoundField& field : round_.fields()) {
-      message.staged.copy(field.data, host_inbox_.at(field, message.first), field.entry_bytes);
+      copy(message.staged, field.data, host_inbox_.at(field, message.first), field.entry_bytes);
     }
   }
   message.arrival = Arrival::settled;
@@ -122,10 +134,10 @@ void Mover::take(NeighbourMessage& message, OfferForm form, const FieldAddresses
   for (std::size_t f = 0; f < round_.count; ++f) {
     const RoundField& field = round_.storage[f];
     if (straight) {
-      (form == OfferForm::fields ? message.pull : message.staged)
-          .copy(field.data, from[f], field.entry_bytes);
+      copy(form == OfferForm::fields ? message.pull : message.staged, field.data, from[f],
+           field.entry_bytes);
     } else if (form == OfferForm::fields) {
-      message.fetch.copy(host_inbox().at(field, message.first), from[f], field.entry_bytes);
+      copy(message.fetch, host_inbox().at(field, message.first), from[f], field.entry_bytes);
     } else {
       copy_entries(host_inbox().at(field, message.first), from[f], message, field);
     }
@@ -149,7 +161,7 @@ void Mover::finish_on_host() {
     for (const NeighbourMessage& message : route.in) {
       if (message.arrival != Arrival::in_host_inbox) continue;
       for (const RoundField& field : round_.fields()) {
-        message.staged.copy(field.data, host_inbox_.at(field, message.first), field.entry_bytes);
+        copy(message.staged, field.data, host_inbox_.at(field, message.first), field.entry_bytes);
       }
     }
     return;
@@ -157,11 +169,11 @@ void Mover::finish_on_host() {
   if (round_.disagreeing_rank != no_rank) return;
   const StagingArea& inbox = host_inbox();
   for (const RoundField& field : round_.fields()) {
-    route.save_own_terms.copy(inbox.at(field, std::ssize(route.incoming.host)), field.data,
-                              field.entry_bytes);
+    copy(route.save_own_terms, inbox.at(field, std::ssize(route.incoming.host)), field.data,
+         field.entry_bytes);
     for (const Layer& layer : route.layers) {
       if (round_.mode == ExchangeMode::sum_shared && &layer == route.layers.data()) {
-        layer.move.copy(field.data, inbox.at(field, 0), field.entry_bytes);
+        copy(layer.move, field.data, inbox.at(field, 0), field.entry_bytes);
       } else {
         layer.move.add(field.data, inbox.at(field, 0), field.entry_bytes, field.scalar);
       }

@@ -52,7 +52,7 @@ class Mover {
   [[nodiscard]] bool host_is_ready();
 
   /// Writes a neighbour message's entries to host memory, field after field.
-  void pack(const NeighbourMessage& message, std::byte* to) const;
+  void pack(const NeighbourMessage& message, std::byte* to);
   /// A long neighbour message's entries of one field, which last to the end of the round.
   [[nodiscard]] Buffer packed(const NeighbourMessage& message, const RoundField& field);
   /// Where a long neighbour message's entries of one field go, before `landed` is called.
@@ -81,6 +81,17 @@ class Mover {
   [[nodiscard]] bool bypasses_host(const NeighbourMessage& message) const {
     return round_.on_device && transport_takes_device_memory_ && !round_.is_short(message.count);
   }
+  /// On the `shared` back end, siblings that wait may take parts of a long copy.
+  void copy(const HostMove& move, std::byte* to, const std::byte* from, std::int64_t entry_bytes) {
+    constexpr std::int64_t least_shared_bytes = 64 << 10;
+    if (sharing_queue_ && move.count() * entry_bytes >= least_shared_bytes) {
+      copy_with_help(move, to, from, entry_bytes);
+    } else {
+      move.copy(to, from, entry_bytes);
+    }
+  }
+  [[gnu::noinline]] void copy_with_help(const HostMove& move, std::byte* to, const std::byte* from,
+                                        std::int64_t entry_bytes);
   void add_gathers(const StagingArea& to, std::int64_t place, IndexList& indices,
                    std::int64_t first, std::int64_t count);
   void copy_fields(const StagingArea& to, const StagingArea& from, std::int64_t first,
@@ -108,6 +119,7 @@ class Mover {
   StagingArea device_outbox_;
   StagingArea device_inbox_;
   MoveBatch moves_;
+  RunQueue sharing_queue_;
   RunQueue queue_;
 };
 

@@ -55,6 +55,15 @@ void Inspector::mark_received(const Envelope& from) {
   if (is_counting()) observer_->mark_arrow(TraceEvent::What::receive, from);
 }
 
+// A rank that has returned is paused, and its help counts all the same.
+void Inspector::mark_help_given(WorldRank owner, Clock::time_point start, Clock::time_point end) {
+  if (observer_) observer_->mark_help_given(owner, nanoseconds_of(start), nanoseconds_of(end));
+}
+
+void Inspector::count_help_got(std::chrono::nanoseconds time) {
+  if (observer_) observer_->count_help_got(time.count());
+}
+
 const Operation* Inspector::find_overlapping_receive(const Buffer& buffer) {
   return checker_ ? checker_->find_overlapping(buffer) : nullptr;
 }

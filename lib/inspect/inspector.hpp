@@ -29,6 +29,8 @@ class Inspector final : public Hooks {
   void count_traffic(WorldRank to, std::int64_t bytes, bool staged) override;
   void mark_sent(const Envelope& to) override;
   void mark_received(const Envelope& from) override;
+  void mark_help_given(WorldRank owner, Clock::time_point start, Clock::time_point end) override;
+  void count_help_got(std::chrono::nanoseconds time) override;
   const Operation* find_overlapping_receive(const Buffer& buffer) override;
   void reserve_buffer(Operation& receive) override;
   void begin_receive(Operation& receive) override;

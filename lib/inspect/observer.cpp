@@ -8,6 +8,8 @@ namespace {
 
 // A loop of polls would fill the trace at once, so those this close together share a slice.
 constexpr std::int64_t longest_gap_between_polls_ns = 2000;
+// The same goes for the chunks that a rank runs for one sibling.
+constexpr std::int64_t longest_gap_between_chunks_ns = 5000;
 
 bool is_poll(std::string_view name) {
   return name == "test" || name == "iprobe" || name == "improbe" || name.starts_with("MPI_Test") ||
@@ -61,6 +63,7 @@ bool Observer::stop() {
 void Observer::begin_call(const char* name) {
   const std::scoped_lock lock(mutex_);
   if (stopped_) return;
+  last_help_ = nullptr;
   if (depth_++ > 0 || !running_) return;
   Entry*& entry = calls_by_address_[name];
   if (entry == nullptr) entry = &calls_[name];
@@ -75,6 +78,7 @@ void Observer::begin_call(const char* name) {
 void Observer::end_call() {
   const std::scoped_lock lock(mutex_);
   if (stopped_) return;
+  last_help_ = nullptr;
   if (--depth_ == 0 && call_.entry != nullptr) finish(std::exchange(call_, {}));
 }
 
@@ -147,6 +151,23 @@ void Observer::end_receive(const Operation& receive) {
   }
 }
 
+void Observer::mark_help_given(WorldRank owner, std::int64_t start_ns, std::int64_t end_ns) {
+  const std::scoped_lock lock(mutex_);
+  if (stopped_) return;
+  help_given_ns_ += end_ns - start_ns;
+  if (last_help_ == nullptr || last_help_->envelope.source != owner ||
+      start_ns - last_help_->end_ns > longest_gap_between_chunks_ns) {
+    last_help_ = timeline_.add(
+        {.what = TraceEvent::What::help, .start_ns = start_ns, .envelope = {{}, owner, 0}});
+  }
+  if (last_help_ != nullptr) last_help_->end_ns = end_ns;
+}
+
+void Observer::count_help_got(std::int64_t nanoseconds) {
+  const std::scoped_lock lock(mutex_);
+  if (!stopped_) help_got_ns_ += nanoseconds;
+}
+
 void Observer::add_launch(const LaunchRecord& record) {
   using What = TraceEvent::What;
   const std::scoped_lock lock(launch_mutex_);
@@ -177,6 +198,10 @@ Stats Observer::stats() const {
   stats.seconds =
       seconds_of(earlier_runs_ns_ + (running_ && !stopped_ ? now_nanoseconds() - resumed_ns_ : 0));
   stats.staged_bytes = staged_bytes_;
+  stats.help_given_seconds = seconds_of(help_given_ns_);
+  stats.help_got_seconds = seconds_of(help_got_ns_);
+  stats.backend = endpoint_.settings().backend;
+  stats.oversubscribed = endpoint_.process().oversubscribed();
   stats.operations = list(calls_);
   stats.regions = list(regions_);
   for (const OperationStats& operation : stats.operations) {

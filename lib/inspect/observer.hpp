@@ -51,6 +51,8 @@ class Observer {
   /// which is the order of matching.
   void begin_receive(const Operation& receive);
   void end_receive(const Operation& receive);
+  void mark_help_given(WorldRank owner, std::int64_t start_ns, std::int64_t end_ns);
+  void count_help_got(std::int64_t nanoseconds);
 
   [[nodiscard]] Stats stats() const;
   [[nodiscard]] const Timeline& timeline() const { return timeline_; }
@@ -95,6 +97,9 @@ class Observer {
   ByName<Tally> regions_;
   std::map<WorldRank, Traffic> traffic_;
   std::int64_t staged_bytes_ = 0;
+  std::int64_t help_given_ns_ = 0;
+  std::int64_t help_got_ns_ = 0;
+  TraceEvent* last_help_ = nullptr;  ///< Null once a call has begun or ended since.
   Timeline timeline_;
 
   mutable std::mutex launch_mutex_;  ///< Guards the two below. No lock is taken under it.

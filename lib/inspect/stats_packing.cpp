@@ -9,7 +9,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(OperationStats, name, calls, sent_bytes, rece
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Traffic, to, messages, bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Stats, rank, process, seconds, waiting_seconds,
                                    bytes_between_threads, bytes_between_processes, staged_bytes,
-                                   dropped_events, operations, regions, traffic)
+                                   dropped_events, operations, regions, traffic, help_given_seconds,
+                                   help_got_seconds, backend, oversubscribed)
 
 }  // namespace weft
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <functional>
 #include <map>
 #include <set>
 
@@ -96,8 +97,9 @@ std::string traffic_line(std::span<const Stats> ranks) {
       size_text(threads + processes), share(threads), share(processes), share(staged));
 }
 
+double work(const Stats& stats) { return stats.seconds - stats.waiting_seconds; }
+
 std::string imbalance_line(std::span<const Stats> ranks) {
-  const auto work = [](const Stats& stats) { return stats.seconds - stats.waiting_seconds; };
   const auto [least, most] =
       std::minmax_element(ranks.begin(), ranks.end(),
                           [&](const Stats& a, const Stats& b) { return work(a) < work(b); });
@@ -107,6 +109,57 @@ std::string imbalance_line(std::span<const Stats> ranks) {
       "  work: least {:.4f} s (rank {}), mean {:.4f} s, most {:.4f} s (rank {}); imbalance "
       "{:.1f}%\n",
       work(*least), least->rank, mean, work(*most), most->rank, percent(work(*most) - mean, mean));
+}
+
+/// A large job shows the ranks that gave or got the most.
+std::string help_section(std::span<const Stats> ranks) {
+  constexpr std::size_t most_rows = 16;
+  const auto total = [](const Stats* stats) {
+    return stats->help_given_seconds + stats->help_got_seconds;
+  };
+  std::vector<const Stats*> shown;
+  for (const Stats& stats : ranks) {
+    if (total(&stats) > 0) shown.push_back(&stats);
+  }
+  if (shown.empty()) return {};
+  const std::size_t hidden = shown.size() - std::min(shown.size(), most_rows);
+  std::ranges::stable_sort(shown, std::greater{}, total);
+  shown.resize(shown.size() - hidden);
+  std::ranges::sort(shown, {}, &Stats::rank);
+
+  std::string text = fmt::format("  {:<26} {:>10} {:>10}\n", "help", "gave s", "got s");
+  for (const Stats* stats : shown) {
+    text += fmt::format("  rank {:<21} {:>10.4f} {:>10.4f}\n", stats->rank,
+                        stats->help_given_seconds, stats->help_got_seconds);
+  }
+  if (hidden > 0) text += fmt::format("  and {} more\n", hidden);
+  return text;
+}
+
+/// With perfect sharing, each rank of a process would work for the mean time of them all.
+std::string sharing_hint(std::span<const Stats> ranks, double run_seconds) {
+  constexpr double least_percent_worth_trying = 10;
+  struct Load {
+    double seconds = 0;
+    int ranks = 0;
+  };
+  std::map<int, Load> processes;
+  double most = 0;
+  for (const Stats& stats : ranks) {
+    if (stats.backend != "host" || stats.oversubscribed) return {};
+    processes[stats.process].seconds += work(stats);
+    ++processes[stats.process].ranks;
+    most = std::max(most, work(stats));
+  }
+  double most_if_shared = 0;
+  for (const auto& [process, load] : processes)
+    most_if_shared = std::max(most_if_shared, load.seconds / load.ranks);
+  const double saving = percent(most - most_if_shared, run_seconds);
+  if (saving < least_percent_worth_trying) return {};
+  return fmt::format(
+      "  hint: if the uneven work is in kernels, WEFT_BACKEND=shared could save up to {:.0f}% of "
+      "the run\n",
+      saving);
 }
 
 }  // namespace
@@ -127,7 +180,8 @@ std::string stats_table(std::span<const Stats> ranks) {
                      ranks.size(), ranks.size() == 1 ? "" : "s", processes.size(),
                      processes.size() == 1 ? "" : "es", longest, percent(waiting, all_seconds)) +
          section(ranks, &Stats::operations, all_seconds) +
-         section(ranks, &Stats::regions, all_seconds) + traffic_line(ranks) + imbalance_line(ranks);
+         section(ranks, &Stats::regions, all_seconds) + help_section(ranks) + traffic_line(ranks) +
+         imbalance_line(ranks) + sharing_hint(ranks, longest);
 }
 
 }  // namespace weft

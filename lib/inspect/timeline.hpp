@@ -42,14 +42,23 @@ class ByName {
 
 /// A slice of a track, or one end of an arrow.
 struct TraceEvent {
-  enum class What : std::uint8_t { nothing, call, region, launch, library_launch, send, receive };
+  enum class What : std::uint8_t {
+    nothing,
+    call,
+    region,
+    launch,
+    library_launch,
+    send,
+    receive,
+    help
+  };
 
   What what = What::nothing;
   std::int64_t start_ns = 0;
   std::int64_t end_ns = 0;
   const std::string* name = nullptr;
   std::int64_t queue = 0;  ///< A launch's.
-  Envelope envelope{};     ///< An arrow's. It names the rank at the other end.
+  Envelope envelope{};  ///< It names the rank at an arrow's other end, or the one that is helped.
 };
 static_assert(sizeof(TraceEvent) <= 56, "the manual gives the size");
 

@@ -37,6 +37,9 @@ class TrackWriter {
     for (const TraceEvent& event : observer.timeline().events()) {
       if (event.what == What::send || event.what == What::receive) {
         write_arrow_end(track, rank, event);
+      } else if (event.what == What::help) {
+        write_slice(track, "help", fmt::format(R"("help rank {}")", number(event.envelope.source)),
+                    event);
       } else if (event.what != What::nothing) {
         write_slice(track, event.what == What::call ? "call" : "region", event);
       }
@@ -82,6 +85,11 @@ class TrackWriter {
   void write_slice(int track, std::string_view category, const TraceEvent& event) {
     std::string& name = quoted_names_[event.name];
     if (name.empty()) name = json_string(*event.name);
+    write_slice(track, category, name, event);
+  }
+
+  void write_slice(int track, std::string_view category, std::string_view name,
+                   const TraceEvent& event) {
     write_event(
         track, fmt::format(R"("ph":"X","cat":"{}","name":{},"ts":{},"dur":{})", category, name,
                            timestamp(event.start_ns), microseconds(event.end_ns - event.start_ns)));

@@ -26,6 +26,9 @@ thread_local Endpoint* current_endpoint = nullptr;
 
 // About 50 microseconds.
 constexpr std::uint64_t polls_before_yielding = 1024;
+// What a chunk of a sibling's kernel counts for. So a rank that keeps helping still comes to
+// `rest`, where it can time out or join a hang report.
+constexpr std::uint64_t polls_per_chunk = 64;
 // On one pass in this many, a rank polls every lane, even if it awaits nothing from them.
 constexpr unsigned passes_per_idle_lane_poll = 128;
 constexpr std::size_t tasks_per_pass = 16;
@@ -77,7 +80,10 @@ void Endpoint::refuse_if_ended(const Call& call) const {
 
 Endpoint* Endpoint::current() { return current_endpoint; }
 
-void Endpoint::forget_current() noexcept { current_endpoint = nullptr; }
+void Endpoint::forget_current() noexcept {
+  current_endpoint = nullptr;
+  set_work_sharer(nullptr);
+}
 
 void Endpoint::enter(const char* call) {
   if (current_endpoint != nullptr) {
@@ -90,6 +96,7 @@ void Endpoint::enter(const char* call) {
         fmt::format("{}: thread {} of the team is already in use", call, number(thread_)));
   }
   current_endpoint = this;
+  set_work_sharer(&work_sharing_);
   hooks_->thread_entered();
   devices_.make_current();
 }
@@ -98,7 +105,7 @@ void Endpoint::leave() noexcept {
   devices_.restore_previous();
   hooks_->thread_leaving();
   flush_write_combining();  // The next thread to be this rank may call MPI with no lock.
-  current_endpoint = nullptr;
+  forget_current();
   entered_.store(false, std::memory_order_release);
 }
 
@@ -149,12 +156,23 @@ void Endpoint::poll(Scan scan) {
   if (!progress(oversubscribed_ ? Scan::all : scan) && oversubscribed_) std::this_thread::yield();
 }
 
+void Endpoint::pause(Idleness& idleness) noexcept {
+  if (idleness.polls == spin_polls_ / 2) idleness.half_spun = Hooks::Clock::now();
+  if (process_.shares_work() && work_sharing_.help(1)) {
+    idleness.has_helped = true;
+    idleness.polls = std::min(idleness.polls + polls_per_chunk, spin_polls_);
+  } else {
+    relax();
+  }
+}
+
 bool Endpoint::rest(Idleness& idleness, FunctionRef<bool()> holds, const Call& call,
                     const ListEdges* list_edges) noexcept try {
   const auto now = std::chrono::steady_clock::now();
+  const bool had_helped = std::exchange(idleness.has_helped, false);
   if (idleness.polls == spin_polls_ + 1) {
     idleness.since = now;
-    if (!process_.oversubscribed() && settings().adapts_to_contention) {
+    if (!had_helped && !process_.oversubscribed() && settings().adapts_to_contention) {
       oversubscribed_ = contention_.note_yield(now, 2 * (now - idleness.half_spun));
       spin_polls_ = oversubscribed_ ? 0 : polls_before_yielding;
       idleness.polls = spin_polls_ + 1;
@@ -180,6 +198,12 @@ bool Endpoint::rest(Idleness& idleness, FunctionRef<bool()> holds, const Call& c
   if (!moved && !held) hooks_->still_waiting(call, list_edges, idleness.first_rest, now);
   if (moved) {
     idleness.polls = 0;
+  } else if (had_helped) {
+    idleness.polls = busy_polls;
+  } else if (!held && !oversubscribed_ && process_.shares_work() &&
+             work_sharing_.help(process_.threads() - 1)) {
+    idleness.polls = busy_polls;
+    idleness.has_helped = true;
   } else if (!held && sleeps) {
     if (current_endpoint != nullptr) stop_if_asked();
     doorbell.sleep(std::min<std::chrono::nanoseconds>(idle / 32, transferring ? 100us : 1000us));

@@ -16,6 +16,7 @@
 #include "lib/p2p/process_state.hpp"
 #include "lib/p2p/rendezvous.hpp"
 #include "lib/p2p/thread_links.hpp"
+#include "lib/p2p/work_sharing.hpp"
 #include "lib/util/function_ref.hpp"
 #include "lib/util/task.hpp"
 
@@ -99,6 +100,7 @@ class alignas(separation_bytes) Endpoint : public Scheduler {
 
   /// Progresses until the condition holds: spinning, then yielding, then sleeping. Only ranks and
   /// their devices can make it hold, and `list_edges(WaitForEdges&)` says which, for a hang report.
+  /// Where it would pause, it runs a chunk of a sibling's kernel if there is one.
   template <class Condition, class Lister>
   void wait_until(const Call& call, Condition holds, Lister list_edges) {
     wait(holds, [&](Idleness& idleness, FunctionRef<bool()> erased) {
@@ -133,6 +135,7 @@ class alignas(separation_bytes) Endpoint : public Scheduler {
   struct Idleness {
     std::uint64_t polls = 0;  ///< Since anything last happened.
     bool has_rested = false;
+    bool has_helped = false;             ///< In the present spin.
     Hooks::Clock::time_point half_spun;  ///< A short wait never reads the clock.
     Hooks::Clock::time_point since;
     Hooks::Clock::time_point first_rest;
@@ -150,13 +153,15 @@ class alignas(separation_bytes) Endpoint : public Scheduler {
         const auto erased = [&] { return static_cast<bool>(holds()); };
         if (rest_once(idleness, &erased)) break;
       } else if (idleness.polls > busy_polls) {
-        if (idleness.polls == spin_polls_ / 2) idleness.half_spun = Hooks::Clock::now();
-        relax();
+        pause(idleness);
       }
     } while (!holds());
     if (idleness.has_rested) note_event();
   }
-  /// Gives up the core once. Returns true if it has seen the condition hold.
+  /// Pauses for a moment, or runs a chunk of a sibling's kernel.
+  [[gnu::noinline]] void pause(Idleness& idleness) noexcept;
+  /// Gives up the core once, unless siblings have work for it. Returns true if it has seen the
+  /// condition hold.
   [[gnu::noinline]] bool rest(Idleness& idleness, FunctionRef<bool()> holds, const Call& call,
                               const ListEdges* list_edges) noexcept;
 
@@ -186,6 +191,7 @@ class alignas(separation_bytes) Endpoint : public Scheduler {
   std::pmr::unordered_map<const Operation*, Request*> watched_requests_{&pool()};
   List<CommunicatorBase> communicators_;
   Contention contention_;
+  WorkSharing work_sharing_{*this};
 };
 
 }  // namespace weft::detail

@@ -36,6 +36,10 @@ class Hooks {
   virtual void mark_sent(const Envelope& to) = 0;
   virtual void mark_received(const Envelope& from) = 0;
 
+  /// The rank has run a chunk of a sibling's kernel, or siblings have run some of its own.
+  virtual void mark_help_given(WorldRank owner, Clock::time_point start, Clock::time_point end) = 0;
+  virtual void count_help_got(std::chrono::nanoseconds time) = 0;
+
   /// The pending receive whose buffer overlaps this one, among those given to `reserve_buffer`.
   [[nodiscard]] virtual const Operation* find_overlapping_receive(const Buffer& buffer) = 0;
   /// These two may mark the receive as `checked`. Then `end_receive` follows when it is destroyed.

@@ -10,7 +10,8 @@ ProcessState::ProcessState(TeamSetup setup)
     : setup_(std::move(setup)),
       siblings_{shape().rank_at(id(), ThreadIndex{0}), shape().threads(id())},
       lane_locks_(transport().limits().lanes),
-      combiners_(transport().limits().lanes) {
+      combiners_(transport().limits().lanes),
+      open_kernels_(threads()) {
   for (LaneLock& lock : lane_locks_) lock.set_shared(threads() > 1);
   for (Combiner& combiner : combiners_) combiner.set_shared(threads() > 1);
   for (int thread = 0; thread < threads(); ++thread)

@@ -8,6 +8,7 @@
 #include "lib/job/binding.hpp"
 #include "lib/job/settings.hpp"
 #include "lib/job/shape.hpp"
+#include "lib/p2p/open_kernel.hpp"
 #include "lib/shm/combiner.hpp"
 #include "lib/shm/lane_lock.hpp"
 #include "lib/shm/mailbox.hpp"
@@ -51,6 +52,15 @@ class ProcessState : public std::enable_shared_from_this<ProcessState> {
   [[nodiscard]] LaneLock& lane_lock(int lane) { return lane_locks_[lane]; }
   [[nodiscard]] Combiner& combiner(int lane) { return combiners_[lane]; }
 
+  [[nodiscard]] OpenKernel& open_kernel(ThreadIndex thread) {
+    return open_kernels_[number(thread)];
+  }
+  /// Until a rank has opened a kernel, no wait looks for one. The flag is written once.
+  void note_open_kernel() {
+    if (!shares_work()) shares_work_.store(true, std::memory_order_relaxed);
+  }
+  [[nodiscard]] bool shares_work() const { return shares_work_.load(std::memory_order_relaxed); }
+
   /// Counts the ranks that sleep, so that a collective need not look at every member's doorbell. A
   /// stale count costs one timed sleep at most.
   void count_sleeper(int change) { sleepers_.fetch_add(change, std::memory_order_relaxed); }
@@ -80,6 +90,8 @@ class ProcessState : public std::enable_shared_from_this<ProcessState> {
   std::vector<std::unique_ptr<Mailbox>> mailboxes_;
   std::vector<LaneLock> lane_locks_;
   std::vector<Combiner> combiners_;
+  std::vector<OpenKernel> open_kernels_;
+  std::atomic<bool> shares_work_{false};
   std::atomic<State> state_{State::live};
   alignas(separation_bytes) std::atomic<int> sleepers_{0};
 };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstring>
 #include <memory>
 #include <utility>
@@ -83,6 +84,15 @@ int Launch::parts(std::int64_t count, int group_size, int resident) const {
   // A group should have a few elements for each item before another is worth its partial result.
   const std::int64_t share = target_ == Target::cpu ? group_size : std::int64_t{4} * group_size;
   return static_cast<int>(std::clamp<std::int64_t>((count - 1) / share + 1, 1, most));
+}
+
+int Launch::cpu_reduction_parts(std::int64_t count) const {
+  if (!queue_->device.traits.shares_work) return parts(count);
+  // A term may take a nanosecond or a second. With about the root of their number, the parts cost
+  // little beside quick terms, and slow ones can still be spread evenly.
+  const auto width = static_cast<int>(std::bit_width(static_cast<std::uint64_t>(count)));
+  return static_cast<int>(
+      std::clamp<std::int64_t>(count, 1, 1 << std::clamp(width / 2 - 2, 5, 10)));
 }
 
 int Launch::group_size_for(std::int64_t item_bytes, std::int64_t alignment) const {

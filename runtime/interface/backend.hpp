@@ -31,6 +31,8 @@ struct BackendTraits {
   Target target = Target::cpu;
   /// If false, commands finish before they return, and the stream and event methods are not called.
   bool asynchronous = true;
+  /// Whether timing decides which threads run a kernel, so that a reduction needs many small parts.
+  bool shares_work = false;
 };
 
 /// Any thread may call any method, with the device that it concerns current (see `DeviceScope`).
@@ -134,7 +136,7 @@ class DeviceScope {
 };
 
 /// Raise it with any change to this header, or to a type that it passes.
-inline constexpr int plugin_interface_version = 5;
+inline constexpr int plugin_interface_version = 6;
 
 }  // namespace weft::detail
 

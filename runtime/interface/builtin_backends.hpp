@@ -8,6 +8,7 @@ namespace weft::detail {
 class Backend;
 
 [[nodiscard]] Backend* create_host_backend();
+[[nodiscard]] Backend* create_shared_backend();
 [[nodiscard]] Backend* create_emulated_backend();
 
 }  // namespace weft::detail

@@ -29,4 +29,41 @@ class FloatingPointMode {
   femode_t mode_{};
 };
 
+/// The calling thread's mode, and the exception flags that it has raised. Unlike `fenv_t`, it takes
+/// only nanoseconds to read.
+struct FloatingPointEnvironment {
+  FloatingPointMode mode;
+  int flags = fetestexcept(FE_ALL_EXCEPT);
+
+  /// Raises flags on the calling thread, and never traps.
+  static void set_flags(int flags) { fesetexcept(flags); }
+};
+
+/// While it lives, the calling thread computes in another's environment. Its own then comes back,
+/// with the flags that it had. Changing a flag is slow, so that is done only where they differ.
+class BorrowedEnvironment {
+ public:
+  explicit BorrowedEnvironment(const FloatingPointEnvironment& lenders)
+      : lenders_flags_(lenders.flags), changes_mode_(own_.mode != lenders.mode) {
+    if (changes_mode_) lenders.mode.apply();
+    if (const int stale = raised_flags()) feclearexcept(stale);
+  }
+  BorrowedEnvironment(const BorrowedEnvironment&) = delete;
+  BorrowedEnvironment& operator=(const BorrowedEnvironment&) = delete;
+  ~BorrowedEnvironment() {
+    if (changes_mode_) own_.mode.apply();
+    const int flags = fetestexcept(FE_ALL_EXCEPT);
+    if (const int foreign = flags & ~own_.flags) feclearexcept(foreign);
+    if (const int lost = own_.flags & ~flags) FloatingPointEnvironment::set_flags(lost);
+  }
+
+  /// Those that the lender lacks.
+  [[nodiscard]] int raised_flags() const { return fetestexcept(FE_ALL_EXCEPT & ~lenders_flags_); }
+
+ private:
+  FloatingPointEnvironment own_;
+  int lenders_flags_;
+  bool changes_mode_;
+};
+
 }  // namespace weft::detail

@@ -25,8 +25,8 @@ struct Location {
 /// Anything else is host memory.
 [[nodiscard]] WEFT_API Location locate(const Runner& runner, const void* pointer);
 
-/// False for `host` and `threads`, where all work has finished when a launch returns, and all
-/// memory is host memory.
+/// False for `host`, `shared` and `threads`, where all work has finished when a launch returns, and
+/// all memory is host memory.
 [[nodiscard]] WEFT_API bool is_asynchronous(const Runner& runner);
 
 /// Makes the runner's device current on this thread. `leave_device` takes the result, and undoes

@@ -27,8 +27,8 @@ namespace weft {
 namespace detail {
 namespace {
 
-constexpr std::array<std::string_view, 6> known_backends = {"host", "threads", "emulated",
-                                                            "cuda", "hip",     "sycl"};
+constexpr std::array<std::string_view, 7> known_backends = {"host", "shared", "threads", "emulated",
+                                                            "cuda", "hip",    "sycl"};
 constexpr std::array<std::string_view, 3> vendor_backends = {"cuda", "hip", "sycl"};
 
 std::atomic<void (*)(int, void*)> before_vendors{nullptr};
@@ -53,6 +53,7 @@ std::size_t index_of_backend(std::string_view name) {
 
 Backend* create_backend(std::string_view name, const RuntimeSettings& settings) {
   if (name == "host") return create_host_backend();
+  if (name == "shared") return create_shared_backend();
   if (name == "emulated") return create_emulated_backend();
   return load_plugin(name, plugin_folders(name, settings.plugin_path), settings.verbose);
 }

@@ -19,9 +19,10 @@ void load_fake(const char* name) {
 }  // namespace
 
 TEST_CASE("an unknown back end or device is refused with the valid ones") {
-  CHECK_THROWS_WITH(weft::Runner("cude"),
-                    ContainsSubstring("\"cude\"") &&
-                        ContainsSubstring("host, threads, emulated, cuda, hip, sycl, auto"));
+  CHECK_THROWS_WITH(
+      weft::Runner("cude"),
+      ContainsSubstring("\"cude\"") &&
+          ContainsSubstring("host, shared, threads, emulated, cuda, hip, sycl, auto"));
   CHECK_THROWS_WITH(weft::Runner("emulated", 4), ContainsSubstring("has 4"));
   CHECK_THROWS_AS(weft::Runner("host", -1), weft::UsageError);
   CHECK_THROWS_AS(weft::Runner({.backend = "host", .cores = -1}), weft::UsageError);

@@ -32,6 +32,21 @@ foreach name : ['host', 'emulated'] + (openmp_dep.found() ? ['threads'] : [])
   )
 endforeach
 
+test(
+  'conformance-shared',
+  executable(
+    'conformance-shared',
+    'conformance/waiting_sibling.cpp',
+    objects: cpu_conformance.extract_all_objects(recursive: false),
+    dependencies: [conformance_dep, simulated_harness_dep],
+    override_options: test_options,
+  ),
+  args: get_option('b_sanitize') == 'none' ? ['*'] : [],
+  env: {'WEFT_TEST_BACKEND': 'shared'},
+  suite: ['runtime', 'shared'],
+  timeout: 180,
+)
+
 conformance_kernels = {}
 foreach name, compiler : kernel_compilers
   conformance_kernels += {

@@ -9,7 +9,7 @@ import sys
 import unittest
 
 MPIEXEC, PROGRAM = sys.argv[1:3]
-BACKENDS = ["host", "threads", "emulated", "cuda", "hip", "sycl"]
+BACKENDS = ["host", "shared", "threads", "emulated", "cuda", "hip", "sycl"]
 
 
 def info(processes: int | None, *arguments: str, **variables: str) -> tuple[int, str]:

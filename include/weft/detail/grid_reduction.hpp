@@ -29,21 +29,22 @@ WEFT_FUNCTION void accumulate(T& total, const Op& op, const Term& term) {
   }
 }
 
-/// Publishes the caller's writes, and tells whether it is the last of `parts` to arrive. The last
-/// one sees the writes of all, and zeroes the counter for the next kernel.
-WEFT_FUNCTION inline bool arrives_last(unsigned& arrivals, std::int64_t parts) {
+/// Publishes the caller's writes, and tells whether its `arriving` parts are the last of `parts`.
+/// The last caller sees the writes of all, and zeroes the counter for the next kernel.
+WEFT_FUNCTION inline bool arrives_last(unsigned& arrivals, std::int64_t parts,
+                                       unsigned arriving = 1) {
 #if defined(WEFT_GPU_PASS)
   __threadfence();
-  const unsigned before = atomicAdd(&arrivals, 1U);
+  const unsigned before = atomicAdd(&arrivals, arriving);
   __threadfence();
 #elif defined(__SYCL_DEVICE_ONLY__)
   sycl::atomic_fence(sycl::memory_order::acq_rel, sycl::memory_scope::device);
-  const unsigned before = atomic_add(arrivals, 1U);
+  const unsigned before = atomic_add(arrivals, arriving);
   sycl::atomic_fence(sycl::memory_order::acq_rel, sycl::memory_scope::device);
 #else
-  const unsigned before = __atomic_fetch_add(&arrivals, 1U, __ATOMIC_ACQ_REL);
+  const unsigned before = __atomic_fetch_add(&arrivals, arriving, __ATOMIC_ACQ_REL);
 #endif
-  if (before + 1 != parts) return false;
+  if (before + arriving != parts) return false;
   arrivals = 0;
   return true;
 }
@@ -91,17 +92,15 @@ struct CpuReduction : ReductionPlan<T, Op, Terms> {
     const std::int64_t share = divide_up(count, this->parts);
     for (std::int64_t part = first_part; part < last_part; ++part) {
       const std::int64_t end = (part + 1) * share < count ? (part + 1) * share : count;
-      T total = fold_range<T>(this->op, this->terms, part * share, end);
-      if (this->parts > 1) {
-        this->partials()[part] = total;
-        if (!arrives_last(this->scratch.header->arrivals, this->parts)) continue;
-        total = this->partials()[0];
-        for (std::int64_t i = 1; i < this->parts; ++i) {
-          accumulate(total, this->op, this->partials()[i]);
-        }
-      }
-      *this->result = total;
+      T* const total = this->parts > 1 ? this->partials() + part : this->result;
+      *total = fold_range<T>(this->op, this->terms, part * share, end);
     }
+    const auto arriving = static_cast<unsigned>(last_part - first_part);
+    if (this->parts == 1 || !arrives_last(this->scratch.header->arrivals, this->parts, arriving))
+      return;
+    T total = this->partials()[0];
+    for (std::int64_t i = 1; i < this->parts; ++i) accumulate(total, this->op, this->partials()[i]);
+    *this->result = total;
   }
 };
 

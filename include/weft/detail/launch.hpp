@@ -16,7 +16,7 @@ namespace weft::detail {
 
 struct Block;
 
-/// Who compiles the kernels of a back end. `host`, `threads` and `emulated` are all `cpu`.
+/// Who compiles the kernels of a back end. All but the vendors' are `cpu`.
 enum class Target : std::uint8_t { cpu, cuda, hip, sycl };
 
 /// A kernel for the CPU back ends, without its type: `task(begin, end)` runs a range of it.
@@ -94,6 +94,8 @@ class WEFT_API Launch {
   /// device is busy. It is at least 1, and the same every time. `resident` is how many of the
   /// groups a compute unit runs at once, or zero if that is unknown.
   [[nodiscard]] int parts(std::int64_t count, int group_size = 1, int resident = 0) const;
+  /// The parts of a reduction on a CPU. They never depend on which threads will run them.
+  [[nodiscard]] int cpu_reduction_parts(std::int64_t count) const;
   /// The largest power of two, up to 256, for which a group has that much local memory an item.
   [[nodiscard]] int group_size_for(std::int64_t item_bytes, std::int64_t alignment) const;
   /// Throws unless the device can run such groups.

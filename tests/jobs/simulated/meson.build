@@ -8,6 +8,7 @@ simulated_tests = executable(
   'overlap.cpp',
   'options_test.cpp',
   'shapes.cpp',
+  'shared_kernels.cpp',
   'team_test.cpp',
   'packet_counts.cpp',
   'transport.cpp',
@@ -26,6 +27,7 @@ foreach name, filter : {
   'patterns': '[patterns]',
   'shapes': '[shapes]',
   'teams and traffic': '[team],[traffic],[transport]',
+  'shared kernels': '[sharing]',
   'overlap': '[overlap]',
   'endings': '[endings]',
   'checking mode': '[checking]',
@@ -42,7 +44,7 @@ test('hang reports', simulated_tests, args: '[hangs]', suite: hangs_suite, timeo
 test('large jobs', simulated_tests, args: '[heavy]', suite: heavy_suite, timeout: 600)
 test('disagreements', simulated_tests, args: '[disagreements]', suite: heavy_suite, timeout: 600)
 
-foreach backend : ['host', 'emulated'] + (openmp_dep.found() ? ['threads'] : [])
+foreach backend : ['host', 'shared', 'emulated'] + (openmp_dep.found() ? ['threads'] : [])
   test(
     'device messages on ' + backend,
     simulated_tests,

@@ -10,13 +10,14 @@ thread_proofs = executable(
   'halo_channel_proof.cpp',
   'ring_proof.cpp',
   'shared_copy_proof.cpp',
+  'shared_range_proof.cpp',
   '../../../lib/shm/doorbell.cpp',
   '../../../lib/shm/ring.cpp',
   dependencies: [checker_dep, catch_main_dep],
   export_dynamic: true,
   override_options: proof_options,
 )
-test('proofs of the rings, the shared copy, the halo channel and the doorbell', thread_proofs, suite: 'proofs', timeout: 300)
+test('proofs of the rings, the shared copy and range, the halo channel and the doorbell', thread_proofs, suite: 'proofs', timeout: 300)
 
 # A program of its own, since it gives the combiner another way to spin.
 combiner_proofs = executable(

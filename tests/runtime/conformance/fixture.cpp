@@ -8,6 +8,7 @@
 namespace conformance {
 
 weft::Runner make_runner(int device) {
+  if (before_each_runner != nullptr) before_each_runner();
   const char* chosen = std::getenv("WEFT_TEST_BACKEND");
   const weft::BackendInfo info = weft::backend_info(chosen != nullptr ? chosen : "host");
   if (info.unavailable.find("found no device") != std::string::npos) {

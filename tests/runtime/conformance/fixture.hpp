@@ -21,6 +21,9 @@ using weft::Memory;
 /// If a vendor's plug-in loads and finds no device, the program ends as skipped.
 weft::Runner make_runner(int device = 0);
 
+/// What `make_runner` calls first, if the program sets it.
+inline void (*before_each_runner)() = nullptr;
+
 /// Seeded, in [least, most].
 std::vector<Index> random_indices(Index count, Index least, Index most);
 /// `first`, `first + step`, and so on.

@@ -1,0 +1,121 @@
+// The steps of `WorkSharing::run_open` and `WorkSharing::run_for`, on the real range.
+
+#include "lib/shm/shared_range.hpp"
+
+#include <array>
+#include <memory>
+#include <utility>
+
+#include "tests/model_checker/properties.hpp"
+
+namespace weft::proof {
+namespace {
+
+enum class RangeSlip : std::uint8_t {
+  none,
+  opens_before_describing,
+  reads_before_taking,
+  leaves_before_running,
+  returns_without_waiting,
+  keeps_every_failure,
+  leaves_before_keeping_its_failure,
+};
+
+/// An owner runs some kernels of one size in a row, so a helper may meet the same word twice.
+struct HelpedKernels {
+  using Chunk = detail::SharedRange::Chunk;
+
+  int kernels;
+  int size;
+  std::array<int, 2> tries;  ///< How often each helper looks for a chunk.
+  bool throws = false;       ///< In every chunk.
+  RangeSlip slip = RangeSlip::none;
+  int helped = 0;  ///< The chunks that helpers have run, in all executions.
+
+  /// All but the range is plain memory.
+  struct Site {
+    detail::SharedRange range;
+    int kernel = 0;
+    int failure = 0;
+    std::array<int, 3> last_kernel_at{};
+  };
+
+  void operator()() {
+    const auto site = std::make_unique<Site>();
+    in_parallel(
+        {[&] { own(*site); }, [&] { help(*site, tries[0]); }, [&] { help(*site, tries[1]); }});
+  }
+
+  /// Returns whether the caller must keep its failure.
+  bool run(Site& site, int kernel, Chunk chunk) const {
+    for (int i = chunk.begin; i < chunk.end; ++i) {
+      require(std::exchange(site.last_kernel_at.at(i), kernel) < kernel, "an index has run twice");
+    }
+    return throws && (site.range.cancel() || slip == RangeSlip::keeps_every_failure);
+  }
+
+  void own(Site& site) const {
+    for (int kernel = 1; kernel <= kernels; ++kernel) {
+      if (slip != RangeSlip::opens_before_describing) site.kernel = kernel;
+      detail::SharedRange::Front front(site.range, size, {.least = 0, .most = 1});
+      if (slip == RangeSlip::opens_before_describing) site.kernel = kernel;
+      do {
+        if (run(site, kernel, front.chunk())) site.failure = kernel;
+      } while (front.take_next());
+      if (slip != RangeSlip::returns_without_waiting)
+        spin_until([&] { return site.range.is_finished(); });
+      require(std::exchange(site.failure, 0) == (throws ? kernel : 0), "a failure is lost");
+      for (int i = 0; i < size; ++i)
+        require(site.last_kernel_at.at(i) == kernel || throws, "an index has not run");
+    }
+  }
+
+  void help(Site& site, int looks) {
+    for (int look = 0; look < looks; ++look) {
+      int kernel = slip == RangeSlip::reads_before_taking ? site.kernel : 0;
+      const Chunk chunk = site.range.take_back();
+      if (chunk.empty()) continue;
+      ++helped;
+      if (slip != RangeSlip::reads_before_taking) kernel = site.kernel;
+      if (slip == RangeSlip::leaves_before_running) site.range.leave();
+      const bool keeps = run(site, kernel, chunk);
+      if (slip == RangeSlip::leaves_before_keeping_its_failure) site.range.leave();
+      if (keeps) site.failure = kernel;
+      if (slip != RangeSlip::leaves_before_running &&
+          slip != RangeSlip::leaves_before_keeping_its_failure)
+        site.range.leave();
+    }
+  }
+};
+
+}  // namespace
+
+TEST_CASE("Each index of a shared range runs once, and it needs each memory order", "[range]") {
+  HelpedKernels in_a_row{.kernels = 2, .size = 3, .tries = {2, 0}};
+  HelpedKernels two_helpers{.kernels = 1, .size = 3, .tries = {1, 1}};
+  check_correct_and_minimal({std::ref(in_a_row), std::ref(two_helpers)});
+  CHECK(in_a_row.helped > 0);
+  CHECK(two_helpers.helped > 0);
+}
+
+TEST_CASE("A cancelled range keeps one failure, and the next one starts afresh", "[range]") {
+  check_correct(HelpedKernels{.kernels = 2, .size = 2, .tries = {2, 0}, .throws = true});
+}
+
+TEST_CASE("A shared range fails when any of its steps is reordered", "[range]") {
+  const auto fails = [](RangeSlip slip, bool throws) {
+    const HelpedKernels program{
+        .kernels = 1, .size = 3, .tries = {1, 0}, .throws = throws, .slip = slip};
+    return !explore(program).violation.empty();
+  };
+  CHECK(!fails(RangeSlip::none, false));
+  CHECK(!fails(RangeSlip::none, true));
+  CHECK(fails(RangeSlip::opens_before_describing, false));
+  CHECK(fails(RangeSlip::reads_before_taking, false));
+  CHECK(fails(RangeSlip::leaves_before_running, false));
+  CHECK(fails(RangeSlip::returns_without_waiting, false));
+  CHECK(fails(RangeSlip::keeps_every_failure, true));
+  CHECK(fails(RangeSlip::leaves_before_keeping_its_failure, true));
+}
+
+}  // namespace weft::proof
