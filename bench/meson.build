@@ -95,6 +95,7 @@ compare_dep = declare_dependency(
     'compare/bench_report.cpp',
     'compare/row.cpp',
     'compare/runtime_rows.cpp',
+    'compare/shared_rows.cpp',
     'compare/solver_rows.cpp',
     'compare/stage.cpp',
     have_threadcomm ? 'compare/threadcomm_mpich.cpp' : 'compare/threadcomm_absent.cpp',

@@ -93,6 +93,7 @@ void add_halo_rows(Catalogue& catalogue, Shape shape);
 void add_solver_rows(Catalogue& catalogue, Shape shape);
 void add_hybrid_rows(Catalogue& catalogue);
 void add_runtime_rows(Catalogue& catalogue);
+void add_shared_rows(Catalogue& catalogue);
 void add_device_rows(Catalogue& catalogue);
 
 /// Makes a loop of an object that need not be copyable.

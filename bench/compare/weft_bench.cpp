@@ -38,6 +38,8 @@ std::vector<Row> all_rows(const Options& options, int ranks) {
     add_collective_rows(catalogue, shape);
     add_halo_rows(catalogue, shape);
     add_solver_rows(catalogue, shape);
+    // From then on the team's waits look for kernels, which no other row should pay for.
+    if (shape == Shape::threads) add_shared_rows(catalogue);
   }
   return std::move(catalogue.rows);
 }

@@ -7,6 +7,17 @@ if example_openmp_dep.found()
   examples += {'openmp': executable('openmp', 'openmp.cpp', dependencies: [weft_dep, example_openmp_dep])}
 endif
 
+gathering = executable('gathering', 'gathering.cpp', dependencies: [weft_dep, mpi_dep])
+test(
+  'example gathering',
+  find_program('python3'),
+  args: ['-B', files('../../tests/bench/gathering_test.py')],
+  env: mpi_environment + {'PROGRAM': gathering.full_path(), 'MPIRUN': mpiexec.full_path()},
+  depends: gathering,
+  suite: 'mpi',
+  timeout: 300,
+)
+
 foreach name, program : examples
   # Processes, threads, and the back end of the example that has kernels.
   foreach shape : [['1', '1', 'host'], ['1', '4', 'emulated'], ['3', '1', 'host'], ['2', '3', 'emulated']]

@@ -44,7 +44,7 @@ class Rows(BenchTest):
         listed = self.output_of(run([os.environ["PROGRAM"], "--list", *options, *BRIEFLY]))
         rows = self.rows(2, *options)
         self.assertEqual(list(rows), listed.split())
-        for name in ("threads/alltoallv/72KiB", "processes/solver/springs", "runtime/dot/8B"):
+        for name in ("threads/alltoallv/72KiB", "processes/solver/springs", "runtime/dot/8B", "shared/even/10us"):
             self.assertIn(name, rows)
 
     def test_every_hybrid_row(self) -> None:
