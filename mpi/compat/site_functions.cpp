@@ -110,6 +110,12 @@ FunctionTable site_functions() {
       WEFT_SITE(Status_set_elements_x),
       WEFT_SITE(Status_c2f),
       WEFT_SITE(Status_f2c),
+#if MPI_VERSION >= 5 || OMPI_MAJOR_VERSION >= 5
+      WEFT_SITE(Status_c2f08),
+      WEFT_SITE(Status_f082c),
+      WEFT_SITE(Status_f2f08),
+      WEFT_SITE(Status_f082f),
+#endif
       WEFT_SITE(Test_cancelled),
   };
 }

@@ -139,6 +139,14 @@ void convert_statuses() {
   std::array<MPI_Fint, 16> in_fortran{};
   MPI_Status back{};
   CALL(MPI_Status_c2f, &status, in_fortran.data());
+#if MPI_VERSION >= 5 || OMPI_MAJOR_VERSION >= 5
+  std::array<MPI_F08_status, 2> in_f08{};
+  CALL(MPI_Status_f2f08, in_fortran.data(), &in_f08.front());
+  CALL(MPI_Status_f082c, &in_f08.front(), &back);
+  CALL(MPI_Status_c2f08, &back, &in_f08.back());
+  in_fortran = {};
+  CALL(MPI_Status_f082f, &in_f08.back(), in_fortran.data());
+#endif
   CALL(MPI_Status_f2c, in_fortran.data(), &back);
   Ints counts = blank(2);
   CALL(MPI_Get_count, &back, MPI_DOUBLE, counts.data());
