@@ -79,7 +79,7 @@ std::unordered_map<std::string, void*> implemented_procedures() {
 
 void* find_fortran_procedure(std::string_view symbol) {
   // Open MPI can be configured for integers of 8 bytes.
-  if constexpr (sizeof(MPI_Fint) != sizeof(int)) return nullptr;
+  if constexpr (!std::is_same_v<MPI_Fint, int>) return nullptr;
   static const auto& all = *new auto(implemented_procedures());
   const std::string name = procedure_name(symbol);
   auto found = all.find(name);

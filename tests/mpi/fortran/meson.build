@@ -3,7 +3,8 @@ c_routines = shared_library('c-routines', 'c_routines.cpp', dependencies: mpi_de
 test(
   'weft-exec Fortran',
   find_program('fortran_test.py'),
-  env: exec_environment + {'TEST_C_ROUTINES': c_routines.full_path()},
+  # Open MPI 5's other components for windows print errors as they decline a shared one.
+  env: exec_environment + {'TEST_C_ROUTINES': c_routines.full_path(), 'OMPI_MCA_osc': 'sm'},
   depends: [weft_exec, c_routines],
   suite: 'mpi',
   timeout: 600,
