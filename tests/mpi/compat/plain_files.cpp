@@ -329,7 +329,10 @@ void query_file() {
   note("file", its_mode == mode, is_atomic, take_members(group));
   ENSURE(USE(MPI_File_f2c)(USE(MPI_File_c2f)(file)) == file);
   ENSURE(MPI_File_f2c(MPI_File_c2f(MPI_FILE_NULL)) == MPI_FILE_NULL);
-  note("exists", failure_to_open("scratch", mode));
+  // MPICH tells only the first rank why.
+  const int exists = failure_to_open("scratch", mode);
+  note("exists", me == 0 ? exists : exists != MPI_SUCCESS);
+  ENSURE(exists == MPI_ERR_FILE_EXISTS || !under_weft_exec);
   CALL(MPI_File_close, &file);
   CALL(MPI_Barrier, MPI_COMM_WORLD);
   note("deleted", failure_to_open("scratch", MPI_MODE_RDONLY));
@@ -361,8 +364,12 @@ void handle_file_errors() {
   ENSURE(failed_file == file && failed_class == MPI_ERR_OTHER);
   CALL(MPI_File_close, &file);
   file = open_with_handler("input", MPI_MODE_RDONLY);
-  note("read only", class_of(MPI_File_write(file, &me, 1, MPI_INT, MPI_STATUS_IGNORE)));
-  note("count", class_of(MPI_File_read(file, &me, -1, MPI_INT, MPI_STATUS_IGNORE)));
+  const auto note_error = [](const char* label, int code) {
+    ensure_handled(code, failed_class);
+    note(label, failed_class);
+  };
+  note_error("read only", MPI_File_write(file, &me, 1, MPI_INT, MPI_STATUS_IGNORE));
+  note_error("count", MPI_File_read(file, &me, -1, MPI_INT, MPI_STATUS_IGNORE));
   note("input", take_file(file, "input"));
 }
 

@@ -1,4 +1,6 @@
+#include <array>
 #include <cstdlib>
+#include <iostream>
 #include <string_view>
 
 #include "tests/mpi/loader/guest.hpp"
@@ -13,6 +15,15 @@ int main(int argc, char** argv) {
 
   int level = 0;
   MPI_Init_thread(&argc, &argv, MPI_THREAD_SERIALIZED, &level);
+#ifdef MPICH
+  // Its processes cut into each other's lines, since it unbuffers them, and only the first one's
+  // input ever ends.
+  if (std::getenv("WEFT_THREADS") == nullptr) {
+    static std::array<char, BUFSIZ> line;
+    std::setvbuf(stdout, line.data(), _IOLBF, line.size());
+    if (my_rank() != 0) std::cin.setstate(std::ios::eofbit);
+  }
+#endif
   int next = 1;
   for (; next < argc && argv[next] != std::string_view("--"); ++next) scenarios.at(argv[next])();
   if (next < argc) show("name", argv[0]);

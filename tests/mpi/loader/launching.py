@@ -49,6 +49,12 @@ def flat(ranks: int, *program: str) -> list[str]:
     return [MPIEXEC, "-n", str(ranks), *program]
 
 
+def without_cleanup(command: list[str]) -> list[str]:
+    """MPICH's launcher ends the job when a process skips its exit handlers, unless told not to."""
+    is_hydra = "HYDRA" in run([MPIEXEC, "--version"]).output
+    return [command[0], "-disable-auto-cleanup", *command[1:]] if is_hydra else command
+
+
 def threaded(shape: Sequence[int], *program: str) -> list[str]:
     """`shape` has the number of ranks in each process. A single one needs no launcher."""
     parts = [["env", f"WEFT_THREADS={threads}", WEFT_EXEC, *program] for threads in shape]
@@ -71,9 +77,12 @@ def output_files(outcome: Outcome) -> dict[str, str]:
 class ExecTest(unittest.TestCase):
     maxDiff = None
 
-    def agree(self, shapes: Sequence[Sequence[int]], *program: str, text: str = "") -> Outcome:
+    def agree(
+        self, shapes: Sequence[Sequence[int]], *program: str, text: str = "", abrupt: bool = False
+    ) -> Outcome:
         """Compares each shape with as many processes, and gives what those did."""
-        expected = run(flat(sum(shapes[0]), *program), text)
+        reference = flat(sum(shapes[0]), *program)
+        expected = run(without_cleanup(reference) if abrupt else reference, text)
         self.assertEqual(expected.code, 0, expected.output)
         for shape in shapes:
             with self.subTest(shape=shape):

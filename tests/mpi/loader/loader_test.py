@@ -39,7 +39,8 @@ class SameAsProcesses(ExecTest):
         self.assertIn("3 child", files["output3"])
 
     def test_exit_ends_one_rank(self) -> None:
-        self.assertIn("4 destroyed static 3", self.agree([[5]], str(GUEST), "exits").output)
+        seen = self.agree([[5]], str(GUEST), "exits", abrupt=True)
+        self.assertIn("4 destroyed static 3", seen.output)
 
     def test_threads_end_with_their_rank(self) -> None:
         seen = self.agree([[3]], str(GUEST), "threads-at-exit")

@@ -2,6 +2,7 @@
 """A program under weft-exec may use Weft's own API too."""
 
 import os
+import signal
 import unittest
 
 from launching import flat, run, threaded
@@ -26,7 +27,10 @@ class Mixing(unittest.TestCase):
 
     def test_failures_end_the_job(self) -> None:
         self.ends(5, threaded([2], MIXED, "fail"))
-        self.assertIn("the mesh is inside out", self.ends(134, threaded([1, 1], MIXED, "throw")))
+        outcome = run(threaded([1, 1], MIXED, "throw"))
+        # MPICH's launcher exits with the bare number of the signal.
+        self.assertIn(outcome.code, (signal.SIGABRT, 128 + signal.SIGABRT), outcome.output)
+        self.assertIn("the mesh is inside out", outcome.output)
 
     def test_what_cannot_be_met_is_refused(self) -> None:
         self.assertIn("set WEFT_THREADS", self.ends(1, threaded([2], MIXED, "threads")))
@@ -38,7 +42,8 @@ class Mixing(unittest.TestCase):
             self.assertIn("weft-exec", self.ends(1, [MIXED, part], "WEFT_THREADS=2"))
 
     def test_checking_mode_finds_stray_collectives(self) -> None:
-        checked = "WEFT_THREADS=2", "WEFT_CHECK=1"
+        # Ranks that call MPI need MPI_THREAD_MULTIPLE, which Weft asks of MPICH only for lanes.
+        checked = "WEFT_THREADS=2", "WEFT_CHECK=1", "WEFT_LANES=2"
         for processes in 1, 2:
             self.assertRegex(
                 self.ends(1, flat(processes, MIXED, "stray-sum"), *checked),
