@@ -14,6 +14,7 @@ loader_lib = static_library(
   'program_file.cpp',
   'rank_children.cpp',
   'rank_linker.cpp',
+  'rank_pipes.cpp',
   'rank_program.cpp',
   'rank_signals.cpp',
   'rank_streams.cpp',

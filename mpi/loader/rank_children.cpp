@@ -1,4 +1,4 @@
-// A child gets its own rank's standard streams, and only that rank waits for it.
+// A child gets its own rank's standard streams and pipes, and only that rank waits for it.
 
 #include "mpi/loader/rank_children.hpp"
 
@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 #include <spawn.h>
 #include <sys/resource.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -15,6 +16,7 @@
 #include <cstring>
 
 #include "mpi/loader/own_libc.hpp"
+#include "mpi/loader/rank_pipes.hpp"
 #include "mpi/loader/rank_program.hpp"
 #include "mpi/loader/replacements.hpp"
 #include "mpi/loader/traps.hpp"
@@ -23,6 +25,29 @@ namespace weft::detail {
 namespace {
 
 bool in_forked_process = false;
+/// In such a process: the one that forked it, and the id of the rank there.
+pid_t forking_process = 0;
+pid_t forking_rank = 0;
+
+pid_t parent_id() {
+  const pid_t parent = getppid();
+  return parent == forking_process ? forking_rank : parent;
+}
+
+int make_pipe(int* ends, int flags) {
+  PipeList pipes;
+  if (pipe2(ends, flags) != 0) return fail_with_errno(errno);
+  pipes.add(ends[0]);
+  return 0;
+}
+
+int make_socket_pair(int domain, int type, int protocol, int* ends) {
+  PipeList pipes;
+  if (socketpair(domain, type, protocol, ends) != 0) return fail_with_errno(errno);
+  pipes.add(ends[0]);
+  pipes.add(ends[1]);
+  return 0;
+}
 
 int add_fork_handlers(void (*before)(), void (*in_parent)(), void (*in_child)()) {
   RankChildren& children = RankProgram::calling("pthread_atfork").children;
@@ -31,7 +56,27 @@ int add_fork_handlers(void (*before)(), void (*in_parent)(), void (*in_child)())
   return 0;
 }
 
-/// The process's `fork` leaves `malloc` usable in the child.
+/// The threads that held the locks of the rank's streams do not exist in a child.
+void reset_stream_locks() {
+  // glibc's `_IO_lock_t` has two integers and a pointer, which are all zero while it is free.
+  constexpr std::size_t lock_bytes = 16;
+  for (auto* stream = *static_cast<std::FILE**>(own_symbol("_IO_list_all")); stream != nullptr;
+       stream = stream->_chain) {
+    if ((stream->_flags & _IO_USER_LOCK) == 0) std::memset(stream->_lock, 0, lock_bytes);
+  }
+  call_own("_IO_list_resetlock", AnyArgument{0});
+}
+
+/// The process's `fork` leaves `malloc` usable in the child. Gives the program's `errno`.
+pid_t fork_without_other_pipes() {
+  const PipeList pipes;
+  const pid_t child = fork();
+  if (child == 0) {
+    for (const int descriptor : pipes.of_other_ranks()) close(descriptor);
+  }
+  return child < 0 ? fail_with_errno(errno) : child;
+}
+
 pid_t fork_rank() {
   RankProgram& program = RankProgram::calling("fork");
   std::unique_lock lock(program.children.mutex);
@@ -40,16 +85,23 @@ pid_t fork_rank() {
   for (auto each = handlers.rbegin(); each != handlers.rend(); ++each) {
     if (each->before != nullptr) each->before();
   }
-  const pid_t child = fork();
-  const int error = errno;
+  const pid_t process = getpid();
+  call_own("_IO_list_lock", AnyArgument{0});
+  const pid_t child = fork_without_other_pipes();
   if (child == 0) {
+    forking_process = process;
+    forking_rank = in_forked_process ? process : program.threads.main_id();
     in_forked_process = true;
+    reset_stream_locks();
     program.streams.become_standard();
+    program.signals.ignore_in_kernel();
+  } else {
+    call_own("_IO_list_unlock", AnyArgument{0});
   }
   for (const RankChildren::ForkHandlers& each : handlers) {
     if (const auto after = child == 0 ? each.in_child : each.in_parent) after();
   }
-  return child < 0 ? fail_with_errno(error) : child;
+  return child;
 }
 
 /// Every list of actions begins by putting the rank's standard descriptors in place.
@@ -75,22 +127,28 @@ struct SpawnActions {
 };
 
 template <FunctionName name>
-Replacement spawning() {
-  return {name.text(),
-          +[](AnyArgument child, const char* path, const posix_spawn_file_actions_t* actions,
-              const posix_spawnattr_t* attributes, char** words, char** environment) {
-            const SpawnActions standard;
-            return call_own(name.text(), child, path, actions != nullptr ? actions : &standard.list,
-                            attributes, words, environment);
-          }};
+int spawn_child(pid_t* child, const char* path, posix_spawn_file_actions_t* actions,
+                const posix_spawnattr_t* attributes, char** words, char** environment) {
+  SpawnActions standard;
+  if (actions == nullptr) actions = &standard.list;
+  // The list has these further actions only for this call.
+  const PipeList pipes;
+  const int count = actions->__used;
+  for (const int descriptor : pipes.of_other_ranks())
+    own(posix_spawn_file_actions_addclose, "posix_spawn_file_actions_addclose")(actions,
+                                                                                descriptor);
+  const int error =
+      own(posix_spawn, name.text())(child, path, actions, attributes, words, environment);
+  actions->__used = count;
+  return error;
 }
 
-pid_t spawn_shell(const char* command, const SpawnActions& actions) {
+pid_t spawn_shell(const char* command, SpawnActions& actions) {
   const std::array<const char*, 4> words{"sh", "-c", command, nullptr};
   pid_t child = 0;
-  const int error = own(posix_spawn, "posix_spawn")(
-      &child, "/bin/sh", &actions.list, nullptr, const_cast<char**>(words.data()),
-      RankProgram::current()->arguments().environment);
+  const int error = spawn_child<"posix_spawn">(&child, "/bin/sh", &actions.list, nullptr,
+                                               const_cast<char**>(words.data()),
+                                               RankProgram::current()->arguments().environment);
   return error == 0 ? child : fail_with_errno(error);
 }
 
@@ -101,7 +159,8 @@ int status_of_child(pid_t child) {
 
 int run_command(const char* command) {
   if (command == nullptr) return own(system, "system")(nullptr);
-  const pid_t child = spawn_shell(command, SpawnActions());
+  SpawnActions actions;
+  const pid_t child = spawn_shell(command, actions);
   return child < 0 ? W_EXITCODE(127, 0) : status_of_child(child);
 }
 
@@ -112,7 +171,7 @@ std::FILE* open_command(const char* command, const char* mode) {
     fail_with_errno(EINVAL);
     return nullptr;
   }
-  if (own(pipe2, "pipe2")(ends.data(), O_CLOEXEC) != 0) return nullptr;
+  if (make_pipe(ends.data(), O_CLOEXEC) != 0) return nullptr;
   Descriptor ours(ends[reads ? 0 : 1]);
   const Descriptor theirs(ends[reads ? 1 : 0]);
   SpawnActions actions;
@@ -187,8 +246,12 @@ std::vector<Replacement> child_replacements() {
       {"__register_atfork", add_fork_handlers},
       {"pthread_atfork", add_fork_handlers},
       {"posix_spawn_file_actions_init", begin_spawn_actions},
-      spawning<"posix_spawn">(),
-      spawning<"posix_spawnp">(),
+      {"posix_spawn", spawn_child<"posix_spawn">},
+      {"posix_spawnp", spawn_child<"posix_spawnp">},
+      {"pipe", +[](int* ends) { return make_pipe(ends, 0); }},
+      {"pipe2", make_pipe},
+      {"socketpair", make_socket_pair},
+      {"getppid", parent_id},
       {"system", run_command},
       {"popen", open_command},
       {"pclose", close_command},

@@ -85,7 +85,7 @@ int RankProgram::run(Comm& world) {
   mpi_ = &begin_mpi_rank(world, linker.handle_copies());
   fortran_rank = &fortran_;
   const Descriptor first_directory(open(".", O_PATH | O_CLOEXEC));
-  if (sigsetjmp(end_of_run_, 1) == 0) start_program();
+  if (sigsetjmp(end_of_run_, 0) == 0) start_program();
 
   signals.end();
   threads.forget_main_thread();

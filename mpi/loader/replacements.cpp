@@ -12,9 +12,10 @@ namespace weft::detail {
 namespace {
 
 /// They would act on all the ranks of the process, and have no form that acts on one.
-constexpr std::array<std::string_view, 14> process_wide_functions{
-    "__monstartup", "_Fork",    "clone",        "daemon", "dlmopen", "forkpty", "profil",
-    "sigignore",    "signalfd", "siginterrupt", "sigset", "sigvec",  "sigwait", "sigwaitinfo"};
+constexpr std::array<std::string_view, 15> process_wide_functions{
+    "__monstartup", "_Fork",  "clone",     "daemon",   "dlmopen",
+    "forkpty",      "profil", "sigignore", "signalfd", "sigqueue",
+    "siginterrupt", "sigset", "sigvec",    "sigwait",  "sigwaitinfo"};
 
 std::unordered_map<std::string_view, void*> gather_replacements() {
   std::unordered_map<std::string_view, void*> table;

@@ -1,8 +1,12 @@
-// The calls that set a signal's action, send one to the caller's own process, or set a timer.
+// The calls that set a signal's action, send one to a rank, or set a timer.
 
+#include <fmt/format.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/time.h>
 #include <unistd.h>
 
+#include <array>
 #include <cerrno>
 #include <csignal>
 #include <ctime>
@@ -37,22 +41,44 @@ Replacement never_blocking_stop() {
           }};
 }
 
+/// It allocates nothing, since a signal's handler may call `kill`.
+bool runs_weft_exec(pid_t id) {
+  std::array<char, 32> link{};
+  fmt::format_to_n(link.data(), link.size() - 1, "/proc/{}/exe", id);
+  struct stat theirs{};
+  struct stat ours{};
+  return stat(link.data(), &theirs) == 0 && stat("/proc/self/exe", &ours) == 0 &&
+         theirs.st_dev == ours.st_dev && theirs.st_ino == ours.st_ino;
+}
+
+/// A rank's id is that of its main thread, and `kill` would signal that thread's whole process.
 int send_signal(pid_t to, int signal) {
+  if (!runs_weft_exec(to)) return own(kill, "kill")(to, signal);
+  return syscall(SYS_tkill, to, signal) == 0 ? 0 : fail_with_errno(errno);
+}
+
+int send_to_thread(pid_t process, pid_t thread, int signal) {
   const RankProgram* const program = RankProgram::current();
-  if (program != nullptr && !is_forked_process() && to == program->threads.main_id())
-    return own(tgkill, "tgkill")(getpid(), to, signal);
-  return own(kill, "kill")(to, signal);
+  if (program != nullptr && !is_forked_process() && process == program->threads.main_id())
+    process = getpid();
+  return own(tgkill, "tgkill")(process, thread, signal);
 }
 
 int create_timer(clockid_t clock, sigevent* wanted, timer_t* timer) {
   if (clock == CLOCK_PROCESS_CPUTIME_ID && !is_forked_process())
     stop_job("called timer_create for CPU time, which would count every rank of its process");
-  if (wanted != nullptr && wanted->sigev_notify != SIGEV_SIGNAL)
-    return own(timer_create, "timer_create")(clock, wanted, timer);
-  sigevent event = RankProgram::calling("timer_create")
-                       .signals.timer_event(wanted != nullptr ? wanted->sigev_signo : SIGALRM);
+  RankSignals& signals = RankProgram::calling("timer_create").signals;
+  sigevent event = signals.timer_event(wanted != nullptr ? wanted->sigev_signo : SIGALRM);
   if (wanted != nullptr) event.sigev_value = wanted->sigev_value;
-  return own(timer_create, "timer_create")(clock, &event, timer);
+  if (wanted != nullptr && wanted->sigev_notify != SIGEV_SIGNAL) event = *wanted;
+  if (own(timer_create, "timer_create")(clock, &event, timer) != 0) return -1;
+  signals.add_timer(*timer);
+  return 0;
+}
+
+int delete_timer(timer_t timer) {
+  RankProgram::calling("timer_delete").signals.remove_timer(timer);
+  return own(timer_delete, "timer_delete")(timer);
 }
 
 itimerval in_microseconds(const itimerspec& time) {
@@ -113,7 +139,9 @@ std::vector<Replacement> signal_replacements() {
           never_blocking_stop<"sigprocmask">(),
           never_blocking_stop<"pthread_sigmask">(),
           {"kill", send_signal},
+          {"tgkill", send_to_thread},
           {"timer_create", create_timer},
+          {"timer_delete", delete_timer},
           {"getitimer", read_interval_timer},
           {"setitimer", set_interval_timer},
           {"alarm", set_alarm},
