@@ -86,6 +86,15 @@ std::size_t thread_local_bytes() {
   return total;
 }
 
+int asks_for_code_on_stack(dl_phdr_info* module, std::size_t /*size*/, void* /*unused*/) {
+  for (const auto& segment : std::span(module->dlpi_phdr, module->dlpi_phnum)) {
+    if (segment.p_type == PT_GNU_STACK && (segment.p_flags & PF_X) != 0) return 1;
+  }
+  return 0;
+}
+
+thread_local const stack_t* spare_stack_in_use = nullptr;
+
 }  // namespace
 
 std::optional<std::int64_t> resolve_stack_bytes(std::optional<std::int64_t> given) {
@@ -149,8 +158,17 @@ void SpareStack::call(FunctionRef<void()> function) {
   callee.uc_stack.ss_size = bytes_ - stack_guard_bytes;
   callee.uc_link = &caller;
   makecontext(&callee, [] { (*current)(); }, 0);
+  spare_stack_in_use = &callee.uc_stack;
+  allow_code_if_needed();
   swapcontext(&caller, &callee);
+  spare_stack_in_use = nullptr;
   current = nullptr;
+}
+
+void SpareStack::allow_code_if_needed() {
+  const stack_t* const stack = spare_stack_in_use;
+  if (stack != nullptr && dl_iterate_phdr(asks_for_code_on_stack, nullptr) != 0)
+    mprotect(stack->ss_sp, stack->ss_size, PROT_READ | PROT_WRITE | PROT_EXEC);
 }
 
 }  // namespace weft::detail

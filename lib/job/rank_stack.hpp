@@ -37,6 +37,10 @@ class SpareStack {
   /// Calls a function that does not throw, on this stack.
   void call(FunctionRef<void()> function);
 
+  /// If the calling thread is on one, lets it hold code once a loaded file has asked for that. The
+  /// dynamic linker does so only for the stacks that it knows.
+  static void allow_code_if_needed();
+
  private:
   std::size_t bytes_;  ///< With the guard.
   void* memory_;

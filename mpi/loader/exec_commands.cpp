@@ -85,6 +85,12 @@ void allow_more_open_files() {
   setrlimit(RLIMIT_NOFILE, &limit);
 }
 
+/// On x86-64, a file that does not say is taken to need it.
+bool needs_code_on_stack(const LoadedObject* object) {
+  const Elf64_Phdr* const stack = object->file.segment(PT_GNU_STACK);
+  return stack == nullptr || (stack->p_flags & PF_X) != 0;
+}
+
 /// Calls `command` with the search for the program's libraries, and reports what goes wrong.
 template <class Command>
 int with_program(const char* name, Command command) {
@@ -111,7 +117,9 @@ int run_unmodified(char** command_line, char** program) {
   LibrarySearch* search = nullptr;
   const int refusal = with_program(*program, [&](LibrarySearch& found) {
     RankLinker plan(found);
-    if (!has_restarted) plan.tls().restart_with_room(command_line);
+    if (!has_restarted)
+      plan.tls().restart_with_room(command_line,
+                                   std::ranges::any_of(plan.program(), needs_code_on_stack));
     plan.tls().claim_room();
     search = &found;
     return 0;

@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <cstdlib>
@@ -119,11 +120,13 @@ const LibrarySearch::Listing& LibrarySearch::list(const ElfFile& root, std::stri
   Listing listing;
   std::istringstream lines(trace_loading(std::move(arguments)));
   for (std::string line; std::getline(lines, line);) {
-    // A library's line is "\tNAME => PATH (0xADDRESS)". Complaints have no tab.
+    // A library's line is "\tNAME => PATH (0xADDRESS)", with no arrow if the two are the same,
+    // as in the working directory. Complaints have no tab.
     const std::size_t arrow = line.find(" => ");
     const std::size_t address = line.rfind(" (0x");
-    if (line.starts_with('\t') && arrow != std::string::npos && address != std::string::npos) {
-      listing[line.substr(1, arrow - 1)] = line.substr(arrow + 4, address - arrow - 4);
+    if (line.starts_with('\t') && address != std::string::npos) {
+      const std::size_t path = arrow != std::string::npos ? arrow + 4 : 1;
+      listing[line.substr(1, std::min(arrow, address) - 1)] = line.substr(path, address - path);
     } else if (line.find(": version `") != std::string::npos) {
       throw UsageError(line);
     }
@@ -139,6 +142,8 @@ const ElfFile& LibrarySearch::find(std::string_view name, const ElfFile& caller)
   const Listing& listing = list(caller, name);
   const auto found = listing.find(name);
   if (found != listing.end()) return open_once(found->second);
+  // The program may make the library, and try again.
+  listings_.erase({&caller, std::string(name)});
   throw UsageError(
       fmt::format("{}: cannot open shared object file: No such file or directory (wanted by {})",
                   name, caller.path()));

@@ -1,8 +1,11 @@
 // The functions of <dlfcn.h>, which go to the rank's own linker.
 
+#include <dlfcn.h>
+
 #include <cstdlib>
 #include <cstring>
 #include <exception>
+#include <string_view>
 #include <utility>
 
 #include "mpi/loader/rank_program.hpp"
@@ -58,12 +61,20 @@ void* find_versioned_symbol(void* handle, const char* name, const char* version)
   return find_for(__builtin_return_address(0), handle, SymbolQuery(name, version));
 }
 
+/// Gives a copy's path without the step that `load_placeholder` has put before it.
+int describe_address(const void* address, Dl_info* info) {
+  if (dladdr(address, info) == 0) return 0;
+  if (std::string_view(info->dli_fname).starts_with("/./")) info->dli_fname += 2;
+  return 1;
+}
+
 }  // namespace
 
 std::vector<Replacement> linker_replacements() {
   return {{"dlopen", open_library},       {"dlclose", close_library},
           {"dlsym", find_symbol},         {"dlvsym", find_versioned_symbol},
-          {"dlerror", take_linker_error}, {"__tls_get_addr", tls_address}};
+          {"dladdr", describe_address},   {"dlerror", take_linker_error},
+          {"__tls_get_addr", tls_address}};
 }
 
 }  // namespace weft::detail

@@ -84,6 +84,13 @@ void LoadedObject::redirect_pointers(void* from, void* to) const {
   protect_relro(PROT_READ);
 }
 
+void LoadedObject::bind_to(LoadedObject& other) {
+  if (&other == this) return;
+  other.stays = true;
+  if (other.root != root && other.root->is_plugin && std::ranges::count(bound_plugins, &other) == 0)
+    bound_plugins.push_back(&other);
+}
+
 void LoadedObject::call_all(Elf64_Sxword start, Elf64_Sxword size,
                             const MainArguments& arguments) const {
   for (Constructor* function : functions_of<Constructor>(*this, start, size))

@@ -30,6 +30,8 @@ struct LoadedObject {
   void protect_relro(int access) const;
   /// Makes each pointer to `from` in a copy's data point to `to`.
   void redirect_pointers(void* from, void* to) const;
+  /// Notes that it uses a symbol of `other`, which must then outlast it.
+  void bind_to(LoadedObject& other);
 
   /// Calls the functions in the table that these entries of the dynamic section give.
   void call_all(Elf64_Sxword start, Elf64_Sxword size, const MainArguments& arguments) const;
@@ -52,8 +54,11 @@ struct LoadedObject {
 
   std::vector<std::string> names;  ///< Those that it has been asked for by.
   std::vector<LoadedObject*> dependencies;
+  /// Those that were opened apart from it, and whose symbols it uses.
+  std::vector<LoadedObject*> bound_plugins;
   /// The executable or the plug-in that it was loaded for. It may use all of that one's libraries.
   LoadedObject* root = nullptr;
+  bool is_plugin = false;          ///< It is a root, but not the executable.
   bool prefers_own_scope = false;  ///< `RTLD_DEEPBIND`
   int opened = 0;                  ///< Calls of `dlopen` that have not been closed.
   bool stays = false;              ///< Something else may point into it, so it is never closed.

@@ -24,6 +24,11 @@ AnyArgument in_process(AnyArgument a, AnyArgument b, AnyArgument c, AnyArgument 
   return result;
 }
 
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+struct mallinfo old_heap_figures() { return mallinfo(); }
+#pragma GCC diagnostic pop
+
 }  // namespace
 
 std::vector<Replacement> memory_replacements() {
@@ -46,6 +51,8 @@ std::vector<Replacement> memory_replacements() {
           {"malloc_trim", malloc_trim},
           {"mallopt", mallopt},
           {"mallinfo2", mallinfo2},
+          {"mallinfo", old_heap_figures},
+          {"malloc_stats", malloc_stats},
           {"mmap", in_process<mmap, -1L>},
           {"mmap64", in_process<mmap, -1L>},
           {"mremap", in_process<mremap, -1L>},

@@ -9,7 +9,6 @@
 #include <atomic>
 #include <cerrno>
 #include <cstring>
-#include <filesystem>
 #include <span>
 #include <system_error>
 #include <vector>
@@ -101,17 +100,18 @@ LibraryHandle load_placeholder(const ElfFile& file) {
         fmt::format("no room for a copy of {} (see `ulimit -v` and `sysctl vm.max_map_count`): {}",
                     file.path(), dlerror()));
   }
-  // The extra step keeps the process's own `dlopen` from taking this copy for the file. Another
-  // thread may be reading the old name, so that is not freed.
-  const std::filesystem::path path = file.path();
-  library->l_name = strdup((path.parent_path() / "." / path.filename()).c_str());
+  // The extra step keeps the process's own `dlopen` from taking this copy for the file. It comes
+  // first, since programs find their installation by the last steps. Another thread may be reading
+  // the old name, so that is not freed.
+  library->l_name = strdup(("/." + file.path()).c_str());
   return library;
 }
 
 // gdb reads only the new entries after a library is loaded, but all of them after one is unloaded.
-void announce_libraries() { load_from(make_tls_library("", 0, 1)); }
+void announce_libraries() { load_from(make_tls_library("", 0, 1, false)); }
 
-Descriptor make_tls_library(const char* soname, std::size_t bytes, std::size_t alignment) {
+Descriptor make_tls_library(const char* soname, std::size_t bytes, std::size_t alignment,
+                            bool has_code_on_stack) {
   struct Contents {
     Elf64_Ehdr header;
     std::array<Elf64_Phdr, 4> segments;
@@ -128,6 +128,7 @@ Descriptor make_tls_library(const char* soname, std::size_t bytes, std::size_t a
       segment(PT_LOAD, 0, file_bytes, sysconf(_SC_PAGESIZE)),
       segment(PT_DYNAMIC, offsetof(Contents, dynamic), sizeof(contents.dynamic), 8),
       segment(PT_TLS, tls_image_address, bytes, alignment), segment(PT_GNU_STACK, 0, 0, 16)};
+  if (has_code_on_stack) contents.segments.back().p_flags |= PF_X;
   contents.dynamic = {{{DT_SONAME, {1}},
                        {DT_SYMTAB, {offsetof(Contents, null_symbol)}},
                        {DT_SYMENT, {sizeof(Elf64_Sym)}},

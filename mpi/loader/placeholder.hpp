@@ -29,7 +29,8 @@ void announce_libraries();
 
 /// A library with nothing but zeroed thread-local storage, whose first values start at
 /// `tls_image_address`. The descriptor survives `exec`.
-Descriptor make_tls_library(const char* soname, std::size_t bytes, std::size_t alignment);
+Descriptor make_tls_library(const char* soname, std::size_t bytes, std::size_t alignment,
+                            bool has_code_on_stack);
 inline constexpr std::size_t tls_image_address = std::size_t{2} << 20;
 
 /// A path for `descriptor` that is also right in a debugger, and differs from all earlier ones.

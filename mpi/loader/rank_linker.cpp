@@ -11,6 +11,7 @@
 
 #include <weft/error.hpp>
 
+#include "lib/job/rank_stack.hpp"
 #include "mpi/loader/sentinels.hpp"
 #include "mpi/loader/traps.hpp"
 #include "mpi/loader/weft_libraries.hpp"
@@ -33,16 +34,17 @@ SearchList breadth_first(LoadedObject& root) {
   return list;
 }
 
-/// Each object follows those that it needs. Otherwise, the last one found comes first.
-SearchList dependencies_first(LoadedObject& root) {
+/// Each object follows those that it needs or is bound to. Otherwise, the last one found comes
+/// first.
+SearchList dependencies_first(const SearchList& found) {
   SearchList seen;
   SearchList order;
   const auto visit = [&](const auto& self, LoadedObject* object) -> void {
     if (!append_once(seen, object)) return;
     for (LoadedObject* dependency : object->dependencies) self(self, dependency);
+    for (LoadedObject* plugin : object->bound_plugins) self(self, plugin);
     order.push_back(object);
   };
-  const SearchList found = breadth_first(root);
   std::for_each(found.rbegin(), found.rend(), [&](LoadedObject* each) { visit(visit, each); });
   return order;
 }
@@ -125,10 +127,11 @@ SearchList RankLinker::scope_of(const LoadedObject& object) const {
 }
 
 void RankLinker::link(LoadedObject& root, bool lazy) {
-  SearchList fresh = dependencies_first(root);
+  SearchList fresh = dependencies_first(breadth_first(root));
   std::erase_if(fresh, [](const LoadedObject* object) { return object->handle != nullptr; });
   for (LoadedObject* object : fresh) object->map();
   announce_libraries();
+  SpareStack::allow_code_if_needed();
   std::erase_if(fresh, [](const LoadedObject* object) { return !is_copied(object->role); });
 
   const SearchList scope = scope_of(root);
@@ -147,11 +150,10 @@ void RankLinker::link(LoadedObject& root, bool lazy) {
 void RankLinker::load() { link(executable(), true); }
 
 void RankLinker::construct(LoadedObject& root, const MainArguments& arguments) {
-  for (LoadedObject* object : dependencies_first(root)) {
+  for (LoadedObject* object : dependencies_first(breadth_first(root))) {
     {
       const std::scoped_lock lock(mutex_);
       if (!is_copied(object->role) || std::exchange(object->constructed, true)) continue;
-      constructed_.push_back(object);
     }
     object->run_constructors(arguments);
   }
@@ -163,15 +165,19 @@ void RankLinker::construct_libraries(const MainArguments& arguments) {
 }
 
 void RankLinker::destruct() {
-  executable().run_destructors();
-  for (;;) {
-    std::unique_lock lock(mutex_);
-    if (constructed_.empty()) return;
-    const LoadedObject* const last = constructed_.back();
-    constructed_.pop_back();
-    lock.unlock();
-    last->run_destructors();
+  // Each object comes before those that it needs, and otherwise in the order of loading.
+  SearchList order;
+  {
+    const std::scoped_lock lock(mutex_);
+    for (LoadedObject& object : objects_) {
+      object.stays = true;
+      if (&object != &executable()) order.push_back(&object);
+    }
+    order = dependencies_first(order);
+    std::erase_if(order, [](const LoadedObject* object) { return !object->constructed; });
   }
+  executable().run_destructors();
+  std::for_each(order.rbegin(), order.rend(), [](auto* object) { object->run_destructors(); });
 }
 
 LoadedObject& RankLinker::holder_of(const void* code) {
@@ -191,6 +197,7 @@ LoadedObject& RankLinker::load_plugin(const ElfFile& file, std::string_view name
   const std::size_t count_before = objects_.size();
   try {
     LoadedObject& plugin = add(file, name);
+    plugin.is_plugin = true;
     plugin.prefers_own_scope = (flags & RTLD_DEEPBIND) != 0;
     add_dependencies(plugin);
     check_common_heap(scope_of(plugin));
@@ -241,8 +248,10 @@ void* RankLinker::find(void* handle, const SymbolQuery& query, const void* calle
   } else {
     scope = is_relative || &object == &executable() ? scope_of(object) : breadth_first(object);
   }
-  if (const Definition found = look_up(scope, query))
-    return address_for_program(relocator_.unify(found));
+  if (const Definition found = relocator_.unify(look_up(scope, query))) {
+    if (handle == RTLD_DEFAULT) object.bind_to(*found.object);
+    return address_for_program(found);
+  }
   throw UsageError(fmt::format("{}: undefined symbol: {}", object.file.path(), query.name));
 }
 
@@ -250,7 +259,7 @@ void RankLinker::close(void* handle) {
   const std::scoped_lock lock(mutex_);
   LoadedObject& object = with_handle(handle);
   if (--object.opened > 0 || object.stays || !is_copied(object.role)) return;
-  if (std::erase(constructed_, &object) > 0) object.run_destructors();
+  if (object.constructed) object.run_destructors();
   std::erase(global_, &object);
   closed_.splice(closed_.end(), objects_, std::ranges::find_if(objects_, [&](const auto& each) {
                    return &each == &object;

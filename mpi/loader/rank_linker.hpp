@@ -63,7 +63,6 @@ class RankLinker {
   std::list<LoadedObject> closed_;  ///< They stay in memory.
   SearchList program_;
   SearchList global_;  ///< The program, and what was opened with `RTLD_GLOBAL`.
-  SearchList constructed_;
   LoadedObject* c_library_ = nullptr;
   Relocator relocator_;
   StaticTls tls_;

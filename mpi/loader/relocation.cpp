@@ -134,7 +134,7 @@ Definition Relocator::resolve(LoadedObject& object, std::size_t index,
       symbol.st_shndx != SHN_UNDEF && ELF64_ST_VISIBILITY(symbol.st_other) != STV_DEFAULT;
   if (is_own || ELF64_ST_BIND(symbol.st_info) == STB_LOCAL) return {&object, &symbol};
   const Definition found = unify(look_up(scope, object.file.query_for(index)));
-  if (found && found.object != &object) found.object->stays = true;
+  if (found) object.bind_to(*found.object);
   return found;
 }
 

@@ -72,8 +72,9 @@ std::size_t StaticTls::room_bytes() const {
 }
 
 // The launcher has no thread-local storage of its own, so the first library gets the place.
-void StaticTls::restart_with_room(char** arguments) const {
-  const Descriptor library = make_tls_library(tls_library_name, room_bytes(), alignment_);
+void StaticTls::restart_with_room(char** arguments, bool has_code_on_stack) const {
+  const Descriptor library =
+      make_tls_library(tls_library_name, room_bytes(), alignment_, has_code_on_stack);
   std::string preload = fresh_path_to(library);
   if (const char* others = std::getenv("LD_PRELOAD")) preload += fmt::format(":{}", others);
   setenv("LD_PRELOAD", preload.c_str(), 1);

@@ -30,8 +30,9 @@ class StaticTls {
   [[nodiscard]] bool fits() const;
 
   /// Only the dynamic linker can reserve room, and only while a process starts. So this replaces
-  /// the process by a new run of `arguments`, with enough for what has been allocated.
-  [[noreturn]] void restart_with_room(char** arguments) const;
+  /// the process by a new run of `arguments`, with enough for what has been allocated. Since
+  /// glibc 2.41, that is also the only time at which it makes stacks executable.
+  [[noreturn]] void restart_with_room(char** arguments, bool has_code_on_stack) const;
   /// Whether this is that new run. It gives `LD_PRELOAD` back the value that the user set.
   static bool take_restart_mark();
   /// In the new run, before there are threads: finds the room.
@@ -58,8 +59,8 @@ class StaticTls {
   [[nodiscard]] std::size_t room_bytes() const;
 
   std::size_t used_bytes_ = 0;
-  std::size_t alignment_ = 64;
-  std::mutex mutex_;  ///< Guards the two lists.
+  std::size_t alignment_ = 4096;  ///< At least a page, for the libraries that are opened later.
+  std::mutex mutex_;              ///< Guards the two lists.
   std::vector<TlsBlock> blocks_;
   std::vector<std::byte*> thread_pointers_;
 };
