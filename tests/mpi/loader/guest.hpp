@@ -12,9 +12,11 @@
 
 using Scenarios = std::map<std::string, void (*)()>;
 
+Scenarios child_scenarios();
 Scenarios ending_scenarios();
 Scenarios libc_scenarios();
 Scenarios object_scenarios();
+Scenarios signal_scenarios();
 Scenarios stream_scenarios();
 
 // The variables that the site's launcher sets, the name of its library, and an object in that.

@@ -85,6 +85,7 @@ void abort_job() { MPI_Abort(MPI_COMM_WORLD, 5); }
 void crash() { std::raise(SIGSEGV); }
 void replace_process() { execlp("true", "true", nullptr); }
 void choose_descriptor() { dup2(STDOUT_FILENO, 900); }
+void queue_signal() { sigqueue(getpid(), SIGURG, {}); }
 void become_daemon() { show("daemon", daemon(1, 1)); }
 
 void open_port() {
@@ -109,6 +110,7 @@ Scenarios ending_scenarios() {
           {"abort", in_rank_one<abort_job>},
           {"crash", in_rank_one<crash>},
           {"exec", in_rank_one<replace_process>},
+          {"sigqueue", in_rank_one<queue_signal>},
           {"daemon", in_rank_one<become_daemon>},
           {"fixed-descriptor", in_rank_one<choose_descriptor>},
           {"open-port", in_rank_one<open_port>}};

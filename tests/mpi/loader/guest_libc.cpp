@@ -2,18 +2,16 @@
 
 #include <fcntl.h>
 #include <getopt.h>
+#include <malloc.h>
 #include <pthread.h>
 #include <search.h>
 #include <sys/stat.h>
-#include <sys/time.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <array>
 #include <cerrno>
 #include <clocale>
 #include <cmath>
-#include <csignal>
 #include <cstdlib>
 #include <cstring>
 #include <ctime>
@@ -53,6 +51,10 @@ void hidden_state() {
   void* const volatile memory = std::malloc(too_much);
   show("errno", memory == nullptr, int{errno});
   std::free(memory);
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+  show("heap", mallinfo().arena != 0);
+#pragma GCC diagnostic pop
 }
 
 void options() {
@@ -127,65 +129,9 @@ void cpu_clock() {
   show("has worked", std::clock() - before >= CLOCKS_PER_SEC / 10);
 }
 
-volatile std::sig_atomic_t signals_seen = 0;
-
-void count_signal(int /*signal*/) { signals_seen = signals_seen + 1; }
-
-void await_signals(int count) {
-  while (signals_seen < count) usleep(1000);
-}
-
-void signals() {
-  std::signal(SIGUSR1, my_rank() == 0 ? SIG_IGN : count_signal);
-  std::signal(SIGALRM, count_signal);
-  meet();
-  std::raise(SIGUSR1);
-  if (my_rank() == 1) kill(getpid(), SIGUSR1);
-  meet();
-  show("signals", int{signals_seen});
-  const int before = signals_seen;
-  const itimerval soon{{}, {0, 1000}};
-  setitimer(ITIMER_REAL, &soon, nullptr);
-  await_signals(before + 1);
-  meet();
-  show("alarms", signals_seen - before);
-}
-
-/// Every rank of rank 0's process must get what a child of it sends.
-void outside_signal() {
-  std::signal(SIGUSR2, count_signal);
-  meet();
-  if (my_rank() == 0) show("sent", std::system("kill -USR2 $PPID"));
-  await_signals(1);
-  show("received");
-}
-
-void children() {
-  static int forks = 0;
-  pthread_atfork([] { ++forks; }, nullptr, nullptr);
-  setenv("WHOSE", std::to_string(my_rank()).c_str(), 1);
-  meet();
-  const pid_t child = fork();
-  if (child == 0) {
-    if (my_rank() == 0) std::exit(40);
-    execlp("sh", "sh", "-c", "exit $WHOSE", nullptr);
-  }
-  meet();
-  int status = 0;
-  const bool is_mine = wait(&status) == child;
-  show("child", is_mine, WEXITSTATUS(status), forks);
-  show("system", std::system("exit $WHOSE"));
-  std::FILE* const pipe = popen("echo $WHOSE; exit 3", "r");
-  const int letter = std::fgetc(pipe);
-  show("popen", letter, pclose(pipe));
-}
-
 }  // namespace
 
 Scenarios libc_scenarios() {
-  return {{"hidden-state", hidden_state}, {"options", options},
-          {"identity", identity},         {"file-locks", file_locks},
-          {"thread-ends", thread_ends},   {"cpu-clock", cpu_clock},
-          {"signals", signals},           {"outside-signal", outside_signal},
-          {"children", children}};
+  return {{"hidden-state", hidden_state}, {"options", options},         {"identity", identity},
+          {"file-locks", file_locks},     {"thread-ends", thread_ends}, {"cpu-clock", cpu_clock}};
 }

@@ -10,7 +10,8 @@ int my_rank() { return std::atoi(std::getenv(RANK_VARIABLE)); }
 // The arguments name scenarios. Those after "--" are only printed.
 int main(int argc, char** argv) {
   Scenarios scenarios;
-  for (const auto list : {ending_scenarios, libc_scenarios, object_scenarios, stream_scenarios})
+  for (const auto list : {child_scenarios, ending_scenarios, libc_scenarios, object_scenarios,
+                          signal_scenarios, stream_scenarios})
     scenarios.merge(list());
 
   int level = 0;

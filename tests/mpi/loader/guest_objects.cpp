@@ -23,11 +23,13 @@ alignas(256) thread_local std::array<int, 50'000> program_array{3};
 
 [[gnu::constructor]] void construct_program() { library_text += " program"; }
 
-std::string file_with(const void* address) {
+std::filesystem::path path_with(const void* address) {
   Dl_info info{};
   dladdr(address, &info);
-  return std::filesystem::path(info.dli_fname).filename();
+  return info.dli_fname;
 }
+
+std::string file_with(const void* address) { return path_with(address).filename(); }
 
 void globals() {
   // If these lay in their libraries, there would be no copy relocations to test.
@@ -89,6 +91,29 @@ void plugins() {
   show("has a cause", dlerror() != nullptr);
 }
 
+/// A library finds its installation by its own path.
+void library_path() {
+  const std::filesystem::path path = path_with(reinterpret_cast<void*>(&library_sum));
+  show("installed in", path.parent_path().parent_path());
+}
+
+/// A program builds a library that it has failed to open. The library path has the working folder.
+void late_library() {
+  const std::string name = "liblate" + std::to_string(my_rank()) + ".so";
+  show("before", dlopen(name.c_str(), RTLD_NOW) != nullptr);
+  const std::filesystem::path library = path_with(reinterpret_cast<void*>(&library_sum));
+  std::filesystem::copy_file(library.parent_path() / "libguest-second.so", name);
+  show("after", dlopen(name.c_str(), RTLD_NOW) != nullptr);
+}
+
+/// Plug-ins that are open at the end are destroyed in the order in which they were opened,
+/// unless the second uses the first one's variable.
+void destructor_order() {
+  const int flags = RTLD_NOW | (my_rank() % 2 == 0 ? RTLD_LOCAL : RTLD_GLOBAL);
+  for (const char* name : {"libguest-first.so", "libguest-second.so"})
+    *static_cast<int*>(dlsym(dlopen(name, flags), "farewell_rank")) = my_rank();
+}
+
 void handles() {
   MPI_Op check_type = MPI_OP_NULL;
   MPI_Op_create(
@@ -137,8 +162,9 @@ void openmp_team() {
 }  // namespace
 
 Scenarios object_scenarios() {
-  return {{"globals", globals},         {"tls", tls},
-          {"plugins", plugins},         {"handles", handles},
-          {"other-names", other_names}, {"code-pages", code_pages},
-          {"openmp", openmp_team}};
+  return {{"globals", globals},           {"tls", tls},
+          {"plugins", plugins},           {"handles", handles},
+          {"other-names", other_names},   {"code-pages", code_pages},
+          {"openmp", openmp_team},        {"library-path", library_path},
+          {"late-library", late_library}, {"destructor-order", destructor_order}};
 }

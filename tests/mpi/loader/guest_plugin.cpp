@@ -3,7 +3,7 @@
 namespace {
 
 int plugin_total = 0;
-thread_local int plugin_tls = 17;
+alignas(512) thread_local int plugin_tls = 17;
 
 [[gnu::constructor]] void open_plugin() { library_text += " plug-in"; }
 [[gnu::destructor]] void close_plugin() { library_text += " closed"; }

@@ -27,6 +27,8 @@ class SameAsProcesses(ExecTest):
     def test_private_state(self) -> None:
         scenarios = "globals tls plugins handles other-names hidden-state options identity"
         scenarios += " file-locks thread-ends cpu-clock signals children input"
+        scenarios += " library-path destructor-order filters inheritance"
+        scenarios += " aimed-signals handler-stack timeout"
         shapes = [[4], [2, 2], [3, 1]]
         seen = self.agree(shapes, str(GUEST), *scenarios.split(), text="hello\n").output
         self.assertIn("3 copied guest guest guest", seen)
@@ -46,6 +48,9 @@ class SameAsProcesses(ExecTest):
         seen = self.agree([[3]], str(GUEST), "threads-at-exit")
         self.assertIn("2 has outlived rank 1", seen.output)
 
+    def test_signals_end_with_their_rank(self) -> None:
+        self.assertIn("0 has outlived", self.agree([[3]], str(GUEST), "signals-at-exit").output)
+
 
 class Running(ExecTest):
     def test_path_is_searched_and_arguments_are_untouched(self) -> None:
@@ -62,6 +67,17 @@ class Running(ExecTest):
             line = f"{rank} globals {5 + rank} {number + 111 + rank} {2 * number}"
             self.assertIn(line, seen.output.splitlines())
         self.assertEqual(seen.output.count(f"code r-xp {GUEST.parent}/libguest-library.so\n"), 128)
+
+    def test_a_library_that_appears_later_is_found(self) -> None:
+        for folder in (".", ":"):
+            path = f"LD_LIBRARY_PATH={folder}:{os.environ.get('LD_LIBRARY_PATH', '/')}"
+            command = ["env", path, *threaded([2], str(GUEST), "late-library")]
+            self.expect(command, 0, "1 before 0", "1 after 1")
+
+    def test_code_runs_on_every_stack(self) -> None:
+        """With so large a size, rank 0 leaves the stack that the kernel gave it."""
+        command = threaded([2], str(GUEST.parent / "stack-code"))
+        self.expect(["env", "WEFT_STACK_SIZE=64M", *command], 0)
 
     def test_lines_are_whole(self) -> None:
         expected: Counter[str] = Counter()
@@ -119,6 +135,7 @@ class Failing(ExecTest):
             ("crash", -11, "rank 1 (process 0, thread 1) got SIGSEGV"),
             ("exec", 1, "rank 1 called execlp, which would act on every rank"),
             ("daemon", 1, "rank 1 called daemon, which would act on every rank"),
+            ("sigqueue", 1, "rank 1 called sigqueue, which would act on every rank"),
             ("fixed-descriptor", 1, "rank 1 called dup2 for descriptor 900"),
             ("open-port", 1, "rank 1 called MPI_Open_port, which weft-exec does not implement"),
         ]:

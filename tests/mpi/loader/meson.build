@@ -18,12 +18,22 @@ guest_plugin = shared_module(
   dependencies: mpi_dep,
   kwargs: guest_options,
 )
+guest_farewells = []
+foreach name : ['first', 'second']
+  guest_farewells += shared_module(
+    'guest-' + name,
+    'guest_farewell.cpp',
+    cpp_args: '-DPLUGIN_NAME="@0@"'.format(name),
+  )
+endforeach
 guest = executable(
   'guest',
+  'guest_children.cpp',
   'guest_endings.cpp',
   'guest_libc.cpp',
   'guest_main.cpp',
   'guest_objects.cpp',
+  'guest_signals.cpp',
   'guest_streams.cpp',
   # Clang makes copy relocations only when it is asked to, and g++ always.
   cpp_args: cpp.get_supported_arguments('-fdirect-access-external-data'),
@@ -32,6 +42,8 @@ guest = executable(
   dependencies: [mpi_dep, threads_dep],
   kwargs: guest_options,
 )
+
+stack_code = executable('stack-code', 'stack_code.cpp', link_args: '-Wl,-z,execstack', pie: true)
 
 foreign_mpi = shared_library('foreign-mpi', 'foreign_mpi.cpp')
 refused_programs = [
@@ -50,7 +62,7 @@ foreach name, script : {'loader': 'loader_test.py', 'applications': 'application
       'TEST_GUEST': guest.full_path(),
       'PYTHONDONTWRITEBYTECODE': '1',
     },
-    depends: [weft_exec, guest, guest_plugin, refused_programs],
+    depends: [weft_exec, guest, guest_plugin, guest_farewells, stack_code, refused_programs],
     suite: 'mpi',
     timeout: 600,
   )
