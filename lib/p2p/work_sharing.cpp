@@ -13,7 +13,7 @@ namespace weft::detail {
 namespace {
 
 /// A shorter kernel would be over before a helper had fetched it.
-constexpr double shortest_open_kernel_ns = 4000;
+constexpr double shortest_open_kernel_ns = 6000;
 /// Taking a chunk may move a cache line between cores, and should be a small part of running it.
 constexpr double shortest_chunk_ns = 1000;
 /// A helper is late for its own work by at most a chunk.
