@@ -5,7 +5,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <chrono>
+#include <thread>
 #include "lib/util/back_off.hpp"
 
 namespace weft::detail {
@@ -25,6 +27,10 @@ inline void wait_until_read(int descriptor, std::chrono::steady_clock::time_poin
 /// MPICH's launcher drops the output that it has not yet read when it hears of an abort, which
 /// would lose the message that says why.
 inline void abort_job(int code) {
+  // Open MPI may crash if two threads abort at once, which would lose the code. So a later one
+  // leaves the first the time to end the process.
+  static std::atomic<bool> has_begun{false};
+  if (has_begun.exchange(true)) return std::this_thread::sleep_for(std::chrono::seconds(2));
   const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(1);
   wait_until_read(STDERR_FILENO, deadline);
   wait_until_read(STDOUT_FILENO, deadline);
