@@ -8,6 +8,7 @@
 
 #include "lib/coll/run/start.hpp"
 #include "lib/team/rank.hpp"
+#include "mpi/compat/file_object.hpp"
 #include "mpi/compat/function_table.hpp"
 #include "mpi/compat/request_object.hpp"
 
@@ -86,6 +87,7 @@ void finalize(MpiCall& call) {
       MessageAccess::open(Rank::of(rank.endpoint).private_world(), call.origin);
   perform_collective(CollectiveCommunicator::of(everyone), {}, call.origin, nullptr);
   drop_transfers(call);
+  for (const FileObject* file : rank.files.all()) file->shared_pointer.remove();
   rank.calls_are_plain = false;
   rank.phase = MpiPhase::finalized;
 }

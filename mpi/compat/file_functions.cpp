@@ -76,19 +76,23 @@ void open_everywhere(const MpiCall& call, FileObject& file, int flags) {
   }
   own_broadcast(call, *file.comm, creation, 0);
   file.check(creation.error, "open");
-  const auto open_existing = [&] { file.descriptor.open(file.name, flags); };
-  file.check(errno_of_any(call, file, !is_first, open_existing), "open");
 
   const Shape& shape = call.endpoint().process().shape();
   const bool spans_nodes = std::ranges::any_of(file.comm->local_group(), [&](WorldRank member) {
     return shape.node(shape.process_of(member)) != shape.node(call.endpoint().process().id());
   });
-  file.needs_locks = spans_nodes && own_maximum(call, *file.comm, int{file.descriptor.is_on_nfs()});
   const std::filesystem::path path = std::filesystem::absolute(file.name);
   if (is_first && has(MPI_MODE_DELETE_ON_CLOSE)) file.path_to_delete = path;
   file.shared_pointer.keep_in((spans_nodes ? path.parent_path() : "/dev/shm") /
-                              fmt::format(".weft-pointer-{:016x}", creation.key));
+                                  fmt::format(".weft-pointer-{:016x}", creation.key),
+                              file.comm->size());
   file.shared_pointer.reset(file.own_position = creation.bytes);
+  // Beside the data, that would double the work of the file system's servers in every open.
+  if (!spans_nodes) file.shared_pointer.open_early();
+
+  const auto open_existing = [&] { file.descriptor.open(file.name, flags); };
+  file.check(errno_of_any(call, file, !is_first, open_existing), "open");
+  file.needs_locks = spans_nodes && own_maximum(call, *file.comm, int{file.descriptor.is_on_nfs()});
 }
 
 void file_open(MpiCall& call, MPI_Comm handle, const char* name, int mode, MPI_Info /*hints*/,

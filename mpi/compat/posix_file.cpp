@@ -7,6 +7,8 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <array>
 #include <cerrno>
 #include <utility>
 
@@ -23,6 +25,12 @@ int set_file_lock(int descriptor, short type, std::int64_t offset, std::int64_t 
   range.l_start = offset;
   range.l_len = bytes;
   return TEMP_FAILURE_RETRY(fcntl(descriptor, F_OFD_SETLKW, &range));
+}
+
+/// Zero if it cannot be told.
+std::int64_t file_system_of(int descriptor) {
+  struct statfs system{};
+  return fstatfs(descriptor, &system) == 0 ? system.f_type : 0;
 }
 
 }  // namespace
@@ -44,9 +52,15 @@ void PosixFile::open(const std::string& path, int flags, unsigned permissions) {
 
 void PosixFile::close() { checked_system_call(::close(std::exchange(descriptor_, -1))); }
 
-bool PosixFile::is_on_nfs() const {
-  struct statfs system{};
-  return fstatfs(descriptor_, &system) == 0 && system.f_type == NFS_SUPER_MAGIC;
+bool PosixFile::is_on_nfs() const { return file_system_of(descriptor_) == NFS_SUPER_MAGIC; }
+
+bool PosixFile::outlives_its_name() const {
+  constexpr std::int64_t lustre = 0x0bd00bd0;
+  constexpr std::int64_t gpfs = 0x47504653;
+  constexpr auto safe =
+      std::to_array<std::int64_t>({TMPFS_MAGIC, EXT4_SUPER_MAGIC, XFS_SUPER_MAGIC,
+                                   BTRFS_SUPER_MAGIC, OVERLAYFS_SUPER_MAGIC, lustre, gpfs});
+  return std::ranges::count(safe, file_system_of(descriptor_)) > 0;
 }
 
 std::int64_t PosixFile::read(std::int64_t offset, Bytes to) const {

@@ -22,6 +22,8 @@ class PosixFile {
   void close();
   [[nodiscard]] bool is_open() const { return descriptor_ >= 0; }
   [[nodiscard]] bool is_on_nfs() const;
+  /// Whether it is known to stay usable on every node once it is unlinked. On NFS it does not.
+  [[nodiscard]] bool outlives_its_name() const;
 
   /// Returns the bytes that were read, which are fewer only at the end of the file.
   [[nodiscard]] std::int64_t read(std::int64_t offset, Bytes to) const;

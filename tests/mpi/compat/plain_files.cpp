@@ -273,6 +273,31 @@ void use_shared_pointer() {
   ENSURE(records == Ints(ranks, 50));
 }
 
+/// What is open only for the pointer must have no name, or a kill would leave it behind.
+void leave_no_pointer_file() {
+  MPI_File file = open_file("log", new_file_mode | MPI_MODE_DELETE_ON_CLOSE);
+  if (me == 0) CALL(MPI_File_write_shared, file, &me, 1, MPI_INT, MPI_STATUS_IGNORE);
+  CALL(MPI_Barrier, MPI_COMM_WORLD);
+  int stores = 0;
+  for (const auto& descriptor : std::filesystem::directory_iterator("/proc/self/fd")) {
+    std::error_code is_closed;
+    const std::string path = std::filesystem::read_symlink(descriptor, is_closed);
+    if (path.find(".weft-pointer-") == std::string::npos) continue;
+    ++stores;
+    ENSURE(path.ends_with("(deleted)"));
+  }
+  ENSURE(stores > 0);
+  CALL(MPI_File_close, &file);
+
+  CALL(MPI_File_open, MPI_COMM_SELF, "/dev/null", MPI_MODE_WRONLY, MPI_INFO_NULL, &file);
+  for (const int count : {2, 3})
+    CALL(MPI_File_write_shared, file, numbers(count).data(), count, MPI_INT, MPI_STATUS_IGNORE);
+  MPI_Offset end = -1;
+  CALL(MPI_File_get_position_shared, file, &end);
+  ENSURE(end == 5 * sizeof(int));
+  CALL(MPI_File_close, &file);
+}
+
 void resize_and_seek() {
   MPI_File file = open_file("sized");
   const auto file_bytes = [&] {
@@ -417,6 +442,7 @@ void check_files() {
   query_file();
   handle_file_errors();
   if (!under_weft_exec) return;
+  leave_no_pointer_file();
   write_to_full_disk();
   write_past_limit();
 }
