@@ -197,7 +197,9 @@ void alltoall_unevenly(MpiCall& call, const void* input, const int* input_counts
                             .input_division = &outgoing.division,
                             .output_division = &incoming.division};
   // The checking mode compares one type for each rank, and here each pair may have its own.
-  if (!std::is_same_v<Types, MPI_Datatype>) collective.input.type = TypeCode::bytes;
+  if (!std::is_same_v<Types, MPI_Datatype> || outgoing.buffer.bytes == 0 ||
+      outgoing.buffer.type != incoming.buffer.type)
+    collective.input.type = TypeCode::bytes;
   staging.run(comm, collective, request);
 }
 

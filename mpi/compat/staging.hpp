@@ -49,7 +49,9 @@ class Staging final : public Sequel {
   Staging(Staging&&) = default;
 
   Buffer buffer(const TypedData& data) {
-    return data.is_contiguous() ? data.run() : with_layout(data);
+    Buffer result = data.is_contiguous() ? data.run() : with_layout(data);
+    if (result.bytes == 0) result.type = TypeCode::bytes;  // Nothing matches nothing of any type.
+    return result;
   }
   Buffer copy_of(const TypedData& data);
   /// A packed copy as plain bytes, which a message can carry.

@@ -40,10 +40,11 @@ Operation* start_any_send(MpiCall& call, CommObject& comm, Context context,
   const bool is_synchronous = transfer.mode == TransferMode::synchronous;
   const bool must_not_wait = !is_synchronous && is_short(endpoint, to.source, bytes);
 
-  // Like Open MPI, it does not ask for an attached buffer for a short message.
-  if (transfer.mode == TransferMode::buffered && !must_not_wait) {
+  // Even a short one is copied, since the transport may need the other process to complete it. Like
+  // Open MPI, it does not ask for an attached buffer for that.
+  if (transfer.mode == TransferMode::buffered) {
     const std::int64_t attached = length(call.rank.attached_buffer.value_or(Bytes()));
-    if (bytes > attached)
+    if (bytes > attached && !must_not_wait)
       refuse(MPI_ERR_BUFFER, "the message has {} bytes, and the attached buffer {}", bytes,
              attached);
     send_copy(call, comm, to, transfer.data);

@@ -17,7 +17,7 @@ PARTS = tuple(
     os.environ.get(
         "TEST_PARTS",
         "messages requests collectives reductions datatypes generated communicators "
-        "intercommunicators topologies attributes errors environment windows",
+        "intercommunicators topologies attributes errors environment windows corners",
     ).split()
 )
 SERIALIZED = ("serialized", "environment", "requests")

@@ -4,6 +4,7 @@ plain_mpi = executable(
   'plain_attributes.cpp',
   'plain_collectives.cpp',
   'plain_communicators.cpp',
+  'plain_corners.cpp',
   'plain_datatypes.cpp',
   'plain_environment.cpp',
   'plain_errors.cpp',

@@ -127,6 +127,7 @@ int run_parts(int count, char** words) {
       {"environment", check_environment},
       {"windows", check_windows},
       {"files", check_files},
+      {"corners", check_corners},
   };
   const std::vector<std::string> names(words + 1, words + count);
   if (names.at(0) == "before-init") rank_in(MPI_COMM_WORLD);

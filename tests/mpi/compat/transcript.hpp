@@ -114,6 +114,7 @@ void check_errors();
 void check_environment();
 void check_windows();
 void check_files();
+void check_corners();
 /// Makes the mistake of that name, which must end the job.
 void make_mistake(const std::string& name);
 
