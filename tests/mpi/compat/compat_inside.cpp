@@ -105,4 +105,5 @@ void use_device_pointers(weft::Comm& world) {
 int main(int count, char** /*words*/) {
   if (count == 1) return weft::run(compat_inside::use_device_pointers);
   for (const std::string_view name : weft::detail::mpi_function_names()) fmt::print("{}\n", name);
+  return 0;
 }

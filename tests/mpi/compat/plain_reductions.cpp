@@ -9,8 +9,8 @@ namespace {
 // The operands are small whole numbers, so that no result depends on the order.
 template <class T>
 void reduce_scalars(const char* name, MPI_Datatype type, const std::vector<MPI_Op>& operators) {
-  std::vector<T> operand;
-  for (int i = 0; i < 6; ++i) operand.push_back(static_cast<T>((me * i + i / 2) % 3));
+  std::vector<T> operand(6);
+  for (int i = 0; i < 6; ++i) operand[i] = static_cast<T>((me * i + i / 2) % 3);
   Ints results;
   for (MPI_Op op : operators) {
     std::vector<T> result(6);
