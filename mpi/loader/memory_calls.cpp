@@ -19,6 +19,7 @@ template <auto function, auto failure>
 AnyArgument in_process(AnyArgument a, AnyArgument b, AnyArgument c, AnyArgument d, AnyArgument e,
                        AnyArgument f) {
   const AnyArgument result =
+      // NOLINTNEXTLINE(bugprone-casting-through-void): g++ warns of a direct cast.
       reinterpret_cast<AnyFunction*>(reinterpret_cast<void*>(function))(a, b, c, d, e, f);
   if (static_cast<decltype(failure)>(result) == failure) fail_with_errno(errno);
   return result;

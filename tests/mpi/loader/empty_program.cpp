@@ -1,2 +1,2 @@
 // It is linked in each way that weft-exec must refuse.
-int main() {}
+int main() { return 0; }

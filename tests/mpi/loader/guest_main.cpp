@@ -31,4 +31,5 @@ int main(int argc, char** argv) {
   while (++next < argc) show("argument", next, '[' + std::string(argv[next]) + ']');
   MPI_Finalize();
   show("done");
+  return 0;
 }

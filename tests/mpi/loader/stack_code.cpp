@@ -4,4 +4,5 @@ int main() {
   constexpr unsigned char return_instruction = 0xc3;
   volatile unsigned char code = return_instruction;
   reinterpret_cast<void (*)()>(const_cast<unsigned char*>(&code))();
+  return 0;
 }
