@@ -18,7 +18,7 @@ constexpr std::size_t least_huge_bytes = 256 << 10;
 
 /// Memory from the heap may have small pages already, so this maps its own.
 std::shared_ptr<void> map_huge_pages(std::size_t bytes) {
-  const std::size_t used = round_up<std::size_t>(bytes, huge_page_bytes);
+  const auto used = round_up<std::size_t>(bytes, huge_page_bytes);
   const std::size_t mapped = used + huge_page_bytes;
   void* start = mmap(nullptr, mapped, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (start == MAP_FAILED) throw std::bad_alloc();

@@ -242,7 +242,7 @@ void spread_over_devices(const Machine& machine, const NumberSet& devices,
   }
   std::size_t ranks = bindings.size();
   for (const int device : devices) ranks += load[device];
-  const std::size_t most = divide_up<std::size_t>(ranks, devices.size());
+  const auto most = divide_up<std::size_t>(ranks, devices.size());
   std::vector<Binding*> displaced;
   for (const auto& [nearest, group] : by_nearest) {
     for (std::size_t i = 0; i < group.size(); ++i) {

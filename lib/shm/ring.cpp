@@ -36,7 +36,7 @@ Ring::~Ring() {
 }
 
 void Ring::push_long(const Header& header, const void* payload) {
-  const std::uint32_t bytes = round_up<std::uint32_t>(header.payload_bytes, cache_line_bytes);
+  const auto bytes = round_up<std::uint32_t>(header.payload_bytes, cache_line_bytes);
   if (producer_.cells_written == producer_.cells_limit || !area_has_room(bytes)) make_room(bytes);
 
   const auto next_place = [&] {

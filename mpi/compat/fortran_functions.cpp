@@ -46,7 +46,7 @@ MPI_Datatype type_f2c(MpiCall& call, MPI_Fint number) {
   if (bits_of(number) < call.rank.numbered_types.size()) {
     if (MPI_Datatype known = call.rank.numbered_types[number]) return known;
   }
-  MPI_Datatype type = site_f2c<MPI_Datatype, PMPI_Type_f2c>(call, number);
+  auto type = site_f2c<MPI_Datatype, PMPI_Type_f2c>(call, number);
   if (bits_of(number) < call.rank.numbered_types.size()) call.rank.numbered_types[number] = type;
   return type;
 }

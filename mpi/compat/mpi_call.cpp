@@ -77,7 +77,7 @@ MPI_Datatype MpiCall::check_unusual_data(const void* address, std::int64_t count
   return handle;
 }
 
-void AdmissionScope::begin(Admission admission) noexcept {
+void AdmissionScope::begin(Admission admission) noexcept try {
   MpiRank& rank = call_.rank;
   if (const MpiPhase phase = rank.phase; phase != MpiPhase::initialized) {
     call_.stop(phase == MpiPhase::before_init ? "it was called before MPI_Init"
@@ -97,6 +97,8 @@ void AdmissionScope::begin(Admission admission) noexcept {
   }
   is_observed_ = rank.endpoint.observed();
   if (is_observed_) rank.endpoint.begin_call(call_.origin);
+} catch (const std::exception& error) {
+  call_.stop(error.what());
 }
 
 void AdmissionScope::end() const noexcept {

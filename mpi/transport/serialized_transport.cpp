@@ -75,8 +75,7 @@ void SerializedTransport::test_all() {
 }
 
 bool SerializedTransport::test(TransportRequest transport_request) {
-  // NOLINTNEXTLINE(performance-no-int-to-ptr): `track` made the transport request from this
-  // pointer.
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): `track` made it from this pointer.
   auto* const outcome = reinterpret_cast<Outcome*>(transport_request);
   const auto is_done = [outcome] { return outcome->done.load(std::memory_order_acquire); };
   if (!is_done()) {

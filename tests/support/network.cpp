@@ -126,8 +126,7 @@ class TestTransport final : public detail::Transport {
 
   bool test(TransportRequest transport_request) override {
     const Call call(*this);
-    // NOLINTNEXTLINE(performance-no-int-to-ptr): `issue` made the transport request from this
-    // pointer.
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): `issue` made it from this pointer.
     auto* transfer = reinterpret_cast<WireTransfer*>(transport_request);
     if (transfer->is_piece && is_before(network_->options.slow_until)) return false;
     if (is_taken() || !transfer->advance()) return false;
