@@ -50,6 +50,7 @@ Task Rendezvous::receive_whole(Rts rts, Operation& receive) {
         endpoint_.processes().hold(start_whole(StridedPiece::Role::receive, receive, tag, bytes));
   }
   if (!ahead) cts(receive, {rts.token, bytes, rts.piece_bytes, tag});
+  co_await endpoint_.next_pass();  // As in `send_ahead`.
   co_await endpoint_.processes().finished(request);
   if (!ahead) end_cleared(tag);
   complete(receive);

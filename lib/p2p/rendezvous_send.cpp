@@ -51,6 +51,8 @@ Task Rendezvous::send_ahead(Operation& send) {
   ++links.counts().unmatched_ahead;
   std::optional<TransportRequest> request = links.hold(
       start_whole(StridedPiece::Role::send_synchronously, send, send.ahead_tag, send.bytes));
+  // MPI copies in a test, which would hold up the start of the rank's other transfers.
+  co_await endpoint_.next_pass();
   co_await links.finished(request);
   --account.sent_ahead;
   if (send.ahead_tag != not_sent_ahead) sending_tags_.free(send.ahead_tag);
