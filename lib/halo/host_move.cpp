@@ -6,6 +6,8 @@
 #include <type_traits>
 #include <utility>
 
+#include "runtime/interface/layouts.hpp"
+
 namespace weft::detail::halo {
 namespace {
 
@@ -14,65 +16,6 @@ using FixedSize = std::integral_constant<std::int64_t, bytes>;
 
 std::int64_t index_at(const std::int64_t* indices, std::int64_t i) {
   return indices != nullptr ? indices[i] : i;
-}
-
-struct Rows {
-  std::byte* to;
-  const std::byte* from;
-  std::int64_t count, bytes, to_pitch_bytes, from_pitch_bytes;
-};
-
-// A row of a small face is copied in less time than it takes to call `memcpy`.
-constexpr std::int64_t step_bytes = 64;
-constexpr std::int64_t most_steps = 4;
-
-/// The last step may overlap the one before. In pieces larger than a register, g++ may choose a
-/// string instruction.
-template <std::int64_t piece_bytes, std::int64_t steps>
-[[gnu::always_inline]] inline void copy_in_steps(Rows rows) {
-  using Piece [[gnu::vector_size(piece_bytes)]] = char;
-  for (std::int64_t row = 0; row < rows.count; ++row) {
-    for (std::int64_t step = 0; step < steps; ++step) {
-      const std::int64_t first = step + 1 < steps ? step * step_bytes : rows.bytes - step_bytes;
-      for (std::int64_t at = 0; at < step_bytes; at += piece_bytes) {
-        Piece piece;
-        std::memcpy(&piece, rows.from + row * rows.from_pitch_bytes + first + at, piece_bytes);
-        std::memcpy(rows.to + row * rows.to_pitch_bytes + first + at, &piece, piece_bytes);
-      }
-    }
-  }
-}
-
-template <std::int64_t piece_bytes>
-[[gnu::always_inline]] inline void copy_short_rows(const Rows& rows) {
-  switch ((rows.bytes - 1) / step_bytes) {
-    case 0:
-      return copy_in_steps<piece_bytes, 1>(rows);
-    case 1:
-      return copy_in_steps<piece_bytes, 2>(rows);
-    case 2:
-      return copy_in_steps<piece_bytes, 3>(rows);
-    default:
-      return copy_in_steps<piece_bytes, most_steps>(rows);
-  }
-}
-
-#ifdef __x86_64__
-[[gnu::target("avx2")]] void copy_short_rows_avx2(const Rows& rows) { copy_short_rows<32>(rows); }
-#endif
-
-[[gnu::noinline]] void copy_rows(const Rows& rows) {
-  if (rows.bytes < step_bytes || rows.bytes > most_steps * step_bytes) {
-    for (std::int64_t row = 0; row < rows.count; ++row) {
-      std::memcpy(rows.to + row * rows.to_pitch_bytes, rows.from + row * rows.from_pitch_bytes,
-                  static_cast<std::size_t>(rows.bytes));
-    }
-    return;
-  }
-#ifdef __x86_64__
-  if (__builtin_cpu_supports("avx2")) return copy_short_rows_avx2(rows);
-#endif
-  copy_short_rows<16>(rows);
 }
 
 struct Copy {

@@ -61,16 +61,23 @@ void copy_words(RowCopy rows) {
   }
 }
 
+/// The processor's own prefetching starts afresh in each row, so this asks for the start of the
+/// next. In shorter rows that gets in the way of the row that is being copied.
+void copy_long_rows(RowCopy rows) {
+  constexpr std::int64_t least_prefetched_row_bytes = 1024;
+  const std::int64_t prefetched_bytes = rows.bytes >= least_prefetched_row_bytes ? 512 : 0;
+  for (std::int64_t row = 0; row < rows.count; ++row) {
+    const std::byte* const from = rows.from + row * rows.from_pitch_bytes;
+    for (std::int64_t at = 0; at < prefetched_bytes && row + 1 < rows.count; at += step_bytes)
+      __builtin_prefetch(from + rows.from_pitch_bytes + at);
+    std::memcpy(rows.to + row * rows.to_pitch_bytes, from, static_cast<std::size_t>(rows.bytes));
+  }
+}
+
 }  // namespace
 
 void copy_rows(const RowCopy& rows) {
-  if (rows.bytes > most_steps * step_bytes) {
-    for (std::int64_t row = 0; row < rows.count; ++row) {
-      std::memcpy(rows.to + row * rows.to_pitch_bytes, rows.from + row * rows.from_pitch_bytes,
-                  static_cast<std::size_t>(rows.bytes));
-    }
-    return;
-  }
+  if (rows.bytes > most_steps * step_bytes) return copy_long_rows(rows);
   if (rows.bytes >= step_bytes) {
 #ifdef __x86_64__
     if (__builtin_cpu_supports("avx2")) return copy_short_rows_avx2(rows);
