@@ -30,6 +30,8 @@ struct HelpedKernels {
   std::array<int, 2> tries;  ///< How often each helper looks for a chunk.
   bool throws = false;       ///< In every chunk.
   RangeSlip slip = RangeSlip::none;
+  /// Odd kernels have the first. A helper may mix one kernel's word with another's limits.
+  std::array<detail::SharedRange::Limits, 2> limits{{{0, 1}, {0, 1}}};
   int helped = 0;  ///< The chunks that helpers have run, in all executions.
 
   /// All but the range is plain memory.
@@ -37,7 +39,7 @@ struct HelpedKernels {
     detail::SharedRange range;
     int kernel = 0;
     int failure = 0;
-    std::array<int, 3> last_kernel_at{};
+    std::array<int, 7> last_kernel_at{};
   };
 
   void operator()() {
@@ -49,6 +51,7 @@ struct HelpedKernels {
   /// Returns whether the caller must keep its failure.
   bool run(Site& site, int kernel, Chunk chunk) const {
     for (int i = chunk.begin; i < chunk.end; ++i) {
+      require(i < size, "an index is outside the range");
       require(std::exchange(site.last_kernel_at.at(i), kernel) < kernel, "an index has run twice");
     }
     return throws && (site.range.cancel() || slip == RangeSlip::keeps_every_failure);
@@ -57,9 +60,10 @@ struct HelpedKernels {
   void own(Site& site) const {
     for (int kernel = 1; kernel <= kernels; ++kernel) {
       if (slip != RangeSlip::opens_before_describing) site.kernel = kernel;
-      detail::SharedRange::Front front(site.range, size, {.least = 0, .most = 1});
+      detail::SharedRange::Front front(site.range, size, limits.at(1 - kernel % 2));
       if (slip == RangeSlip::opens_before_describing) site.kernel = kernel;
       do {
+        require(!throws || front.chunk().begin == 0, "a chunk is taken after a failure");
         if (run(site, kernel, front.chunk())) site.failure = kernel;
       } while (front.take_next());
       if (slip != RangeSlip::returns_without_waiting)
@@ -98,8 +102,15 @@ TEST_CASE("Each index of a shared range runs once, and it needs each memory orde
   CHECK(two_helpers.helped > 0);
 }
 
+TEST_CASE("Each index runs once in chunks of several sizes, with any kernel's limits", "[range]") {
+  HelpedKernels program{.kernels = 2, .size = 7, .tries = {2, 0}, .limits = {{{1, 2}, {2, 3}}}};
+  check_correct(std::ref(program));
+  CHECK(program.helped > 0);
+}
+
 TEST_CASE("A cancelled range keeps one failure, and the next one starts afresh", "[range]") {
   check_correct(HelpedKernels{.kernels = 2, .size = 2, .tries = {2, 0}, .throws = true});
+  check_correct(HelpedKernels{.kernels = 1, .size = 3, .tries = {1, 1}, .throws = true});
 }
 
 TEST_CASE("A shared range fails when any of its steps is reordered", "[range]") {
