@@ -1,9 +1,12 @@
 // A program that uses both MPI and Weft's own API. Its argument chooses what it does.
 
+#include <atomic>
+#include <cstdint>
 #include <cstdio>
 #include <cstdlib>
 #include <exception>
 #include <stdexcept>
+#include <string>
 #include <string_view>
 #include <thread>
 #include <vector>
@@ -144,12 +147,42 @@ void sum_with_mpi(weft::Comm& world) {
   MPI_Allreduce(MPI_IN_PLACE, &total, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
 }
 
+/// A helper runs the code of the owner's copy of the program, on the owner's globals.
+void throw_from_helper(weft::Comm& world) {
+  if (weft::stats(world).oversubscribed) {
+    std::puts("there is no core for a helper");
+    return;
+  }
+  visits_of_ranks = world.rank() + 1;
+  world.barrier();
+  if (world.rank() == 0) {
+    weft::RunQueue queue = world.runner().make_queue();
+    const std::thread::id owner = std::this_thread::get_id();
+    std::atomic<bool> helped{false};
+    try {
+      weft::parallel_for(queue, 100, [&](std::int64_t /*index*/) {
+        if (std::this_thread::get_id() != owner) {
+          helped = true;
+          throw std::runtime_error(std::to_string(visits_of_ranks));
+        }
+        while (!helped) std::this_thread::yield();
+      });
+      must_hold(false);
+    } catch (const std::runtime_error& error) {
+      must_hold(std::string_view(error.what()) == "1");
+    }
+  }
+  world.barrier();
+  must_hold(std::uncaught_exceptions() == 0);
+}
+
 int run_mixed(std::string_view part) {
   if (part == "adopt") {
     adopt_weft();
     return 0;
   }
   if (part == "lend") return weft::run(lend_ranks_to_mpi);
+  if (part == "help") return weft::run(throw_from_helper);
   if (part == "for-process") return weft::run(call_mpi_for_process);
   if (part == "stray-sum") return weft::run(sum_with_mpi);
   if (part == "threads") return weft::run({.threads = 3}, lend_ranks_to_mpi);

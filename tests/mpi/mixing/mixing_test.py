@@ -25,6 +25,12 @@ class Mixing(unittest.TestCase):
         self.ends(0, threaded([4], MIXED, "adopt"), "WEFT_CHECK=1")
         self.ends(0, threaded([2, 3], MIXED, "adopt"), "WEFT_BACKEND=emulated")
 
+    def test_ranks_help_with_kernels_of_other_copies(self) -> None:
+        output = self.ends(0, threaded([2], MIXED, "help"), "WEFT_BACKEND=shared", "WEFT_STATS=1")
+        if "no core for a helper" in output:
+            self.skipTest("the machine has one core")
+        self.assertIn("gave s", output)
+
     def test_failures_end_the_job(self) -> None:
         self.ends(5, threaded([2], MIXED, "fail"))
         outcome = run(threaded([1, 1], MIXED, "throw"))
