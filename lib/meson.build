@@ -141,6 +141,7 @@ lib_parts += [
     'weft-inspect',
     'api/stats.cpp',
     'inspect/checker.cpp',
+    'inspect/chunk_watch.cpp',
     'inspect/crash_report.cpp',
     'inspect/final_report.cpp',
     'inspect/hang_report.cpp',

@@ -37,13 +37,14 @@ void name_crashed_rank(const CrashSignal& crash) {
   const Endpoint* endpoint = Endpoint::current();
   if (endpoint == nullptr || std::exchange(named, true)) return;
   const int saved = errno;
-  std::array<char, 128> line{};
-  const auto written =
-      fmt::format_to_n(line.data(), line.size(), "weft: rank {} (process {}, thread {}) got {}\n",
-                       number(endpoint->world_rank()), number(endpoint->process().id()),
-                       number(endpoint->thread()), crash.text);
-  [[maybe_unused]] const auto ignored =
-      write(STDERR_FILENO, line.data(), written.out - line.data());
+  fmt::basic_memory_buffer<char, 256> line;  // It is long enough never to allocate.
+  fmt::format_to(fmt::appender(line), "weft: rank {} (process {}, thread {}) got {}",
+                 number(endpoint->world_rank()), number(endpoint->process().id()),
+                 number(endpoint->thread()), crash.text);
+  if (const WorkSharing::Help help = endpoint->work_sharing().present_help(); help.is_running())
+    fmt::format_to(fmt::appender(line), ", in a kernel of rank {}", number(help.owner));
+  line.push_back('\n');
+  [[maybe_unused]] const auto ignored = write(STDERR_FILENO, line.data(), line.size());
   errno = saved;
 }
 

@@ -4,6 +4,7 @@
 #include <vector>
 #include <weft/comm.hpp>
 #include "lib/inspect/census.hpp"
+#include "lib/inspect/chunk_watch.hpp"
 #include "lib/inspect/hang_report.hpp"
 #include "lib/p2p/endpoint.hpp"
 
@@ -33,6 +34,7 @@ struct Inspection {
   std::vector<Endpoint*> endpoints;  ///< By thread.
   std::vector<Observer*> observers;  ///< By thread. Empty without statistics or a timeline.
   Comm* reporting_comm = nullptr;    ///< The first rank's private world, for the final report.
+  ChunkWatch chunk_watch{*this};
 };
 
 }  // namespace weft::detail

@@ -2,7 +2,8 @@
 
 namespace weft::detail {
 
-Inspector::Inspector(Endpoint& endpoint, Inspection& inspection) : watchdog_(endpoint, inspection) {
+Inspector::Inspector(Endpoint& endpoint, Inspection& inspection)
+    : watchdog_(endpoint, inspection), chunk_watch_(inspection.chunk_watch) {
   assert(std::ssize(inspection.endpoints) == number(endpoint.thread()));
   inspection.endpoints.push_back(&endpoint);
   if (endpoint.settings().check) checker_ = std::make_unique<Checker>(endpoint);

@@ -23,6 +23,7 @@ class Inspector final : public Hooks {
   void still_waiting(const Call& call, const ListEdges* list_edges, Clock::time_point began,
                      Clock::time_point now) override;
   void wave_arrived(const Header& header, const std::byte* payload) override;
+  void sharing_begins() override { chunk_watch_.start(); }
   void begin_call(const Call& call) override;
   void end_call() override;
   void count_bytes(std::int64_t sent, std::int64_t received) override;
@@ -40,6 +41,7 @@ class Inspector final : public Hooks {
   [[nodiscard]] bool is_counting() const { return observer_ && observer_->running(); }
 
   Watchdog watchdog_;
+  ChunkWatch& chunk_watch_;
   std::unique_ptr<Checker> checker_;
   std::unique_ptr<Observer> observer_;
 };

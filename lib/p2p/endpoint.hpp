@@ -67,6 +67,7 @@ class alignas(separation_bytes) Endpoint : public Scheduler {
   [[nodiscard]] ProcessLinks& processes() { return processes_; }
   [[nodiscard]] Devices& devices() { return devices_; }
   [[nodiscard]] Rendezvous& rendezvous() { return rendezvous_; }
+  [[nodiscard]] const WorkSharing& work_sharing() const { return work_sharing_; }
   [[nodiscard]] List<Operation>& unmatched_sends() { return unmatched_sends_; }
   /// The request of each operation that is `watched`.
   [[nodiscard]] std::pmr::unordered_map<const Operation*, Request*>& watched_requests() {

@@ -21,6 +21,8 @@ class Hooks {
                              Clock::time_point now) = 0;
   /// A message of the search for a deadlock has come.
   virtual void wave_arrived(const Header& header, const std::byte* payload) = 0;
+  /// The rank is about to open its first kernel to its siblings.
+  virtual void sharing_begins() = 0;
 
   // The rest are called only while the endpoint is `observed`.
 

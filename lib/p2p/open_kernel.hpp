@@ -10,6 +10,7 @@
 #include "lib/shm/shared_range.hpp"
 #include "lib/util/processor.hpp"
 #include "runtime/interface/floating_point_mode.hpp"
+#include "runtime/interface/work_sharer.hpp"
 
 namespace weft::detail {
 
@@ -19,6 +20,7 @@ struct alignas(separation_bytes) OpenKernel {
   SharedRange range;
 
   // The owner writes these before it opens the range. They share its cache line.
+  const Stream* stream = nullptr;
   const CpuKernel* kernel = nullptr;
   const void* task = nullptr;
   std::int64_t count = 0;

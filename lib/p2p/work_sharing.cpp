@@ -44,8 +44,9 @@ WorkSharing::WorkSharing(Endpoint& endpoint)
       process_(endpoint.process()),
       has_helpers_(process_.threads() > 1 && !process_.oversubscribed()) {}
 
-void WorkSharing::run(const CpuKernel& kernel, const void* task, std::int64_t count) {
-  if (!has_helpers_ || in_chunk_ || count == 1) return kernel.run(task, 0, count);
+void WorkSharing::run(const Stream& stream, const CpuKernel& kernel, const void* task,
+                      std::int64_t count) {
+  if (!has_helpers_ || count == 1) return kernel.run(task, 0, count);
 
   Pace& pace = paces_[pace_key(kernel, count)];
   const auto indices = static_cast<double>(count);
@@ -58,7 +59,7 @@ void WorkSharing::run(const CpuKernel& kernel, const void* task, std::int64_t co
   if (expected_ns < shortest_open_kernel_ns) {
     kernel.run(task, 0, count);
   } else {
-    own_share = run_open(kernel, task, count, expected_ns);
+    own_share = run_open(stream, kernel, task, count, expected_ns);
   }
   if (is_timed) {
     const std::chrono::duration<double, std::nano> taken = Hooks::Clock::now() - start;
@@ -66,10 +67,15 @@ void WorkSharing::run(const CpuKernel& kernel, const void* task, std::int64_t co
   }
 }
 
-double WorkSharing::run_open(const CpuKernel& kernel, const void* task, std::int64_t count,
-                             double expected_ns) {
-  process_.note_open_kernel();
+double WorkSharing::run_open(const Stream& stream, const CpuKernel& kernel, const void* task,
+                             std::int64_t count, double expected_ns) {
+  if (!has_opened_) {
+    endpoint_.hooks().sharing_begins();
+    process_.note_open_kernel();
+    has_opened_ = true;
+  }
   OpenKernel& open = process_.open_kernel(endpoint_.thread());
+  open.stream = &stream;
   open.kernel = &kernel;
   open.task = task;
   open.count = count;
@@ -82,12 +88,10 @@ double WorkSharing::run_open(const CpuKernel& kernel, const void* task, std::int
   };
   const SharedRange::Limits limits{granules_in(shortest_chunk_ns),
                                    std::max(granules_in(longest_chunk_ns), 1)};
-  in_chunk_ = true;
   SharedRange::Front front(open.range, granules, limits);
   do {
     open.run(front.chunk());
   } while (front.take_next());
-  in_chunk_ = false;
   back_off_until([&] { return open.range.is_finished(); });
 
   if (open.raised_flags.load(std::memory_order_relaxed) != 0)
@@ -101,7 +105,8 @@ double WorkSharing::run_open(const CpuKernel& kernel, const void* task, std::int
 }
 
 bool WorkSharing::help(int siblings_to_try) noexcept {
-  if (!has_helpers_ || in_chunk_ || Endpoint::current() != &endpoint_) return false;
+  if (!has_helpers_ || Endpoint::current() != &endpoint_ || KernelScope::is_any_open())
+    return false;
   for (int tried = 0; tried < siblings_to_try; ++tried) {
     const ThreadIndex owner = sibling_at(next_place_);
     const SharedRange::Chunk chunk = process_.open_kernel(owner).range.take_back();
@@ -119,13 +124,16 @@ bool WorkSharing::help(int siblings_to_try) noexcept {
 
 void WorkSharing::run_for(ThreadIndex owner, SharedRange::Chunk chunk) {
   OpenKernel& open = process_.open_kernel(owner);
+  const WorldRank owners_rank = process_.shape().rank_at(process_.id(), owner);
   const bool is_timed = process_.settings().has_observers();
   const auto start = is_timed ? Hooks::Clock::now() : Hooks::Clock::time_point();
   {
     const BorrowedEnvironment borrowed(open.environment);
-    in_chunk_ = true;
+    const KernelScope scope(*open.stream);
+    const std::uint32_t serial = present_help().serial;
+    help_.store({owners_rank, serial + 1}, std::memory_order_relaxed);
     open.run(chunk);
-    in_chunk_ = false;
+    help_.store({owners_rank, serial + 2}, std::memory_order_relaxed);
     if (const int flags = borrowed.raised_flags())
       open.raised_flags.fetch_or(flags, std::memory_order_relaxed);
   }
@@ -136,8 +144,7 @@ void WorkSharing::run_for(ThreadIndex owner, SharedRange::Chunk chunk) {
   }
   open.range.leave();
   endpoint_.note_event();
-  if (is_timed)
-    endpoint_.hooks().mark_help_given(process_.shape().rank_at(process_.id(), owner), start, end);
+  if (is_timed) endpoint_.hooks().mark_help_given(owners_rank, start, end);
 }
 
 // Threads are placed in the order of the cores, so the nearest numbers are likeliest to share a

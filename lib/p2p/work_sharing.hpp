@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <unordered_map>
 
@@ -14,12 +15,24 @@ class Endpoint;
 /// runs chunks of theirs while it waits. Only the thread that has entered the rank does either.
 class WorkSharing final : public WorkSharer {
  public:
+  /// The chunk that a rank is running for a sibling.
+  struct Help {
+    WorldRank owner{};
+    std::uint32_t serial = 0;  ///< It tells one chunk from the next, and is even between them.
+
+    [[nodiscard]] bool is_running() const { return serial % 2 != 0; }
+    bool operator==(const Help&) const = default;
+  };
+
   explicit WorkSharing(Endpoint& endpoint);
 
-  void run(const CpuKernel& kernel, const void* task, std::int64_t count) override;
+  void run(const Stream& stream, const CpuKernel& kernel, const void* task,
+           std::int64_t count) override;
 
   /// Runs one chunk for a sibling, if it finds one among the next few that it looks at.
   [[gnu::noinline]] bool help(int siblings_to_try) noexcept;
+  /// For reports. Any thread may ask, and so may a signal handler.
+  [[nodiscard]] Help present_help() const { return help_.load(std::memory_order_relaxed); }
 
  private:
   /// What a kernel's earlier launches of a similar size have shown.
@@ -29,16 +42,16 @@ class WorkSharing final : public WorkSharer {
   };
 
   /// Returns the share of the range that this rank ran itself.
-  double run_open(const CpuKernel& kernel, const void* task, std::int64_t count,
-                  double expected_ns);
+  double run_open(const Stream& stream, const CpuKernel& kernel, const void* task,
+                  std::int64_t count, double expected_ns);
   void run_for(ThreadIndex owner, SharedRange::Chunk chunk);
   [[nodiscard]] ThreadIndex sibling_at(int place) const;
 
   Endpoint& endpoint_;
   ProcessState& process_;
   bool has_helpers_;
-  /// The thread is inside a chunk. A kernel that this one launches is not shared.
-  bool in_chunk_ = false;
+  bool has_opened_ = false;
+  std::atomic<Help> help_{Help{{}, 0}};
   /// Where the search for a chunk goes on, in the order of `sibling_at`.
   int next_place_ = 0;
   bool has_just_helped_ = false;

@@ -92,6 +92,7 @@ void Process::end(Deadline deadline) noexcept {
     fail(error.what());
   }
   mark_ended();
+  inspection_.chunk_watch.stop();
   // The threads end last. Their `thread_local` objects may hold handles, whose destructors would
   // wait for ever if the team were still live.
   workers_.reset();

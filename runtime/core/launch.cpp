@@ -12,13 +12,29 @@
 #include <weft/error.hpp>
 
 #include "runtime/core/queue.hpp"
+#include "runtime/interface/work_sharer.hpp"
 
 namespace weft::detail {
 namespace {
 
 const char* or_launch(const char* name) { return name != nullptr ? name : "launch"; }
 
+thread_local const KernelScope* innermost_kernel = nullptr;
+
 }  // namespace
+
+KernelScope::KernelScope(const Stream& stream) noexcept
+    : stream_(stream), outer_(std::exchange(innermost_kernel, this)) {}
+
+KernelScope::~KernelScope() { innermost_kernel = outer_; }
+
+bool KernelScope::is_any_open() { return innermost_kernel != nullptr; }
+
+bool KernelScope::is_open(const Stream& stream) {
+  const KernelScope* scope = innermost_kernel;
+  while (scope != nullptr && &scope->stream_ != &stream) scope = scope->outer_;
+  return scope != nullptr;
+}
 
 Launch::Launch(RunQueue& queue, const char* name, std::int64_t count)
     : queue_(&Queue::of(queue, or_launch(name))),
@@ -31,6 +47,12 @@ Launch::Launch(RunQueue& queue, const char* name, std::int64_t count)
         fmt::format("{}: the count is {}, but must not be negative", or_launch(name), count));
   }
   Device& device = queue_->device;
+  // Its calls would share the queue's scratch memory, or wait for the lock that its owner holds.
+  if (device.traits.shares_work && KernelScope::is_open(queue_->stream)) {
+    throw UsageError(fmt::format(
+        "{}: a kernel on the shared back end cannot use its own queue; make another in the kernel",
+        or_launch(name)));
+  }
   if (name != nullptr && queue_->runner_state.observer && !queue_->is_capturing()) {
     start_ = queue_->record(Timing::on);
   }

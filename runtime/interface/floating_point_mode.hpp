@@ -44,14 +44,14 @@ struct FloatingPointEnvironment {
 class BorrowedEnvironment {
  public:
   explicit BorrowedEnvironment(const FloatingPointEnvironment& lenders)
-      : lenders_flags_(lenders.flags), changes_mode_(own_.mode != lenders.mode) {
-    if (changes_mode_) lenders.mode.apply();
+      : lenders_flags_(lenders.flags) {
+    if (own_.mode != lenders.mode) lenders.mode.apply();
     if (const int stale = raised_flags()) feclearexcept(stale);
   }
   BorrowedEnvironment(const BorrowedEnvironment&) = delete;
   BorrowedEnvironment& operator=(const BorrowedEnvironment&) = delete;
   ~BorrowedEnvironment() {
-    if (changes_mode_) own_.mode.apply();
+    if (FloatingPointMode() != own_.mode) own_.mode.apply();
     const int flags = fetestexcept(FE_ALL_EXCEPT);
     if (const int foreign = flags & ~own_.flags) feclearexcept(foreign);
     if (const int lost = own_.flags & ~flags) FloatingPointEnvironment::set_flags(lost);
@@ -63,7 +63,6 @@ class BorrowedEnvironment {
  private:
   FloatingPointEnvironment own_;
   int lenders_flags_;
-  bool changes_mode_;
 };
 
 }  // namespace weft::detail

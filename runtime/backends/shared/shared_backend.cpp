@@ -21,9 +21,11 @@ class SharedBackend final : public HostBackend {
     return all;
   }
 
-  void run(const Stream&, const CpuKernel& kernel, const void* task, std::int64_t count) override {
-    if (WorkSharer* const sharer = work_sharer) {
-      sharer->run(kernel, task, count);
+  void run(const Stream& stream, const CpuKernel& kernel, const void* task,
+           std::int64_t count) override {
+    const KernelScope scope(stream);
+    if (WorkSharer* const sharer = work_sharer; sharer != nullptr && !scope.is_nested()) {
+      sharer->run(stream, kernel, task, count);
     } else {
       kernel.run(task, 0, count);
     }

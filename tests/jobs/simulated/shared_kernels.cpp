@@ -1,6 +1,7 @@
 // The `shared` back end. No test depends on timing: a rank opens a kernel that it has not run
 // before, and the kernel's first call holds its owner until a sibling has come.
 
+#include <dlfcn.h>
 #include <fenv.h>  // NOLINT(modernize-deprecated-headers)
 
 #include <algorithm>
@@ -8,6 +9,7 @@
 #include <bit>
 #include <chrono>
 #include <cmath>
+#include <csignal>
 #include <cstdint>
 #include <filesystem>
 #include <fstream>
@@ -236,6 +238,57 @@ TEST_CASE("A helper computes in the owner's floating-point environment", "[shari
   });
 }
 
+TEST_CASE("A helper gets its mode back from a kernel that changes it", "[sharing]") {
+  Simulation(sharing_job(1, 2)).run([](Comm& world) {
+    // With the same flags, the two ranks' environments are equal.
+    feclearexcept(FE_ALL_EXCEPT);
+    feraiseexcept(FE_INEXACT);
+    const volatile double three = 3;
+    [[maybe_unused]] const volatile double third = 1 / three;
+    world.barrier();
+    if (world.rank() == 0) {
+      RunQueue queue = world.runner().make_queue();
+      HelpGate gate;
+      parallel_for(queue, 100, [&](std::int64_t) {
+        if (gate.pass()) fesetround(FE_UPWARD);
+      });
+    }
+    world.barrier();
+    EXPECT_EQ(fegetround(), FE_TONEAREST);
+  });
+}
+
+TEST_CASE("A kernel that launches on its own queue is refused, on any thread", "[sharing]") {
+  const bool concurrent = GENERATE(false, true);
+  Simulation(sharing_job(1, 2)).run([&](Comm& world) {
+    if (world.rank() != 0) return;
+    RunQueue queue = world.runner().make_queue({.concurrent = concurrent});
+    const auto one = [](std::int64_t) { return 1; };
+    HelpGate gate;
+    const int total = parallel_reduce(queue, 64, sum, [&](std::int64_t) {
+      gate.pass();
+      EXPECT_THROWS(UsageError, parallel_reduce(queue, 64, sum, one), "its own queue");
+      return 2;
+    });
+    EXPECT_EQ(total, 128);
+  });
+}
+
+TEST_CASE("A kernel runs alone inside one that is too short to share", "[sharing]") {
+  Simulation(sharing_job(1, 2)).run([](Comm& world) {
+    if (world.rank() != 0) return;
+    RunQueue outer = world.runner().make_queue();
+    RunQueue inner = world.runner().make_queue();
+    const std::thread::id owner = std::this_thread::get_id();
+    parallel_for(outer, 1, [&](std::int64_t) {
+      parallel_for(inner, 20, [&](std::int64_t) {
+        EXPECT(std::this_thread::get_id() == owner);
+        std::this_thread::sleep_for(std::chrono::milliseconds(2));
+      });
+    });
+  });
+}
+
 TEST_CASE("A kernel that a chunk launches runs on that chunk's thread", "[sharing]") {
   Simulation(sharing_job(1, 3)).run([](Comm& world) {
     if (world.rank() != 0) return;
@@ -383,6 +436,51 @@ TEST_CASE("Helping causes no hang report, and hides none", "[.hangs]") {
                           _exit(0);  // The timeout must come while rank 1 is helping.
                         }),
               {"rank 1 has waited for longer than WEFT_TIMEOUT"});
+}
+
+TEST_CASE("The timeout ends a kernel that holds its helpers for good", "[.hangs]") {
+  const bool holds_owner = GENERATE(false, true);
+  Job job = sharing_job(1, 2);
+  job.settings.timeout = std::chrono::duration<double>(0.3);
+  const Ending ending = ending_of(job, [&](Comm& world) {
+    if (world.rank() == 1) return;
+    RunQueue queue = world.runner().make_queue();
+    HelpGate gate;
+    parallel_for(queue, 100, [&](std::int64_t) {
+      if (gate.pass() || holds_owner) compute_for_ever();
+    });
+  });
+  check_ended(ending, {"rank 1 waits, and is inside a kernel of rank 0",
+                       "rank 1 has waited for longer than WEFT_TIMEOUT"});
+}
+
+TEST_CASE("The timeout counts only a helper's present wait", "[.hangs]") {
+  Job job = sharing_job(1, 2);
+  job.settings.timeout = std::chrono::duration<double>(1);
+  const Ending ending = ending_of(job, [](Comm& world) {
+    if (world.rank() == 0) run_helped_kernel(world);
+    world.barrier();
+    std::this_thread::sleep_for(std::chrono::milliseconds(1400));
+  });
+  CHECK(ending.code == 0);
+  CHECK(ending.output == "");
+}
+
+TEST_CASE("A helper that crashes names the kernel's owner", "[.hangs]") {
+  // Under ThreadSanitizer, Weft installs no handlers.
+  if (dlsym(RTLD_DEFAULT, "__tsan_init") != nullptr) return;
+  const Ending ending = ending_in_child([] {
+    std::signal(SIGFPE, [](int /*signal*/) { _exit(6); });
+    Simulation(sharing_job(1, 2)).run([](Comm& world) {
+      if (world.rank() == 1) return;
+      RunQueue queue = world.runner().make_queue();
+      HelpGate gate;
+      parallel_for(queue, 100, [&](std::int64_t) {
+        if (gate.pass()) std::raise(SIGFPE);
+      });
+    });
+  });
+  check_ended(ending, {"rank 1 (process 0, thread 1) got SIGFPE", ", in a kernel of rank 0\n"});
 }
 
 }  // namespace weft::test
