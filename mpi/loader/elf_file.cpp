@@ -148,10 +148,10 @@ std::string_view ElfFile::text(Elf64_Sxword tag) const {
   return offset == 0 ? "" : strings_ + offset;
 }
 
-std::vector<std::string_view> ElfFile::needed() const {
+std::vector<std::string_view> ElfFile::texts(Elf64_Sxword tag) const {
   std::vector<std::string_view> names;
   for (const Elf64_Dyn& entry : dynamic_) {
-    if (entry.d_tag == DT_NEEDED) names.emplace_back(strings_ + entry.d_un.d_val);
+    if (entry.d_tag == tag) names.emplace_back(strings_ + entry.d_un.d_val);
   }
   return names;
 }

@@ -53,7 +53,8 @@ class ElfFile {
   [[nodiscard]] bool has_flag(Elf64_Xword flag, Elf64_Sxword older_tag) const;
   /// An entry that is a string, such as `DT_SONAME`, or an empty one.
   [[nodiscard]] std::string_view text(Elf64_Sxword tag) const;
-  [[nodiscard]] std::vector<std::string_view> needed() const;
+  /// The same for one that may repeat, such as `DT_NEEDED`.
+  [[nodiscard]] std::vector<std::string_view> texts(Elf64_Sxword tag) const;
   /// The table that two entries give the address and the bytes of.
   template <class Entry>
   [[nodiscard]] std::span<const Entry> table(Elf64_Sxword start, Elf64_Sxword size) const {

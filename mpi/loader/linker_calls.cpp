@@ -1,15 +1,19 @@
 // The functions of <dlfcn.h>, which go to the rank's own linker.
 
 #include <dlfcn.h>
+#include <link.h>
 
 #include <cstdlib>
 #include <cstring>
 #include <exception>
+#include <filesystem>
+#include <string>
 #include <string_view>
 #include <utility>
 
 #include "mpi/loader/rank_program.hpp"
 #include "mpi/loader/replacements.hpp"
+#include "mpi/loader/traps.hpp"
 
 namespace weft::detail {
 namespace {
@@ -68,13 +72,25 @@ int describe_address(const void* address, Dl_info* info) {
   return 1;
 }
 
+/// The other requests would describe the placeholder.
+int describe_library(link_map* library, int request, void* answer) {
+  if (request != RTLD_DI_ORIGIN && request != RTLD_DI_LINKMAP && request != RTLD_DI_LMID)
+    stop_job("called dlinfo for more than a library's origin, link map or namespace");
+  const std::string_view path = library->l_name;
+  if (request != RTLD_DI_ORIGIN || !path.starts_with("/./"))
+    return dlinfo(library, request, answer);
+  const std::string folder = std::filesystem::path(path.substr(2)).parent_path();
+  std::memcpy(answer, folder.c_str(), folder.size() + 1);
+  return 0;
+}
+
 }  // namespace
 
 std::vector<Replacement> linker_replacements() {
-  return {{"dlopen", open_library},       {"dlclose", close_library},
-          {"dlsym", find_symbol},         {"dlvsym", find_versioned_symbol},
-          {"dladdr", describe_address},   {"dlerror", take_linker_error},
-          {"__tls_get_addr", tls_address}};
+  return {{"dlopen", open_library},     {"dlclose", close_library},
+          {"dlsym", find_symbol},       {"dlvsym", find_versioned_symbol},
+          {"dladdr", describe_address}, {"dlerror", take_linker_error},
+          {"dlinfo", describe_library}, {"__tls_get_addr", tls_address}};
 }
 
 }  // namespace weft::detail

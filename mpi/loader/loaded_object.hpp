@@ -54,6 +54,8 @@ struct LoadedObject {
 
   std::vector<std::string> names;  ///< Those that it has been asked for by.
   std::vector<LoadedObject*> dependencies;
+  /// Those of the dependencies whose symbols take the place of its own, if it is a filter.
+  std::vector<LoadedObject*> filtees;
   /// Those that were opened apart from it, and whose symbols it uses.
   std::vector<LoadedObject*> bound_plugins;
   /// The executable or the plug-in that it was loaded for. It may use all of that one's libraries.

@@ -30,18 +30,9 @@ pid_t rank_pid() {
   return program == nullptr || is_forked_process() ? getpid() : program->threads.main_id();
 }
 
-/// The program's file, if `path` is the link to the process's executable.
-const char* file_behind(const char* path) {
-  const RankProgram* const program = RankProgram::current();
-  if (program == nullptr || path == nullptr || !std::string_view(path).starts_with("/proc/"))
-    return nullptr;
-  const bool is_link =
-      path == std::string_view("/proc/self/exe") || path == fmt::format("/proc/{}/exe", rank_pid());
-  return is_link ? program->linker.executable().file.path().c_str() : nullptr;
-}
-
 ssize_t read_link_at(int folder, const char* path, char* text, std::size_t bytes) {
-  if (const char* const file = file_behind(path)) return std::string_view(file).copy(text, bytes);
+  if (const char* const file = path_for_rank(path); file != path)
+    return std::string_view(file).copy(text, bytes);
   return own(readlinkat, "readlinkat")(folder, path, text, bytes);
 }
 
@@ -50,8 +41,7 @@ ssize_t read_link(const char* path, char* text, std::size_t bytes) {
 }
 
 char* real_path(const char* path, char* resolved) {
-  const char* const file = file_behind(path);
-  return own(realpath, "realpath")(file != nullptr ? file : path, resolved);
+  return own(realpath, "realpath")(path_for_rank(path), resolved);
 }
 
 template <FunctionName name>
@@ -68,6 +58,15 @@ Replacement with_own_directory() {
 }
 
 }  // namespace
+
+const char* path_for_rank(const char* path) {
+  const RankProgram* const program = RankProgram::current();
+  if (program == nullptr || path == nullptr || !std::string_view(path).starts_with("/proc/"))
+    return path;
+  const bool is_link =
+      path == std::string_view("/proc/self/exe") || path == fmt::format("/proc/{}/exe", rank_pid());
+  return is_link ? program->linker.executable().file.path().c_str() : path;
+}
 
 std::vector<Replacement> process_replacements() {
   return {{"__libc_start_main", start_main},

@@ -26,10 +26,18 @@ bool append_once(SearchList& list, LoadedObject* object) {
   return true;
 }
 
-SearchList breadth_first(LoadedObject& root) {
+/// The order in which symbols are looked for: breadth first, but a filter follows its filtees.
+SearchList search_order(LoadedObject& root) {
   SearchList list{&root};
   for (std::size_t next = 0; next < list.size(); ++next) {
     for (LoadedObject* dependency : list[next]->dependencies) append_once(list, dependency);
+  }
+  for (LoadedObject* object : SearchList(list)) {
+    for (LoadedObject* filtee : object->filtees) {
+      const auto filter = std::ranges::find(list, object);
+      const auto later = std::find(filter, list.end(), filtee);
+      if (later != list.end()) std::rotate(filter, later, later + 1);
+    }
   }
   return list;
 }
@@ -64,7 +72,7 @@ RankLinker::RankLinker(LibrarySearch& search) : search_(search) {
   for (const std::string& name : preloaded_names())
     root.dependencies.push_back(&add(search.find(name, root.file), name));
   add_dependencies(root);
-  global_ = program_ = breadth_first(root);
+  global_ = program_ = search_order(root);
   for (LoadedObject* object : program_) {
     object->stays = true;
     if (object->role == LibraryRole::c_library) c_library_ = object;
@@ -107,12 +115,22 @@ void RankLinker::add_dependencies(LoadedObject& root) {
     object.root = &root;
     // What a shared library needs is the process's business.
     if (!is_copied(object.role)) continue;
-    for (const std::string_view name : object.file.needed()) {
+    const auto depend_on = [&](std::string_view name) {
       LoadedObject* dependency = named(name);
       if (dependency == nullptr)
         dependency = &add(search_.find_needed(name, object.file, root.file), name);
       dependency->stays = true;
-      object.dependencies.push_back(dependency);
+      return object.dependencies.emplace_back(dependency);
+    };
+    for (const std::string_view name : object.file.texts(DT_NEEDED)) depend_on(name);
+    for (const std::string_view name : object.file.texts(DT_FILTER))
+      object.filtees.push_back(depend_on(name));
+    for (const std::string_view name : object.file.texts(DT_AUXILIARY)) {
+      try {
+        object.filtees.push_back(depend_on(name));
+      } catch (const UsageError&) {
+        continue;  // Such a filter does without.
+      }
     }
   }
 }
@@ -120,14 +138,14 @@ void RankLinker::add_dependencies(LoadedObject& root) {
 SearchList RankLinker::scope_of(const LoadedObject& object) const {
   if (object.root == &executable()) return global_;
   SearchList first = global_;
-  SearchList second = breadth_first(*object.root);
+  SearchList second = search_order(*object.root);
   if (object.root->prefers_own_scope) first.swap(second);
   for (LoadedObject* each : second) append_once(first, each);
   return first;
 }
 
 void RankLinker::link(LoadedObject& root, bool lazy) {
-  SearchList fresh = dependencies_first(breadth_first(root));
+  SearchList fresh = dependencies_first(search_order(root));
   std::erase_if(fresh, [](const LoadedObject* object) { return object->handle != nullptr; });
   for (LoadedObject* object : fresh) object->map();
   announce_libraries();
@@ -150,7 +168,7 @@ void RankLinker::link(LoadedObject& root, bool lazy) {
 void RankLinker::load() { link(executable(), true); }
 
 void RankLinker::construct(LoadedObject& root, const MainArguments& arguments) {
-  for (LoadedObject* object : dependencies_first(breadth_first(root))) {
+  for (LoadedObject* object : dependencies_first(search_order(root))) {
     {
       const std::scoped_lock lock(mutex_);
       if (!is_copied(object->role) || std::exchange(object->constructed, true)) continue;
@@ -231,7 +249,7 @@ void* RankLinker::open(const char* name, int flags, const void* caller,
   if ((flags & RTLD_NODELETE) != 0 || (object->file.dynamic(DT_FLAGS_1) & DF_1_NODELETE) != 0)
     object->stays = true;
   if ((flags & RTLD_GLOBAL) != 0) {
-    for (LoadedObject* each : breadth_first(*object)) append_once(global_, each);
+    for (LoadedObject* each : search_order(*object)) append_once(global_, each);
   }
   construct(*object, arguments);
   return object->handle.get();
@@ -243,10 +261,10 @@ void* RankLinker::find(void* handle, const SymbolQuery& query, const void* calle
   LoadedObject& object = is_relative ? holder_of(caller) : with_handle(handle);
   SearchList scope;
   if (handle == RTLD_NEXT) {
-    scope = object.root == &executable() ? global_ : breadth_first(*object.root);
+    scope = object.root == &executable() ? global_ : search_order(*object.root);
     scope.erase(scope.begin(), std::ranges::find(scope, &object) + 1);
   } else {
-    scope = is_relative || &object == &executable() ? scope_of(object) : breadth_first(object);
+    scope = is_relative || &object == &executable() ? scope_of(object) : search_order(object);
   }
   if (const Definition found = relocator_.unify(look_up(scope, query))) {
     if (handle == RTLD_DEFAULT) object.bind_to(*found.object);

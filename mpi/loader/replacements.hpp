@@ -21,6 +21,9 @@ struct Replacement {
   void* function;
 };
 
+/// The program's file, if `path` is the link to the process's executable, and otherwise `path`.
+const char* path_for_rank(const char* path);
+
 std::vector<Replacement> child_replacements();
 std::vector<Replacement> clock_replacements();
 std::vector<Replacement> linker_replacements();

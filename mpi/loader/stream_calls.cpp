@@ -51,8 +51,9 @@ Replacement on_descriptor() {
 /// works in every call.
 template <FunctionName name>
 Replacement opening_descriptor() {
-  return {name.text(), +[](AnyArgument path, AnyArgument flags, AnyArgument mode) {
-            const int descriptor = static_cast<int>(call_own(name.text(), path, flags, mode));
+  return {name.text(), +[](const char* path, AnyArgument flags, AnyArgument mode) {
+            const auto file = reinterpret_cast<AnyArgument>(path_for_rank(path));
+            const int descriptor = static_cast<int>(call_own(name.text(), file, flags, mode));
             return translate_descriptor(moved_into_gap(descriptor).value_or(descriptor));
           }};
 }
@@ -152,7 +153,7 @@ int lock_section(int descriptor, int command, off_t bytes) {
 }
 
 std::FILE* open_stream(const char* path, const char* mode) {
-  std::FILE* const stream = own(fopen, "fopen")(path, mode);
+  std::FILE* const stream = own(fopen, "fopen")(path_for_rank(path), mode);
   if (const auto number = moved_into_gap(stream != nullptr ? stream->_fileno : -1))
     stream->_fileno = translate_descriptor(*number);
   return stream;

@@ -58,9 +58,14 @@ int create_thread(pthread_t* thread, const pthread_attr_t* wanted, void* (*funct
   // `putc` and its kin take no lock until their library knows of a second thread.
   call_own("_IO_enable_locks", AnyArgument{0});
   pthread_attr_t attributes{};
-  if (wanted != nullptr) enlarge_stack(attributes = *wanted);
-  const int error =
-      pthread_create(thread, wanted != nullptr ? &attributes : nullptr, run_rank_thread, start);
+  if (wanted != nullptr) {
+    attributes = *wanted;
+  } else {
+    own(pthread_getattr_default_np, "pthread_getattr_default_np")(&attributes);
+  }
+  enlarge_stack(attributes);
+  const int error = pthread_create(thread, &attributes, run_rank_thread, start);
+  if (wanted == nullptr) own(pthread_attr_destroy, "pthread_attr_destroy")(&attributes);
   if (error != 0) delete start;
   return error;
 }

@@ -77,6 +77,10 @@ void identity() {
   std::thread([] { show("folder", fs::current_path().filename(), umask(022)); }).join();
   fs::current_path("..");
   show("executable", fs::read_symlink("/proc/self/exe"), program_invocation_short_name);
+  const int program = open("/proc/self/exe", O_RDONLY);
+  show("its bytes", lseek(program, 0, SEEK_END),
+       std::ifstream("/proc/self/exe", std::ios::ate).tellg());
+  close(program);
   // A launcher may number the ranks of a node in any order.
   int places = 1 << std::atoi(std::getenv(LOCAL_RANK_VARIABLE));
   MPI_Allreduce(MPI_IN_PLACE, &places, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
@@ -115,6 +119,23 @@ void thread_ends() {
   waiting.join();
 }
 
+void thread_defaults() {
+  const std::size_t wanted = my_rank() % 2 == 0 ? 1 << 20 : 256 << 20;
+  pthread_attr_t attributes{};
+  pthread_attr_init(&attributes);
+  pthread_attr_setstacksize(&attributes, wanted);
+  pthread_setattr_default_np(&attributes);
+  pthread_attr_destroy(&attributes);
+  meet();
+  std::thread([&] {
+    std::size_t bytes = 0;
+    pthread_getattr_np(pthread_self(), &attributes);
+    pthread_attr_getstacksize(&attributes, &bytes);
+    pthread_attr_destroy(&attributes);
+    show("has the default stack", bytes >= wanted);
+  }).join();
+}
+
 /// Only rank 0 works, for a tenth of a second. The others sleep until it has.
 void cpu_clock() {
   const std::clock_t before = std::clock();
@@ -132,6 +153,8 @@ void cpu_clock() {
 }  // namespace
 
 Scenarios libc_scenarios() {
-  return {{"hidden-state", hidden_state}, {"options", options},         {"identity", identity},
-          {"file-locks", file_locks},     {"thread-ends", thread_ends}, {"cpu-clock", cpu_clock}};
+  return {
+      {"hidden-state", hidden_state},      {"options", options},         {"identity", identity},
+      {"file-locks", file_locks},          {"thread-ends", thread_ends}, {"cpu-clock", cpu_clock},
+      {"thread-defaults", thread_defaults}};
 }

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <atomic>
+#include <climits>
 #include <cstdint>
 #include <filesystem>
 #include <fstream>
@@ -95,6 +96,16 @@ void plugins() {
 void library_path() {
   const std::filesystem::path path = path_with(reinterpret_cast<void*>(&library_sum));
   show("installed in", path.parent_path().parent_path());
+  std::array<char, PATH_MAX> origin{};
+  dlinfo(dlopen(path.c_str(), RTLD_NOW), RTLD_DI_ORIGIN, origin.data());
+  show("origin", std::filesystem::canonical(origin.data()));
+}
+
+void filter_libraries() {
+  for (const std::string kind : {"filter", "auxiliary", "alone"}) {
+    void* const library = dlopen(("libguest-" + kind + ".so").c_str(), RTLD_NOW);
+    show("answered by", reinterpret_cast<const char* (*)()>(dlsym(library, "filtered_name"))());
+  }
 }
 
 /// A program builds a library that it has failed to open. The library path has the working folder.
@@ -162,9 +173,15 @@ void openmp_team() {
 }  // namespace
 
 Scenarios object_scenarios() {
-  return {{"globals", globals},           {"tls", tls},
-          {"plugins", plugins},           {"handles", handles},
-          {"other-names", other_names},   {"code-pages", code_pages},
-          {"openmp", openmp_team},        {"library-path", library_path},
-          {"late-library", late_library}, {"destructor-order", destructor_order}};
+  return {{"globals", globals},
+          {"tls", tls},
+          {"plugins", plugins},
+          {"handles", handles},
+          {"other-names", other_names},
+          {"code-pages", code_pages},
+          {"openmp", openmp_team},
+          {"library-path", library_path},
+          {"late-library", late_library},
+          {"destructor-order", destructor_order},
+          {"filter-libraries", filter_libraries}};
 }

@@ -28,11 +28,12 @@ class SameAsProcesses(ExecTest):
         scenarios = "globals tls plugins handles other-names hidden-state options identity"
         scenarios += " file-locks thread-ends cpu-clock signals children input"
         scenarios += " library-path destructor-order filters inheritance"
-        scenarios += " aimed-signals handler-stack timeout"
+        scenarios += " aimed-signals handler-stack timeout filter-libraries thread-defaults"
         shapes = [[4], [2, 2], [3, 1]]
         seen = self.agree(shapes, str(GUEST), *scenarios.split(), text="hello\n").output
         self.assertIn("3 copied guest guest guest", seen)
         self.assertIn("0 read hello", seen)
+        self.assertEqual(seen.count("answered by filtee"), 8)
         self.assertEqual(seen.count(" done"), 4)
 
     def test_redirection_affects_one_rank(self) -> None:

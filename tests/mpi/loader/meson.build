@@ -26,6 +26,21 @@ foreach name : ['first', 'second']
     cpp_args: '-DPLUGIN_NAME="@0@"'.format(name),
   )
 endforeach
+guest_filters = []
+foreach name, flags : {
+  'filtee': [],
+  'filter': ['-Wl,--filter=libguest-filtee.so'],
+  'auxiliary': ['-Wl,--auxiliary=libguest-filtee.so'],
+  'alone': ['-Wl,--auxiliary=libabsent.so'],
+}
+  guest_filters += shared_module(
+    'guest-' + name,
+    'guest_filter.cpp',
+    cpp_args: '-DPLUGIN_NAME="@0@"'.format(name),
+    link_args: flags,
+    build_rpath: '$ORIGIN',
+  )
+endforeach
 guest = executable(
   'guest',
   'guest_children.cpp',
@@ -62,7 +77,15 @@ foreach name, script : {'loader': 'loader_test.py', 'applications': 'application
       'TEST_GUEST': guest.full_path(),
       'PYTHONDONTWRITEBYTECODE': '1',
     },
-    depends: [weft_exec, guest, guest_plugin, guest_farewells, stack_code, refused_programs],
+    depends: [
+      weft_exec,
+      guest,
+      guest_plugin,
+      guest_farewells,
+      guest_filters,
+      stack_code,
+      refused_programs,
+    ],
     suite: 'mpi',
     timeout: 600,
   )

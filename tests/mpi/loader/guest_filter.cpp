@@ -1,0 +1,1 @@
+extern "C" const char* filtered_name() { return PLUGIN_NAME; }
