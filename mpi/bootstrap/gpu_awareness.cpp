@@ -71,8 +71,9 @@ std::uint64_t ucx_memory_types(const std::string& file) {
   const UcpParameters parameters;
   UcpContextAttributes attributes;
   void* context = nullptr;
-  if (call_ucx(ucx, "ucp_init_version", major, minor, &parameters, config, &context)) {
-    call_ucx(ucx, "ucp_context_query", context, &attributes);
+  if (call_ucx(ucx, "ucp_init_version", major, minor, static_cast<const void*>(&parameters),
+               static_cast<const void*>(config), &context)) {
+    call_ucx(ucx, "ucp_context_query", context, static_cast<void*>(&attributes));
     call_ucx<void>(ucx, "ucp_cleanup", context);
   }
   call_ucx<void>(ucx, "ucp_config_release", config);

@@ -32,7 +32,8 @@ std::int8_t ucp_config_read(const char*, const char*, void**) { return 0; }
 std::int8_t ucp_init_version(unsigned, unsigned, const void*, const void*, void**) { return 0; }
 
 /// Any list of transports stands for one that leaves CUDA's out.
-std::int8_t ucp_context_query(void*, std::uint64_t* attributes) {
+std::int8_t ucp_context_query(void*, void* argument) {
+  auto* const attributes = static_cast<std::uint64_t*>(argument);
   if ((attributes[0] & 4) != 0) attributes[3] = std::getenv("UCX_TLS") != nullptr ? 0b1 : 0b111;
   return 0;
 }
