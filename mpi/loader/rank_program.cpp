@@ -111,6 +111,9 @@ void RankProgram::start_program() {
   MainArguments first = arguments();
   first.environment = first.words + first.count + 1;
   linker.construct(linker.c_library(), first);
+  // `putc` and its kin take no lock until their library knows of a second thread. It starts none
+  // itself, and a sibling that helps with a kernel is one too.
+  call_own("_IO_enable_locks", AnyArgument{0});
   streams.begin(linker.c_library());
   own(on_exit, "on_exit")(end_exit, this);
   call_own("__cxa_at_quick_exit", reinterpret_cast<AnyArgument>(&end_quick_exit), nullptr);

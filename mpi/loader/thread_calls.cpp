@@ -55,8 +55,6 @@ void enlarge_stack(pthread_attr_t& attributes) {
 int create_thread(pthread_t* thread, const pthread_attr_t* wanted, void* (*function)(void*),
                   void* argument) {
   auto* const start = new ThreadStart{RankProgram::calling("pthread_create"), function, argument};
-  // `putc` and its kin take no lock until their library knows of a second thread.
-  call_own("_IO_enable_locks", AnyArgument{0});
   pthread_attr_t attributes{};
   if (wanted != nullptr) {
     attributes = *wanted;

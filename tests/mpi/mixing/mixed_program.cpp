@@ -176,6 +176,17 @@ void throw_from_helper(weft::Comm& world) {
   must_hold(std::uncaught_exceptions() == 0);
 }
 
+/// The owner and its helper write to one stream of the owner's C library.
+void print_from_helper(weft::Comm& world) {
+  if (world.rank() != 0) return;
+  constexpr std::int64_t letters = 4'000'000;
+  std::FILE* const file = std::tmpfile();
+  weft::RunQueue queue = world.runner().make_queue();
+  weft::parallel_for(queue, letters, [&](std::int64_t /*index*/) { std::fputc('x', file); });
+  must_hold(std::ftell(file) == letters);
+  std::fclose(file);
+}
+
 int run_mixed(std::string_view part) {
   if (part == "adopt") {
     adopt_weft();
@@ -183,6 +194,7 @@ int run_mixed(std::string_view part) {
   }
   if (part == "lend") return weft::run(lend_ranks_to_mpi);
   if (part == "help") return weft::run(throw_from_helper);
+  if (part == "print") return weft::run(print_from_helper);
   if (part == "for-process") return weft::run(call_mpi_for_process);
   if (part == "stray-sum") return weft::run(sum_with_mpi);
   if (part == "threads") return weft::run({.threads = 3}, lend_ranks_to_mpi);

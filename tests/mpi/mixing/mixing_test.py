@@ -31,6 +31,9 @@ class Mixing(unittest.TestCase):
             self.skipTest("the machine has one core")
         self.assertIn("gave s", output)
 
+    def test_helpers_lock_the_owners_streams(self) -> None:
+        self.ends(0, threaded([2], MIXED, "print"), "WEFT_BACKEND=shared")
+
     def test_failures_end_the_job(self) -> None:
         self.ends(5, threaded([2], MIXED, "fail"))
         outcome = run(threaded([1, 1], MIXED, "throw"))
