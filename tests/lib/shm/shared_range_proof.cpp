@@ -21,6 +21,8 @@ enum class RangeSlip : std::uint8_t {
   leaves_before_keeping_its_failure,
 };
 
+enum class Throws : std::uint8_t { never, in_helpers, always };
+
 /// An owner runs some kernels of one size in a row, so a helper may meet the same word twice.
 struct HelpedKernels {
   using Chunk = detail::SharedRange::Chunk;
@@ -28,7 +30,7 @@ struct HelpedKernels {
   int kernels;
   int size;
   std::array<int, 2> tries;  ///< How often each helper looks for a chunk.
-  bool throws = false;       ///< In every chunk.
+  Throws throws = Throws::never;
   RangeSlip slip = RangeSlip::none;
   /// Odd kernels have the first. A helper may mix one kernel's word with another's limits.
   std::array<detail::SharedRange::Limits, 2> limits{{{0, 1}, {0, 1}}};
@@ -49,28 +51,31 @@ struct HelpedKernels {
   }
 
   /// Returns whether the caller must keep its failure.
-  bool run(Site& site, int kernel, Chunk chunk) const {
+  bool run(Site& site, int kernel, Chunk chunk, bool fails) const {
     for (int i = chunk.begin; i < chunk.end; ++i) {
       require(i < size, "an index is outside the range");
       require(std::exchange(site.last_kernel_at.at(i), kernel) < kernel, "an index has run twice");
     }
-    return throws && (site.range.cancel() || slip == RangeSlip::keeps_every_failure);
+    return fails && (site.range.cancel() || slip == RangeSlip::keeps_every_failure);
   }
 
   void own(Site& site) const {
+    const bool fails = throws == Throws::always;
     for (int kernel = 1; kernel <= kernels; ++kernel) {
+      const int helped_before = helped;
       if (slip != RangeSlip::opens_before_describing) site.kernel = kernel;
       detail::SharedRange::Front front(site.range, size, limits.at(1 - kernel % 2));
       if (slip == RangeSlip::opens_before_describing) site.kernel = kernel;
       do {
-        require(!throws || front.chunk().begin == 0, "a chunk is taken after a failure");
-        if (run(site, kernel, front.chunk())) site.failure = kernel;
+        require(!fails || front.chunk().begin == 0, "a chunk is taken after a failure");
+        if (run(site, kernel, front.chunk(), fails)) site.failure = kernel;
       } while (front.take_next());
       if (slip != RangeSlip::returns_without_waiting)
         spin_until([&] { return site.range.is_finished(); });
-      require(std::exchange(site.failure, 0) == (throws ? kernel : 0), "a failure is lost");
+      const bool has_failed = fails || (throws == Throws::in_helpers && helped > helped_before);
+      require(std::exchange(site.failure, 0) == (has_failed ? kernel : 0), "a failure is lost");
       for (int i = 0; i < size; ++i)
-        require(site.last_kernel_at.at(i) == kernel || throws, "an index has not run");
+        require(site.last_kernel_at.at(i) == kernel || has_failed, "an index has not run");
     }
   }
 
@@ -82,7 +87,7 @@ struct HelpedKernels {
       ++helped;
       if (slip != RangeSlip::reads_before_taking) kernel = site.kernel;
       if (slip == RangeSlip::leaves_before_running) site.range.leave();
-      const bool keeps = run(site, kernel, chunk);
+      const bool keeps = run(site, kernel, chunk, throws != Throws::never);
       if (slip == RangeSlip::leaves_before_keeping_its_failure) site.range.leave();
       if (keeps) site.failure = kernel;
       if (slip != RangeSlip::leaves_before_running &&
@@ -109,24 +114,26 @@ TEST_CASE("Each index runs once in chunks of several sizes, with any kernel's li
 }
 
 TEST_CASE("A cancelled range keeps one failure, and the next one starts afresh", "[range]") {
-  check_correct(HelpedKernels{.kernels = 2, .size = 2, .tries = {2, 0}, .throws = true});
-  check_correct(HelpedKernels{.kernels = 1, .size = 3, .tries = {1, 1}, .throws = true});
+  for (const Throws throws : {Throws::always, Throws::in_helpers}) {
+    check_correct(HelpedKernels{.kernels = 2, .size = 2, .tries = {2, 0}, .throws = throws});
+    check_correct(HelpedKernels{.kernels = 1, .size = 3, .tries = {1, 1}, .throws = throws});
+  }
 }
 
 TEST_CASE("A shared range fails when any of its steps is reordered", "[range]") {
-  const auto fails = [](RangeSlip slip, bool throws) {
+  const auto fails = [](RangeSlip slip, Throws throws) {
     const HelpedKernels program{
         .kernels = 1, .size = 3, .tries = {1, 0}, .throws = throws, .slip = slip};
     return !explore(program).violation.empty();
   };
-  CHECK(!fails(RangeSlip::none, false));
-  CHECK(!fails(RangeSlip::none, true));
-  CHECK(fails(RangeSlip::opens_before_describing, false));
-  CHECK(fails(RangeSlip::reads_before_taking, false));
-  CHECK(fails(RangeSlip::leaves_before_running, false));
-  CHECK(fails(RangeSlip::returns_without_waiting, false));
-  CHECK(fails(RangeSlip::keeps_every_failure, true));
-  CHECK(fails(RangeSlip::leaves_before_keeping_its_failure, true));
+  CHECK(!fails(RangeSlip::none, Throws::never));
+  CHECK(!fails(RangeSlip::none, Throws::always));
+  CHECK(fails(RangeSlip::opens_before_describing, Throws::never));
+  CHECK(fails(RangeSlip::reads_before_taking, Throws::never));
+  CHECK(fails(RangeSlip::leaves_before_running, Throws::never));
+  CHECK(fails(RangeSlip::returns_without_waiting, Throws::never));
+  CHECK(fails(RangeSlip::keeps_every_failure, Throws::always));
+  CHECK(fails(RangeSlip::leaves_before_keeping_its_failure, Throws::always));
 }
 
 }  // namespace weft::proof
