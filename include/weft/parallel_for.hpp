@@ -41,7 +41,8 @@ struct GroupTask {
   Body body;
   Groups groups;
   void operator()(std::int64_t begin, std::int64_t end) const {
-    void* local = cpu_local_memory();
+    const CpuLocalMemory memory;
+    void* const local = memory.data();
     for (std::int64_t i = begin; i < end; ++i) body(Group(i, groups, {0, groups.size}, local));
   }
 };

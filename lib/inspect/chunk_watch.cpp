@@ -24,14 +24,14 @@ struct WatchedHelper {
 }  // namespace
 
 void ChunkWatch::start() {
-  if (!inspection_.process.settings().timeout) return;
-  std::call_once(started_, [this] {
-    thread_ = std::jthread([this](const std::stop_token& stop) { watch(stop); });
+  const auto& limit = inspection_.process.settings().timeout;
+  if (!limit) return;
+  std::call_once(started_, [this, timeout = *limit] {
+    thread_ = std::jthread([this, timeout](const std::stop_token& stop) { watch(stop, timeout); });
   });
 }
 
-void ChunkWatch::watch(const std::stop_token& stop) {
-  const std::chrono::duration<double> timeout = *inspection_.process.settings().timeout;
+void ChunkWatch::watch(const std::stop_token& stop, std::chrono::duration<double> timeout) {
   std::vector<WatchedHelper> helpers(inspection_.endpoints.size());
   const auto add_lines = [&] {
     for (const Endpoint* endpoint : inspection_.endpoints) {
@@ -48,19 +48,17 @@ void ChunkWatch::watch(const std::stop_token& stop) {
   std::condition_variable_any sleeper;
   while (!sleeper.wait_for(lock, stop, time_between_looks, [&] { return stop.stop_requested(); })) {
     const auto now = Hooks::Clock::now();
-    const Endpoint* overdue = nullptr;
+    const Endpoint* const late = overdue();
     for (const Endpoint* endpoint : inspection_.endpoints) {
       WatchedHelper& helper = helpers[number(endpoint->thread())];
       const WorkSharing::Help help = endpoint->work_sharing().present_help();
       if (std::exchange(helper.help, help) != help) helper.since = now;
-      if (help.is_running() && now - helper.since >= timeout) overdue = endpoint;
+      if (help.is_running() && now - helper.since >= timeout)
+        overdue_.store(endpoint, std::memory_order_relaxed);
     }
-    const bool ends_job = overdue != nullptr && inspection_.hang_report.open();
+    const bool ends_job = late != nullptr && inspection_.hang_report.open();
     if (inspection_.hang_report.is_open()) add_lines();
-    if (ends_job) {
-      inspection_.end_job(fmt::format("rank {} has waited for longer than WEFT_TIMEOUT, {} s",
-                                      number(overdue->world_rank()), timeout.count()));
-    }
+    if (ends_job) inspection_.end_job(describe_timeout(*late));
   }
 }
 

@@ -91,6 +91,12 @@ std::string describe_wait(Endpoint& endpoint, bool has_returned, const Call& cal
   return line;
 }
 
+std::string describe_timeout(const Endpoint& endpoint) {
+  return fmt::format("rank {} has waited for longer than WEFT_TIMEOUT, {} s",
+                     number(endpoint.world_rank()),
+                     endpoint.settings().timeout.value_or(std::chrono::seconds(0)).count());
+}
+
 std::string describe_unexpected(Endpoint& endpoint, Context expected) {
   ShortList list(", ");
   endpoint.matcher().arrivals().for_each([&](const UnexpectedMessage& message) {

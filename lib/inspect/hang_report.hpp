@@ -27,6 +27,8 @@ class HangReport {
 /// Such as "recv at cg.cpp:41: rank 3 waits for tag 7 from rank 1; rank 1 sent tag 8".
 std::string describe_wait(Endpoint& endpoint, bool has_returned, const Call& call,
                           const WaitForEdges& edges);
+/// The cause of the job's end, if this rank has passed the timeout. Any thread may ask.
+std::string describe_timeout(const Endpoint& endpoint);
 /// Such as "rank 1 sent tag 8 (64 bytes)". Empty if the rank has received all that it was sent.
 std::string describe_unexpected(Endpoint& endpoint, Context expected);
 

@@ -1,7 +1,5 @@
 #include "lib/inspect/watchdog.hpp"
 
-#include <fmt/format.h>
-
 #include <utility>
 #include <vector>
 
@@ -33,10 +31,11 @@ Watchdog::Watchdog(Endpoint& endpoint, Inspection& inspection)
 void Watchdog::watch(const Call& call, const ListEdges* list_edges, Clock::time_point began,
                      Clock::time_point now) {
   const std::optional<std::chrono::duration<double>> timeout = endpoint_.settings().timeout;
-  if (timeout && now - began >= *timeout + (returned_ ? extra_timeout_after_return : 0s)) {
+  const bool is_late =
+      timeout && now - began >= *timeout + (returned_ ? extra_timeout_after_return : 0s);
+  if (const Endpoint* late = is_late ? &endpoint_ : inspection_.chunk_watch.overdue()) {
     end_job(call, list_edges, {WaveMessage::Topic::timeout, endpoint_.process().id()},
-            fmt::format("rank {} has waited for longer than WEFT_TIMEOUT, {} s",
-                        number(endpoint_.world_rank()), timeout->count()));
+            describe_timeout(*late));
   }
   if (list_edges == nullptr) endpoint_.note_event();
   take_part(call, list_edges, now);

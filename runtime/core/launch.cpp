@@ -6,6 +6,7 @@
 #include <cstring>
 #include <memory>
 #include <utility>
+#include <vector>
 
 #include <weft/detail/box_grid.hpp>
 #include <weft/detail/launch.hpp>
@@ -193,13 +194,25 @@ void ResultSlot::collect() {
   queue_->device.free(std::exchange(block_, nullptr), nullptr, queue_->id);
 }
 
-void* cpu_local_memory() {
-  struct alignas(base_alignment) LocalMemory {
-    std::array<char, std::size_t{48} * 1024> bytes;
-  };
-  thread_local const auto memory = std::make_unique<LocalMemory>();
-  return memory.get();
+namespace {
+
+struct alignas(base_alignment) LocalBlock {
+  std::array<char, std::size_t{48} * 1024> bytes;
+};
+
+thread_local std::size_t local_blocks_in_use = 0;
+
+void* take_local_block() {
+  thread_local std::vector<std::unique_ptr<LocalBlock>> blocks;
+  if (local_blocks_in_use == blocks.size()) blocks.push_back(std::make_unique<LocalBlock>());
+  return blocks[local_blocks_in_use++].get();
 }
+
+}  // namespace
+
+CpuLocalMemory::CpuLocalMemory() : data_(take_local_block()) {}
+
+CpuLocalMemory::~CpuLocalMemory() { --local_blocks_in_use; }
 
 void refuse_size(const char* call, const char* what, std::int64_t size, std::int64_t expected) {
   throw UsageError(

@@ -146,8 +146,20 @@ class WEFT_API ResultSlot {
   Block* block_ = nullptr;
 };
 
-/// The calling thread's local memory for groups on the CPU, of `DeviceInfo::max_local_bytes`.
-[[nodiscard]] WEFT_API void* cpu_local_memory();
+/// Local memory for the groups that the calling thread runs, of `DeviceInfo::max_local_bytes`. A
+/// kernel that is launched inside another gets its own.
+class WEFT_API CpuLocalMemory {
+ public:
+  CpuLocalMemory();
+  CpuLocalMemory(const CpuLocalMemory&) = delete;
+  CpuLocalMemory& operator=(const CpuLocalMemory&) = delete;
+  ~CpuLocalMemory();
+
+  [[nodiscard]] void* data() const { return data_; }
+
+ private:
+  void* data_;
+};
 
 [[noreturn]] WEFT_API void refuse_size(const char* call, const char* what, std::int64_t size,
                                        std::int64_t expected);

@@ -289,6 +289,20 @@ TEST_CASE("A kernel runs alone inside one that is too short to share", "[sharing
   });
 }
 
+TEST_CASE("A group keeps its local memory across a launch of other groups", "[sharing]") {
+  const std::string backend = GENERATE("host", "shared");
+  Simulation(spinning(even_job(1, 2, backend))).run([&](Comm& world) {
+    RunQueue outer = world.runner().make_queue();
+    const Groups groups{.count = 8, .size = 1, .local_bytes = sizeof(int)};
+    parallel_for_groups(outer, groups, [&](const Group& group) {
+      *group.local<int>() = 1;
+      RunQueue inner = Runner(backend).make_queue();
+      parallel_for_groups(inner, groups, [](const Group& other) { *other.local<int>() = 2; });
+      EXPECT_EQ(*group.local<int>(), 1);
+    });
+  });
+}
+
 TEST_CASE("A kernel that a chunk launches runs on that chunk's thread", "[sharing]") {
   Simulation(sharing_job(1, 3)).run([](Comm& world) {
     if (world.rank() != 0) return;
@@ -452,6 +466,24 @@ TEST_CASE("The timeout ends a kernel that holds its helpers for good", "[.hangs]
   });
   check_ended(ending, {"rank 1 waits, and is inside a kernel of rank 0",
                        "rank 1 has waited for longer than WEFT_TIMEOUT"});
+}
+
+TEST_CASE("A free sibling tells other processes of a helper's timeout", "[.hangs]") {
+  Job job = sharing_job(2, 3);
+  job.settings.timeout = std::chrono::duration<double>(2);
+  const Ending ending = ending_of(job, [&](Comm& world) {
+    if (world.rank() == 0) {
+      RunQueue queue = world.runner().make_queue();
+      HelpGate gate;
+      parallel_for(queue, 100, [&](std::int64_t) {
+        if (gate.pass()) compute_for_ever();
+      });
+    }
+    // Their own waits are then far from the timeout when the job ends.
+    if (world.rank() > 1) std::this_thread::sleep_for(std::chrono::milliseconds(1800));
+    world.barrier();
+  });
+  check_ended(ending, {"rank 1 waits, and is inside a kernel of rank 0", "rank 4 waits"});
 }
 
 TEST_CASE("The timeout counts only a helper's present wait", "[.hangs]") {
