@@ -34,7 +34,7 @@ template <class Out>
 [[nodiscard]] auto interleaved(Out&& data, std::int64_t width) {
   using Erased = decltype(detail::as_output<Out>(data));
   return detail::Interleaved<detail::BufferElement<Out>, Erased>{detail::as_output<Out>(data),
-                                                                 width};
+                                                                 width, detail::steps_of(data)};
 }
 
 /// A persistent halo plan. Building one is collective, and a fault in any rank's lists throws
@@ -111,6 +111,7 @@ class WEFT_API Exchange {
   void end(CallSite site = CallSite::here());
 
  private:
+  friend class Grid;
   using Mode = detail::ExchangeMode;
   void start(Mode mode, RunQueue* queue, std::initializer_list<detail::Field> fields);
 

@@ -12,6 +12,8 @@
 #include <weft/error.hpp>
 #include <weft/grid.hpp>
 
+#include "lib/halo/plan.hpp"
+
 #include "lib/comm/message_access.hpp"
 
 namespace weft {
@@ -250,7 +252,9 @@ Exchange Grid::halo(std::int64_t width, Corners corners, CallSite site) const {
                           indices_of_box(received, extent, padded), Tag{direction},
                           Tag{directions - 1 - direction}});
   }
-  return {*comm_, neighbours, site};
+  Exchange plan(*comm_, neighbours, site);
+  plan.plan_->expect_box(padded);
+  return plan;
 }
 
 }  // namespace weft

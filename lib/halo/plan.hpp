@@ -2,6 +2,7 @@
 
 #include <array>
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -17,12 +18,17 @@ namespace weft::detail::halo {
 /// One rank's part of an `Exchange`. A round is a task of the rank, so any Weft wait advances it.
 class Plan {
  public:
+  using Box = std::array<std::int64_t, 3>;  ///< Its entries along x, which varies fastest, y and z.
+
   Plan(const Comm& comm, std::span<const Neighbour> neighbours, CallSite site);
   Plan(const Plan&) = delete;
   Plan& operator=(const Plan&) = delete;
   ~Plan();
 
   [[nodiscard]] Endpoint& endpoint() const { return endpoint_; }
+
+  /// From now on, a view in several dimensions must have the rows and planes of this box.
+  void expect_box(const Box& box) { box_ = box; }
 
   void begin(ExchangeMode mode, RunQueue* queue, std::span<const Field> fields);
   [[nodiscard]] bool test();
@@ -40,6 +46,7 @@ class Plan {
   AgreedLists links_;
   std::vector<bool> is_remote_;                   ///< By link.
   std::array<std::unique_ptr<Route>, 3> routes_;  ///< By mode, made at first use.
+  std::optional<Box> box_;
   Round round_;
   Mover mover_;
   StridedFields strided_{endpoint_.devices(), round_, mover_.queue()};

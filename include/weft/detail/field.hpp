@@ -14,10 +14,37 @@ namespace weft::detail {
 
 inline constexpr int max_fields = 32;
 
+/// For each axis of a view, how many of its elements one step along that axis passes. It is 0 for
+/// an axis with no step to take, and for those that the view does not have.
+using AxisSteps = std::array<std::int64_t, Layout::max_loops>;
+
+template <class R>
+AxisSteps steps_of(R& range) {
+  AxisSteps steps{};
+  if constexpr (EigenDense<R>) {
+    if (range.outerSize() > 1) steps[0] = range.innerSize();
+  } else if constexpr (HasExtentsAndStrides<R>) {
+    const auto gap = [&](int axis) {
+      const auto stride = static_cast<std::int64_t>(range.stride(axis));
+      return stride < 0 ? -stride : stride;
+    };
+    const int rank = rank_of_view(range);
+    for (int axis = 0; axis < rank && axis < Layout::max_loops; ++axis) {
+      if (range.extent(axis) <= 1) continue;
+      steps[axis] = 1;
+      for (int faster = 0; faster < rank; ++faster) {
+        if (gap(faster) < gap(axis)) steps[axis] *= static_cast<std::int64_t>(range.extent(faster));
+      }
+    }
+  }
+  return steps;
+}
+
 struct Field {
   Buffer buffer;
   std::int64_t width = 1;                ///< Elements in each entry.
   ScalarType scalar = ScalarType::none;  ///< The type that a sum adds.
+  AxisSteps steps{};
 };
 
 /// The number that an array or a complex number is made of.
@@ -36,10 +63,13 @@ struct ScalarOf<T> : ScalarOf<typename T::value_type> {};
 /// It keeps the buffer's layout for the `Field` that is made of it.
 template <class T, class Erased = Buffer>
 struct Interleaved {
-  operator Field() const { return {buffer, width, scalar_type_of<typename ScalarOf<T>::Type>()}; }
+  operator Field() const {
+    return {buffer, width, scalar_type_of<typename ScalarOf<T>::Type>(), steps};
+  }
 
   Erased buffer;
   std::int64_t width;
+  AxisSteps steps;
 };
 
 template <class F, class Plain = std::remove_cvref_t<F>>
@@ -47,7 +77,7 @@ struct FieldTraits {
   static constexpr bool valid = Output<F> && SizedRange<Plain>;
   using Scalar = typename ScalarOf<BufferElement<F>>::Type;
   static auto erased(F& field) {
-    return Interleaved<BufferElement<F>, decltype(erase(field))>{erase(field), 1};
+    return Interleaved<BufferElement<F>, decltype(erase(field))>{erase(field), 1, steps_of(field)};
   }
 };
 template <class F, class T, class Erased>

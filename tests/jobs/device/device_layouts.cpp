@@ -218,10 +218,17 @@ TEST_CASE("Fields with gaps get what vectors get, in every mode", "[device][layo
   on_devices([](Comm& world) {
     RunQueue queue = world.runner().make_queue();
     Random random(mix(world.size(), world.rank()));
-    const Grid grid(world, {24, 12, 6}, {true, true, false});
-    Exchange halo = grid.halo(1, Corners::yes);
-    const Int3 size = grid.padded_size(1);
-    const std::int64_t entries = size[0] * size[1] * size[2];
+    // A grid's plan would refuse views of random shapes. These lists have runs and single entries.
+    constexpr std::int64_t entries = 1568;
+    const auto quarter = [](std::int64_t which) {
+      std::vector<std::int64_t> indices;
+      for (std::int64_t i = 0; i < entries / 4; ++i) {
+        if (i < 200 ? i % 14 != 0 : i % 7 == 0) indices.push_back(which * entries / 4 + i);
+      }
+      return indices;
+    };
+    Exchange halo(world, {{left_of(world), quarter(1), quarter(0), Tag{0}, Tag{1}},
+                          {right_of(world), quarter(2), quarter(3), Tag{1}, Tag{0}}});
     for (int round = 0; round < 6; ++round) {
       const Context context("round " + std::to_string(round));
       const auto exchange = [&](auto&&... arguments) {

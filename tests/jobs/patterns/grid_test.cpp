@@ -74,6 +74,31 @@ TEST_CASE("A grid cuts where the surface is least", "[patterns][grid]") {
   });
 }
 
+TEST_CASE("A grid's halo refuses a view of another shape than its block", "[patterns][grid]") {
+  at_every_shape([](Comm& world) {
+    const Grid grid(world, {100 * world.size(), 6, 4}, {true, true, true});
+    const auto [x, y, z] = grid.padded_size(1);
+    Exchange halo = grid.halo(1);
+    std::vector<double> memory(6 * x * y * z);
+    double* const h = memory.data();
+    EXPECT_THROWS(UsageError, halo.begin(MdView(h, x, y, z)), "field 0", "102 x 8 x 6");
+    EXPECT_THROWS(UsageError, halo.begin(MdView(h, z + 2, y + 2, x + 2)), "padded block");
+    EXPECT_THROWS(UsageError, halo.begin(MdView(h, z, y + 1, x)), "planes of 918");
+    EXPECT_THROWS(UsageError, halo.begin(MdView(h, z, y, x, 3)), "of width 1");
+    EXPECT_THROWS(UsageError, halo.begin(interleaved(MdView(h, 3, z, y, x), 3)), "of width 3");
+
+    const auto accepts = [&](const auto& field) {
+      halo.begin(field);
+      halo.end();
+    };
+    accepts(MdView(h, z, y, x));
+    accepts(MdView(h, z * y, 1, x));
+    accepts(MdView(h, z, y, x, 3).slice(all, all, all, 2));
+    accepts(interleaved(MdView(h, z, y, x, 2, 3), 6));
+    accepts(std::span(memory));
+  });
+}
+
 TEST_CASE("A grid refuses what it cannot cut", "[patterns][grid]") {
   at_every_shape([](Comm& world) {
     EXPECT_THROWS(UsageError, Grid(world, {}), "Grid", rank_name(world), "not 0");
