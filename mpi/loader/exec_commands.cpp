@@ -119,7 +119,8 @@ int run_unmodified(char** command_line, char** program) {
     RankLinker plan(found);
     if (!has_restarted)
       plan.tls().restart_with_room(command_line,
-                                   std::ranges::any_of(plan.program(), needs_code_on_stack));
+                                   std::ranges::any_of(plan.program(), needs_code_on_stack),
+                                   plan.preloads_for_process());
     plan.tls().claim_room();
     search = &found;
     return 0;

@@ -15,6 +15,7 @@ int main(int argc, char** argv) try {
       "  weft-exec ./solver input                                      a rank on each core\n"
       "  WEFT_THREADS=8 mpirun -np 2 --bind-to none weft-exec ./solver input      16 ranks");
   app.set_version_flag("--version", WEFT_VERSION_STRING);
+  app.failure_message(CLI::FailureMessage::help);
   bool check = false;
   app.add_flag("--check", check,
                "List its libraries and the MPI functions that Weft lacks, and run nothing");

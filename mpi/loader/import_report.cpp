@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <filesystem>
 #include <map>
 #include <set>
@@ -53,6 +54,16 @@ bool report_imports(const RankLinker& linker) {
     fmt::print("  {:<32}", name);
     for (const std::string& file : files) fmt::print(" {}", file);
     fmt::print("\n");
+  }
+  const auto is_cxx_bindings = [](const LoadedObject* object) {
+    const std::string_view name = object->file.text(DT_SONAME);
+    return name.starts_with("libmpi_cxx.") || name.starts_with("libmpicxx.") ||
+           name.starts_with("libmpichcxx.");
+  };
+  if (!imports.empty() && std::ranges::any_of(linker.program(), is_cxx_bindings)) {
+    fmt::print(
+        "mpicxx has added MPI's obsolete C++ bindings, which import many of these, used or not.\n"
+        "To leave them out, compile with -DOMPI_SKIP_MPICXX -DMPICH_SKIP_MPICXX.\n");
   }
   return imports.empty();
 }

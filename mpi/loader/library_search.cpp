@@ -157,4 +157,12 @@ const ElfFile& LibrarySearch::find_needed(std::string_view name, const ElfFile& 
   return found != listing.end() ? open_once(found->second) : find(name, user);
 }
 
+// The dynamic linker lists nothing that comes before its root, so the filter cannot be that.
+const ElfFile& LibrarySearch::find_filtee(std::string_view name, const ElfFile& filter) {
+  const std::scoped_lock lock(mutex_);
+  const Listing& listing = list(*executable_, filter.path());
+  const auto found = listing.find(name);
+  return found != listing.end() ? open_once(found->second) : find(name, filter);
+}
+
 }  // namespace weft::detail

@@ -33,6 +33,8 @@ class LibrarySearch {
   const ElfFile& find(std::string_view name, const ElfFile& caller);
   /// What a `DT_NEEDED` entry of `user` means, while `root` and all that it needs are loaded.
   const ElfFile& find_needed(std::string_view name, const ElfFile& user, const ElfFile& root);
+  /// What a `DT_FILTER` or `DT_AUXILIARY` entry of `filter` means.
+  const ElfFile& find_filtee(std::string_view name, const ElfFile& filter);
 
  private:
   /// The path for each name that was found.

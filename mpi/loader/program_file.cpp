@@ -41,6 +41,10 @@ std::string find_program(const std::string& name) {
   if (!std::filesystem::exists(path, none)) return {};
   if (!is_executable_file(path))
     throw UsageError(fmt::format("{} is not a file that you may execute", name));
+  for (const char* launcher : {"mpirun", "mpiexec", "srun"}) {
+    if (path.stem() == launcher)
+      throw UsageError(fmt::format("{} is a launcher, and goes before weft-exec", name));
+  }
   if (std::ifstream file(path); file.get() == '#' && file.get() == '!') {
     throw UsageError(fmt::format(
         "{} is a script. Put weft-exec inside it, before the program that it starts", name));

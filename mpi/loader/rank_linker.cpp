@@ -82,6 +82,17 @@ RankLinker::RankLinker(LibrarySearch& search) : search_(search) {
   check_common_heap(program_);
 }
 
+std::vector<std::string> RankLinker::preloads_for_process() {
+  std::vector<std::string> names = preloaded_names();
+  std::erase_if(names, [&](const std::string& name) {
+    const LoadedObject& object = *named(name);
+    const std::span<const char> symbols = object.file.table<char>(DT_STRTAB, DT_STRSZ);
+    return is_copied(object.role) &&
+           std::string_view(symbols.data(), symbols.size()).find("MPI_") != std::string_view::npos;
+  });
+  return names;
+}
+
 LoadedObject* RankLinker::named(std::string_view name) {
   const auto found = std::ranges::find_if(objects_, [&](const LoadedObject& object) {
     return std::ranges::find(object.names, name) != object.names.end();
@@ -115,19 +126,22 @@ void RankLinker::add_dependencies(LoadedObject& root) {
     object.root = &root;
     // What a shared library needs is the process's business.
     if (!is_copied(object.role)) continue;
-    const auto depend_on = [&](std::string_view name) {
+    const auto depend_on = [&](std::string_view name, bool is_filtee) {
       LoadedObject* dependency = named(name);
-      if (dependency == nullptr)
-        dependency = &add(search_.find_needed(name, object.file, root.file), name);
+      if (dependency == nullptr) {
+        dependency = &add(is_filtee ? search_.find_filtee(name, object.file)
+                                    : search_.find_needed(name, object.file, root.file),
+                          name);
+      }
       dependency->stays = true;
-      return object.dependencies.emplace_back(dependency);
+      object.dependencies.push_back(dependency);
+      if (is_filtee) object.filtees.push_back(dependency);
     };
-    for (const std::string_view name : object.file.texts(DT_NEEDED)) depend_on(name);
-    for (const std::string_view name : object.file.texts(DT_FILTER))
-      object.filtees.push_back(depend_on(name));
+    for (const std::string_view name : object.file.texts(DT_NEEDED)) depend_on(name, false);
+    for (const std::string_view name : object.file.texts(DT_FILTER)) depend_on(name, true);
     for (const std::string_view name : object.file.texts(DT_AUXILIARY)) {
       try {
-        object.filtees.push_back(depend_on(name));
+        depend_on(name, true);
       } catch (const UsageError&) {
         continue;  // Such a filter does without.
       }

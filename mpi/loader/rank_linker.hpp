@@ -2,6 +2,7 @@
 
 #include <list>
 #include <mutex>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -28,6 +29,10 @@ class RankLinker {
   [[nodiscard]] StaticTls& tls() { return tls_; }
   [[nodiscard]] const HandleCopies& handle_copies() const { return relocator_.handle_copies(); }
   [[nodiscard]] const FortranSentinels& sentinels() const { return sentinels_; }
+
+  /// The names in `LD_PRELOAD` that the process should load for itself too. A profiler of MPI is
+  /// only the ranks', or it would take Weft's own calls for another rank's.
+  [[nodiscard]] std::vector<std::string> preloads_for_process();
 
   /// Maps and relocates the program.
   void load();

@@ -35,6 +35,7 @@ namespace weft::detail {
 namespace {
 
 constexpr const char* tls_library_name = "weft-exec-tls";
+constexpr const char* saved_preload = "_WEFT_EXEC_PRELOAD";
 
 /// The process's room. It is set before there are threads.
 struct TlsRoom {
@@ -72,11 +73,13 @@ std::size_t StaticTls::room_bytes() const {
 }
 
 // The launcher has no thread-local storage of its own, so the first library gets the place.
-void StaticTls::restart_with_room(char** arguments, bool has_code_on_stack) const {
+void StaticTls::restart_with_room(char** arguments, bool has_code_on_stack,
+                                  const std::vector<std::string>& libraries) const {
   const Descriptor library =
       make_tls_library(tls_library_name, room_bytes(), alignment_, has_code_on_stack);
   std::string preload = fresh_path_to(library);
-  if (const char* others = std::getenv("LD_PRELOAD")) preload += fmt::format(":{}", others);
+  for (const std::string& other : libraries) preload += ":" + other;
+  if (const char* users = std::getenv("LD_PRELOAD")) setenv(saved_preload, users, 1);
   setenv("LD_PRELOAD", preload.c_str(), 1);
   execv(std::filesystem::read_symlink("/proc/self/exe").c_str(), arguments);
   throw std::system_error(errno, std::generic_category(), "restarting weft-exec");
@@ -86,8 +89,9 @@ bool StaticTls::take_restart_mark() {
   const char* const variable = std::getenv("LD_PRELOAD");
   const std::string preload = variable != nullptr ? variable : "";
   if (!preload.starts_with(fmt::format("/proc/{}/", getpid()))) return false;
-  if (const std::size_t colon = preload.find(':'); colon != std::string::npos) {
-    setenv("LD_PRELOAD", preload.c_str() + colon + 1, 1);
+  if (const char* users = std::getenv(saved_preload)) {
+    setenv("LD_PRELOAD", users, 1);
+    unsetenv(saved_preload);
   } else {
     unsetenv("LD_PRELOAD");
   }

@@ -12,6 +12,7 @@
 #include <cstddef>
 #include <mutex>
 #include <span>
+#include <string>
 #include <vector>
 
 namespace weft::detail {
@@ -31,8 +32,10 @@ class StaticTls {
 
   /// Only the dynamic linker can reserve room, and only while a process starts. So this replaces
   /// the process by a new run of `arguments`, with enough for what has been allocated. Since
-  /// glibc 2.41, that is also the only time at which it makes stacks executable.
-  [[noreturn]] void restart_with_room(char** arguments, bool has_code_on_stack) const;
+  /// glibc 2.41, that is also the only time at which it makes stacks executable. The new run
+  /// preloads only `libraries` for itself.
+  [[noreturn]] void restart_with_room(char** arguments, bool has_code_on_stack,
+                                      const std::vector<std::string>& libraries) const;
   /// Whether this is that new run. It gives `LD_PRELOAD` back the value that the user set.
   static bool take_restart_mark();
   /// In the new run, before there are threads: finds the room.

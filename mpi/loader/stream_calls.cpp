@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <sys/stat.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -74,6 +75,22 @@ ssize_t write_pieces(int descriptor, const iovec* pieces, int count) {
     bytes += piece.iov_len;
   }
   return bytes;
+}
+
+/// Under `mpirun`, the job's output is never a regular file. libgfortran would keep its lines back
+/// from one, and lose them when the job fails.
+int describe_descriptor(int descriptor, struct stat* status) {
+  if (fstat(translate_descriptor(descriptor), status) != 0) return fail_with_errno(errno);
+  if (S_ISREG(status->st_mode) && as_job_output(descriptor)) {
+    status->st_mode = S_IFIFO | S_IRUSR | S_IWUSR;
+    status->st_size = 0;
+  }
+  return 0;
+}
+
+/// What `fstat` is in code that was built before glibc 2.33.
+int describe_descriptor_as(int /*version*/, int descriptor, struct stat* status) {
+  return describe_descriptor(descriptor, status);
 }
 
 int print_list_to(int descriptor, const char* format, va_list values) {
@@ -199,8 +216,6 @@ std::vector<Replacement> stream_replacements() {
           on_descriptor<"pwrite64">(),
           on_descriptor<"lseek">(),
           on_descriptor<"lseek64">(),
-          on_descriptor<"fstat">(),
-          on_descriptor<"fstat64">(),
           on_descriptor<"ftruncate">(),
           on_descriptor<"ftruncate64">(),
           on_descriptor<"fsync">(),
@@ -217,6 +232,10 @@ std::vector<Replacement> stream_replacements() {
           opening_descriptor<"__open64_2">(),
           opening_descriptor<"creat">(),
           opening_descriptor<"creat64">(),
+          {"fstat", describe_descriptor},
+          {"fstat64", describe_descriptor},
+          {"__fxstat", describe_descriptor_as},
+          {"__fxstat64", describe_descriptor_as},
           {"write", write_bytes},
           {"writev", write_pieces},
           {"vdprintf", print_list_to},

@@ -12,6 +12,8 @@
 #include <weft/error.hpp>
 #include <weft/team.hpp>
 
+#include "lib/p2p/call.hpp"
+
 // Each trap is 16 bytes that pass their own address on. The stack is left as the caller made it.
 asm(R"(
   .pushsection .text
@@ -61,7 +63,8 @@ extern "C" [[gnu::used, gnu::visibility("hidden")]] void weft_trap_sprung(const 
       if (each == address) cause = what;
     }
   }
-  stop_job(cause);
+  stop_job(fmt::format("{}; the call is{}", cause,
+                       place_of({"", site_of_code(__builtin_return_address(0))})));
 }
 
 void speak_for_rank(int rank) { speaking_rank = rank; }

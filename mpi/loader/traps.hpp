@@ -10,7 +10,7 @@ namespace weft::detail {
 /// The rank that `stop_job` names when the calling thread calls it.
 void speak_for_rank(int rank);
 
-/// A function, of any type, that calls `stop_job(what)`.
+/// A function, of any type, that calls `stop_job` with `what` and the place of its caller.
 void* trap(const std::string& what);
 
 }  // namespace weft::detail

@@ -79,6 +79,14 @@ class Fortran(ExecTest):
         self.assertEqual(seen.code, 7, seen.output)
         self.assertIn("rank 1 exited with code 7", seen.output)
 
+    def test_a_log_file_keeps_the_lines_before_a_failure(self) -> None:
+        source = Path(scratch.name, "last.f90")
+        lines = ["use mpi_f08", "call MPI_Init()", "print *, 'last words'"]
+        lines += ["call MPI_Barrier(MPI_COMM_WORLD)", "call MPI_Abort(MPI_COMM_WORLD, 3)", "end\n"]
+        source.write_text("\n".join(lines), encoding="utf-8")
+        command = ["sh", "-c", '"$@" >log', "sh", *threaded([4], compile_program(source, "last"))]
+        self.assertEqual(self.expect(command, 3).files["log"].count("last words"), 4)
+
     @unittest.skipUnless(shutil.which("addr2line"), "there is no addr2line")
     def test_a_hang_report_names_the_fortran_call(self) -> None:
         program = built("stencil", "mpi_f08")

@@ -14,6 +14,7 @@ from launching import (
     PATIENCE_SECONDS,
     WEFT_EXEC,
     ExecTest,
+    flat,
     lines_by_rank,
     output_files,
     run,
@@ -80,6 +81,15 @@ class Running(ExecTest):
         command = threaded([2], str(GUEST.parent / "stack-code"))
         self.expect(["env", "WEFT_STACK_SIZE=64M", *command], 0)
 
+    def test_a_preloaded_profiler_sees_only_the_ranks(self) -> None:
+        preload = f"LD_PRELOAD={GUEST.parent / 'libprofiler.so'}"
+        for shape in ([4], [2, 2]):
+            words = threaded(shape, str(GUEST), "handles")
+            command = [w for word in words for w in ([word, preload] if word == "env" else [word])]
+            lines = self.expect(command, 0).output.splitlines()
+            seen = [line for line in lines if line.startswith("profiled")]
+            self.assertEqual(seen, ["profiled one of 4 ranks"] * 4)
+
     def test_lines_are_whole(self) -> None:
         expected: Counter[str] = Counter()
         for rank, letter in enumerate("abcd"):
@@ -143,6 +153,9 @@ class Failing(ExecTest):
             with self.subTest(scenario):
                 self.expect(threaded([2], str(GUEST), scenario), code, "last words", phrase)
 
+    def test_a_refusal_gives_the_place_of_the_call(self) -> None:
+        self.expect(threaded([2], str(GUEST), "open-port"), 1, "the call is at guest+0x")
+
     def test_a_failure_ends_other_processes(self) -> None:
         self.expect(threaded([2, 2], str(GUEST), "fail-early"), 3, "rank 1 exited with code 3")
 
@@ -176,6 +189,7 @@ class Refusing(ExecTest):
                 path.chmod(mode)
                 self.expect(["env", "-u", "LD_LIBRARY_PATH", WEFT_EXEC, str(path)], 126, cause)
         self.expect([WEFT_EXEC, "no-such-program"], 127, "no-such-program: not found")
+        self.expect([WEFT_EXEC, *flat(2, str(GUEST))], 126, "goes before weft-exec")
         self.assertIn("PROGRAM is required", run([WEFT_EXEC]).output)
 
     def test_check(self) -> None:

@@ -58,6 +58,7 @@ guest = executable(
   kwargs: guest_options,
 )
 
+profiler = shared_module('profiler', 'profiler.cpp', dependencies: mpi_dep)
 stack_code = executable('stack-code', 'stack_code.cpp', link_args: '-Wl,-z,execstack', pie: true)
 
 foreign_mpi = shared_library('foreign-mpi', 'foreign_mpi.cpp')
@@ -83,6 +84,7 @@ foreach name, script : {'loader': 'loader_test.py', 'applications': 'application
       guest_plugin,
       guest_farewells,
       guest_filters,
+      profiler,
       stack_code,
       refused_programs,
     ],
