@@ -1,7 +1,7 @@
 #include "bench/tags/traffic.hpp"
 
 #include <algorithm>
-#include <fstream>
+#include <cstdio>
 #include <functional>
 #include <limits>
 #include <map>
@@ -201,13 +201,6 @@ std::set<int> lane_counts(const Options& options, int threads) {
   return lanes;
 }
 
-void show_progress(const std::string& text) {
-  if (MpiLink(MPI_COMM_WORLD).rank() != 0) return;
-  // A launcher stands between the standard streams and the user, so they cannot tell whether there
-  // is a terminal. Without one, this writes nothing.
-  std::ofstream("/dev/tty", std::ios::in) << fmt::format("{:<60}\r", text);
-}
-
 }  // namespace
 
 Traffic measure_traffic(const Options& options, int tag_ub, const CoreAssignment& assignment) {
@@ -235,8 +228,10 @@ Traffic measure_traffic(const Options& options, int tag_ub, const CoreAssignment
     }
     const std::vector<Path> paths = paths_of(teams, tag_ub);
     for (const int pending : options.pending) {
-      show_progress(fmt::format("measuring {} of up to {} threads, {} pending", threads,
-                                options.threads.back(), pending));
+      if (MpiLink(MPI_COMM_WORLD).rank() == 0) {
+        fmt::print(stderr, "weft-tagbench: measuring {} of up to {} threads, {} pending\n", threads,
+                   options.threads.back(), pending);
+      }
       Comparison comparison{threads, pending, *method, {}};
       for (const Path& path : paths) {
         comparison.measurements.push_back({path.name, path.way, path.lanes, {}});
@@ -249,7 +244,6 @@ Traffic measure_traffic(const Options& options, int tag_ub, const CoreAssignment
     }
     assignment.unbind();
   }
-  show_progress("");
   return traffic;
 }
 

@@ -120,6 +120,9 @@ std::string matching_of(const std::vector<Comparison>& comparisons) {
   }
   std::erase(lines, "");
   if (lines.empty()) return "Only Weft can carry that many threads under this bound on tags.";
+  if (last.threads > 1)
+    lines.emplace_back(
+        "Here MPI is called by as many threads. Flat MPI, with a process for each, is not timed.");
   return joined(lines, "\n");
 }
 

@@ -75,7 +75,8 @@ TEST_CASE("the verdict gives the encoding's cost, and who matches faster") {
   CHECK(verdict.matching ==
         "MPI wins with 4 threads and 0 receives pending: Weft's rate is 0.50 times (0.50-0.50) "
         "MPI's.\nWeft wins with 4 threads and 1000 receives pending: Weft's rate is 20 times "
-        "(20-20) MPI's.");
+        "(20-20) MPI's.\nHere MPI is called by as many threads. Flat MPI, with a process for each, "
+        "is not timed.");
   CHECK(says(verdict.setting, "Batch around many small sends gives 4.00 times"));
   CHECK(says(verdict_on({four_threads({{1, {0.5, 2}}})}).matching, "Neither wins"));
 }
