@@ -146,6 +146,8 @@ std::string sharing_hint(std::span<const Stats> ranks, double run_seconds) {
   std::map<int, Load> processes;
   double most = 0;
   for (const Stats& stats : ranks) {
+    if (stats.backend == "shared" && stats.oversubscribed)
+      return "  hint: nothing is shared in a process whose ranks outnumber its cores\n";
     if (stats.backend != "host" || stats.oversubscribed) return {};
     processes[stats.process].seconds += work(stats);
     ++processes[stats.process].ranks;

@@ -406,6 +406,11 @@ TEST_CASE("The table lists help, and points to shared where that would pay", "[s
   CHECK_THAT(table_of({6, 2}, 1, as_is), !hints);
   CHECK_THAT(table_of({6, 2}, 2, [](Stats& stats) { stats.oversubscribed = true; }), !hints);
   CHECK_THAT(table_of({6, 2}, 2, [](Stats& stats) { stats.backend = "cuda"; }), !hints);
+  const auto crowded = [](Stats& stats) {
+    stats.backend = "shared";
+    stats.oversubscribed = true;
+  };
+  CHECK_THAT(table_of({6, 2}, 2, crowded), ContainsSubstring("nothing is shared"));
 
   const std::string helped = table_of(std::vector<double>(20, 1), 20, [](Stats& stats) {
     stats.help_given_seconds = stats.rank;
