@@ -39,7 +39,7 @@ bool ProcessLinks::poll_lanes() {
     ++packets;
     ++counts_.packets_received;
     const std::size_t posted = endpoint_.matcher().posted_receives();
-    if (!fast_take_bare(*packet)) hand_out(*packet);
+    hand_out(*packet);
     if (endpoint_.matcher().posted_receives() < posted && endpoint_.remote_expectations() == 0)
       break;
   }
@@ -108,16 +108,6 @@ Header ProcessLinks::header_of_bare(const Packet& packet) const {
                   label.collective ? static_cast<TypeCode>(label.tag) : TypeCode::bytes);
   header.destination_thread = static_cast<std::uint16_t>(label.destination);
   return header;
-}
-
-bool ProcessLinks::fast_take_bare(const Packet& packet) {
-  if (packet.label.framed || packet.label.destination != thread_ || !inbox_.empty()) return false;
-  const Header header = header_of_bare(packet);
-  if (!fast_deliver(endpoint_.matcher(), header, packet.bytes.data())) return false;
-  endpoint_.expect_remote(-1);
-  endpoint_.count_completion();
-  release(header.envelope.source, header.payload_bytes);
-  return true;
 }
 
 // A batch is mostly one sender's messages for one rank, in the order of their receives. A frame

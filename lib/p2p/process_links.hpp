@@ -157,7 +157,6 @@ class ProcessLinks {
 
   bool poll_lane(int lane);
   [[nodiscard]] Header header_of_bare(const Packet& packet) const;
-  bool fast_take_bare(const Packet& packet);
   void fast_take_frames(std::span<const std::byte>& frames);
   [[gnu::noinline]] void hand_out(const Packet& packet);
   void hand_to(const Header& header, const std::byte* payload);
