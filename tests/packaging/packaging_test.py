@@ -276,8 +276,10 @@ def headers_alone(site: Site, compiler: str) -> None:
     search_for_packages_in(libdir)
     headers = sorted(prefix.glob("include/weft/*.hpp"))
     assert len(headers) == len(list(SOURCE.glob("include/weft/*.hpp")))
+    probe = [need(compiler), "-E", "-x", "c++", "-include", "cereal/version.hpp", os.devnull]
+    has_cereal = subprocess.run(probe, capture_output=True, check=False).returncode == 0
     for header in headers:
-        if header.name == "cereal.hpp" and not Path("/usr/include/cereal").is_dir():
+        if header.name == "cereal.hpp" and not has_cereal:
             continue
         package = "weft" if header.name == "mpi.hpp" else "weft-runtime"
         flags = shlex.split(run("pkg-config", "--cflags", package))
