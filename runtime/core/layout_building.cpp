@@ -20,27 +20,34 @@ bool is_within_reach(std::int64_t count, std::int64_t each, std::int64_t& produc
          product >= -max_distance_bytes;
 }
 
-}  // namespace
-
-Layout repeated(const Layout& layout, std::int64_t count, std::int64_t stride_bytes) {
-  if (count == 0 || layout.bytes == 0) return {};
-  if (count == 1) return layout;
-  Layout result = layout;
+/// For a layout that is not empty, and a count that is not 0.
+void repeat_in_place(Layout& layout, std::int64_t count, std::int64_t stride_bytes) {
+  if (count == 1) return;
+  std::int64_t bytes = 0;
   std::int64_t reach_bytes = 0;
-  if (count < 0 || !is_within_reach(count, layout.bytes, result.bytes) ||
+  if (count < 0 || !is_within_reach(count, layout.bytes, bytes) ||
       !is_within_reach(count, stride_bytes, reach_bytes)) {
     throw UsageError(fmt::format("{} blocks of {} bytes at a stride of {} bytes overflow", count,
                                  layout.bytes, stride_bytes));
   }
-  Layout::Loop* outermost = layout.loop_count > 0 ? &result.loops[layout.loop_count - 1] : nullptr;
+  Layout::Loop* outermost = layout.loop_count > 0 ? &layout.loops[layout.loop_count - 1] : nullptr;
   if (layout.is_run() && stride_bytes == layout.bytes) {
-    result.cell_bytes = result.bytes;
+    layout.cell_bytes = bytes;
   } else if (outermost != nullptr && stride_bytes == outermost->count * outermost->stride_bytes) {
     outermost->count *= count;
   } else {
     assert(layout.loop_count < Layout::max_loops);
-    result.loops[result.loop_count++] = {count, stride_bytes};
+    layout.loops[layout.loop_count++] = {count, stride_bytes};
   }
+  layout.bytes = bytes;
+}
+
+}  // namespace
+
+Layout repeated(const Layout& layout, std::int64_t count, std::int64_t stride_bytes) {
+  if (count == 0 || layout.bytes == 0) return {};
+  Layout result = layout;
+  repeat_in_place(result, count, stride_bytes);
   return result;
 }
 
@@ -49,7 +56,8 @@ Layout layout_of_axes(Axis* axes, int rank, std::int64_t element_bytes) {
   for (const Axis& axis : all) {
     if (axis.extent < 0) throw UsageError(fmt::format("a view has the extent {}", axis.extent));
   }
-  if (std::ranges::any_of(all, [](const Axis& axis) { return axis.extent == 0; })) return {};
+  Layout layout;
+  if (std::ranges::any_of(all, [](const Axis& axis) { return axis.extent == 0; })) return layout;
   for (Axis& axis : all) {
     std::int64_t stride_bytes = 0;
     if (axis.extent == 1) axis.stride = 0;
@@ -59,8 +67,8 @@ Layout layout_of_axes(Axis* axes, int rank, std::int64_t element_bytes) {
     }
   }
   std::ranges::sort(all, {}, [](const Axis& axis) { return std::abs(axis.stride); });
-  Layout layout = Layout::run(element_bytes);
-  for (const Axis& axis : all) layout = repeated(layout, axis.extent, axis.stride * element_bytes);
+  layout.bytes = layout.cell_bytes = element_bytes;
+  for (const Axis& axis : all) repeat_in_place(layout, axis.extent, axis.stride * element_bytes);
   return layout;
 }
 
