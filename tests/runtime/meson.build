@@ -93,6 +93,7 @@ runtime_test = executable(
   'box_grid_test.cpp',
   'emulated_test.cpp',
   'exact_sum_test.cpp',
+  'layouts_test.cpp',
   'loader_test.cpp',
   'md_view_test.cpp',
   'operators_test.cpp',
