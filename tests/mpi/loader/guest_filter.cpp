@@ -1,1 +1,1 @@
-extern "C" const char* filtered_name() { return PLUGIN_NAME; }
+extern "C" const char* filtered_name() { return FILTER_NAME; }

@@ -36,7 +36,7 @@ foreach name, flags : {
   guest_filters += shared_module(
     'guest-' + name,
     'guest_filter.cpp',
-    cpp_args: '-DPLUGIN_NAME="@0@"'.format(name),
+    cpp_args: '-DFILTER_NAME="@0@"'.format(name),
     link_args: flags,
     build_rpath: '$ORIGIN',
   )
