@@ -47,7 +47,9 @@ weft_internal_dep = declare_dependency(
 exec_lacks = ''
 ompi_major = cpp.get_define('OMPI_MAJOR_VERSION', prefix: '#include <mpi.h>', dependencies: mpi_dep)
 mpich_version = cpp.get_define('MPICH_NUMVERSION', prefix: '#include <mpi.h>', dependencies: mpi_dep)
-if ompi_major not in ['4', '5'] and mpich_version == ''
+if meson.is_subproject()
+  exec_lacks = 'Weft to be built by itself, not as a subproject'
+elif ompi_major not in ['4', '5'] and mpich_version == ''
   exec_lacks = 'Open MPI 4 or 5, or MPICH'
 elif host_machine.cpu_family() != 'x86_64'
   exec_lacks = 'x86-64'
