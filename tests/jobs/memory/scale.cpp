@@ -76,25 +76,33 @@ constexpr std::array makings{
            }},
 };
 
-/// For each making, the most that the job holds meanwhile, divided by its ranks.
+/// For each making, the most that the job holds meanwhile, divided by its ranks. The schedule
+/// decides how many messages are in flight at the peak and when pools grow, which moves a single
+/// peak by about 1 KiB a rank. A table would be in every one, so this takes their median.
 std::array<double, makings.size()> peak_bytes_per_rank(int processes, int threads) {
-  std::array<double, makings.size()> peaks{};
+  std::array<double, makings.size()> medians{};
   std::barrier fence(processes * threads);
   Simulation(without_inquiries(even_job(processes, threads))).run([&](Comm& world) {
     const auto rest = [&] { come_to_rest(world, fence); };
     for (std::size_t i = 0; i < makings.size(); ++i) {
       makings[i].run(world, rest);  // Opens channels and fills pools.
       rest();
-      const std::int64_t before = live_bytes();
-      if (world.rank() == 0) take_peak_bytes();
-      fence.arrive_and_wait();
-      makings[i].run(world, rest);
-      rest();
+      std::array<std::int64_t, 5> peaks{};
+      for (std::int64_t& peak : peaks) {
+        const std::int64_t before = live_bytes();
+        if (world.rank() == 0) take_peak_bytes();
+        fence.arrive_and_wait();
+        makings[i].run(world, rest);
+        rest();
+        if (world.rank() == 0) peak = take_peak_bytes() - before;
+      }
+      fence.arrive_and_wait();  // Or the next making would count toward this one.
+      std::ranges::sort(peaks);
       if (world.rank() == 0)
-        peaks[i] = static_cast<double>(take_peak_bytes() - before) / world.size();
+        medians[i] = static_cast<double>(peaks[peaks.size() / 2]) / world.size();
     }
   });
-  return peaks;
+  return medians;
 }
 
 void push_and_drain(detail::Ring& ring, int messages, int bytes) {
@@ -109,11 +117,14 @@ void push_and_drain(detail::Ring& ring, int messages, int bytes) {
 
 TEST_CASE("No communicator, plan, shared array or grid has a table in each rank", "[heavy]") {
   constexpr int threads = 64;
-  const auto among_few = peak_bytes_per_rank(2, threads);
-  const auto among_many = peak_bytes_per_rank(10, threads);
+  // Messages between processes take more memory, so in both jobs most peers are in another.
+  constexpr int few = 4;
+  constexpr int many = 20;
+  const auto among_few = peak_bytes_per_rank(few, threads);
+  const auto among_many = peak_bytes_per_rank(many, threads);
   for (std::size_t i = 0; i < makings.size(); ++i) {
     // A table of `int` in each rank would make this 4.
-    const double growth = (among_many[i] - among_few[i]) / (8 * threads);
+    const double growth = (among_many[i] - among_few[i]) / ((many - few) * threads);
     fmt::print("{} takes {:.0f} bytes a rank, and {:.2f} more for each other rank\n",
                makings[i].name, among_few[i], growth);
     CHECK(growth < 2);
