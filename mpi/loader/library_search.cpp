@@ -149,20 +149,22 @@ const ElfFile& LibrarySearch::find(std::string_view name, const ElfFile& caller)
                   name, caller.path()));
 }
 
-const ElfFile& LibrarySearch::find_needed(std::string_view name, const ElfFile& user,
-                                          const ElfFile& root) {
+const ElfFile& LibrarySearch::find_listed(std::string_view name, const ElfFile& user,
+                                          const ElfFile& root, std::string_view preload) {
   const std::scoped_lock lock(mutex_);
-  const Listing& listing = list(root, {});
+  const Listing& listing = list(root, preload);
   const auto found = listing.find(name);
   return found != listing.end() ? open_once(found->second) : find(name, user);
 }
 
+const ElfFile& LibrarySearch::find_needed(std::string_view name, const ElfFile& user,
+                                          const ElfFile& root) {
+  return find_listed(name, user, root, {});
+}
+
 // The dynamic linker lists nothing that comes before its root, so the filter cannot be that.
 const ElfFile& LibrarySearch::find_filtee(std::string_view name, const ElfFile& filter) {
-  const std::scoped_lock lock(mutex_);
-  const Listing& listing = list(*executable_, filter.path());
-  const auto found = listing.find(name);
-  return found != listing.end() ? open_once(found->second) : find(name, filter);
+  return find_listed(name, filter, *executable_, filter.path());
 }
 
 }  // namespace weft::detail

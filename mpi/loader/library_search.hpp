@@ -42,6 +42,9 @@ class LibrarySearch {
 
   const ElfFile& open_once(const std::string& path);
   const Listing& list(const ElfFile& root, std::string_view preload);
+  /// The file in `list(root, preload)`, or else what `user` would find by itself.
+  const ElfFile& find_listed(std::string_view name, const ElfFile& user, const ElfFile& root,
+                             std::string_view preload);
 
   std::recursive_mutex mutex_;
   std::map<std::tuple<dev_t, ino_t, std::time_t, long>, std::unique_ptr<ElfFile>> files_;
