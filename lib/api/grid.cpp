@@ -12,9 +12,8 @@
 #include <weft/error.hpp>
 #include <weft/grid.hpp>
 
-#include "lib/halo/plan.hpp"
-
 #include "lib/comm/message_access.hpp"
+#include "lib/halo/plan.hpp"
 
 namespace weft {
 namespace {

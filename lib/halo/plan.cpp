@@ -1,5 +1,7 @@
 #include "lib/halo/plan.hpp"
 
+#include <fmt/format.h>
+
 #include <cstdint>
 #include <string>
 
@@ -19,16 +21,22 @@ const char* name_of_begin(ExchangeMode mode) {
   return names[static_cast<std::size_t>(mode)];
 }
 
-/// Zero if the field fits. A view may merge the box's axes, and split an entry into several.
-std::int64_t misfit_step(const Field& field, const Plan::Box& box) {
-  const std::int64_t row = field.width * box[0];
-  for (const std::int64_t step : field.steps) {
-    if (step > 0 && field.width % step != 0 && step != row && step != row * box[1] &&
-        step != row * box[1] * box[2]) {
-      return step;
+/// Empty if the fields fit. A view may merge the box's axes, and split an entry into several.
+std::string fault_in_shapes(std::span<const Field> fields, const Plan::Box& box) {
+  const auto [x, y, z] = box;
+  for (std::size_t f = 0; f < fields.size(); ++f) {
+    const std::int64_t width = fields[f].width;
+    const std::int64_t row = width * x;
+    for (const std::int64_t step : fields[f].steps) {
+      if (step > 0 && width % step != 0 && step != row && step != row * y && step != row * y * z) {
+        return fmt::format(
+            "field {} is stored in rows or planes of {} elements, but the padded block is {} x {} "
+            "x {} entries of width {}, with x varying fastest",
+            f, step, x, y, z, width);
+      }
     }
   }
-  return 0;
+  return {};
 }
 
 // No message has it, so the arrows of a plan's neighbour messages pair only with each other.
@@ -124,17 +132,9 @@ void Plan::begin(ExchangeMode mode, RunQueue* queue, std::span<const Field> fiel
   const CallScope scope(&endpoint_, call);
   if (route_ != nullptr) misuse(communicator_, call, "the previous exchange has not ended");
   if (queue != nullptr) check_queue(communicator_, call, *queue);
-  const std::string fault = round_.describe(mode, fields, links_, mover_.asynchronous_runner());
+  std::string fault = round_.describe(mode, fields, links_, mover_.asynchronous_runner());
+  if (fault.empty() && box_) fault = fault_in_shapes(fields, *box_);
   if (!fault.empty()) misuse(communicator_, call, "{}", fault);
-  for (std::size_t f = 0; box_ && f < fields.size(); ++f) {
-    const auto [x, y, z] = *box_;
-    if (const std::int64_t step = misfit_step(fields[f], *box_)) {
-      misuse(communicator_, call,
-             "field {} is stored in rows or planes of {} elements, but the padded block is {} x {} "
-             "x {} entries of width {}, with x varying fastest",
-             f, step, x, y, z, fields[f].width);
-    }
-  }
 
   std::unique_ptr<Route>& route = routes_[static_cast<std::size_t>(mode)];
   if (!route) route = std::make_unique<Route>(links_, is_remote_, comm_.rank(), mode);
