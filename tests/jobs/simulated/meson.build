@@ -9,6 +9,8 @@ simulated_tests = executable(
   'options_test.cpp',
   'shapes.cpp',
   'shared_kernels.cpp',
+  'sharing_hangs.cpp',
+  'sharing_statistics.cpp',
   'team_test.cpp',
   'packet_counts.cpp',
   'transport.cpp',

@@ -1,7 +1,5 @@
-// The `shared` back end. No test depends on timing: a rank opens a kernel that it has not run
-// before, and the kernel's first call holds its owner until a sibling has come.
+// What kernels do on the `shared` back end, whoever runs them. No test depends on timing.
 
-#include <dlfcn.h>
 #include <fenv.h>  // NOLINT(modernize-deprecated-headers)
 
 #include <algorithm>
@@ -9,67 +7,19 @@
 #include <bit>
 #include <chrono>
 #include <cmath>
-#include <csignal>
 #include <cstdint>
-#include <filesystem>
-#include <fstream>
-#include <iterator>
 #include <stdexcept>
+#include <string>
 #include <thread>
 #include <vector>
 
 #include <weft/weft.hpp>
 
 #include "lib/util/back_off.hpp"
-#include "tests/jobs/simulated/ending.hpp"
+#include "tests/jobs/simulated/sharing_jobs.hpp"
 
 namespace weft::test {
 namespace {
-
-Job sharing_job(int processes, int threads) {
-  return spinning(even_job(processes, threads, "shared"));
-}
-
-/// Its owner makes it, and each call of a kernel passes through it.
-class HelpGate {
- public:
-  /// Returns whether the caller is a helper. The owner stays until one has passed.
-  bool pass() {
-    if (std::this_thread::get_id() != owner_) {
-      helped_ = true;
-      return true;
-    }
-    detail::back_off_until([this] { return helped_.load(); });
-    return false;
-  }
-
- private:
-  std::thread::id owner_ = std::this_thread::get_id();
-  std::atomic<bool> helped_{false};
-};
-
-/// `launch(visit)` must call `visit(i)` for each `i` in [0, count).
-template <class Launch>
-void expect_each_once_with_help(std::int64_t count, const Launch& launch) {
-  HelpGate gate;
-  std::vector<int> visits(count);
-  launch([&](std::int64_t i) {
-    gate.pass();
-    ++visits[i];
-  });
-  EXPECT_EQ(std::ranges::count(visits, 1), count);
-}
-
-void run_helped_kernel(const Comm& world) {
-  RunQueue queue = world.runner().make_queue();
-  expect_each_once_with_help(5000, [&](const auto& visit) { parallel_for(queue, 5000, visit); });
-}
-
-/// Keeps a core busy, with no call that a sanitizer would take for synchronisation.
-void compute_for(std::chrono::microseconds time) {
-  const auto end = std::chrono::steady_clock::now() + time;
-  while (std::chrono::steady_clock::now() < end) detail::relax();
-}
 
 /// Their sum depends on the order of adding.
 double rough_term(std::int64_t i) {
@@ -335,28 +285,6 @@ TEST_CASE("Nobody helps on host, or when ranks outnumber cores", "[sharing]") {
   }
 }
 
-TEST_CASE("The statistics and the timeline show who gave help and who got it", "[sharing]") {
-  const std::filesystem::path path =
-      std::filesystem::temp_directory_path() / ("weft-help-" + std::to_string(getpid()) + ".json");
-  Job job = sharing_job(2, 2);
-  job.settings.trace = path;
-  Simulation(job).run([](Comm& world) {
-    if (world.rank() == 3) run_helped_kernel(world);
-    world.barrier();
-    const std::vector<Stats> all = allgather_stats(world);
-    EXPECT(all[2].help_given_seconds > 0);
-    for (const Stats& one : all) {
-      EXPECT_EQ(one.help_given_seconds, one.rank == 2 ? all[3].help_got_seconds : 0);
-      EXPECT_EQ(one.help_got_seconds, one.rank == 3 ? all[2].help_given_seconds : 0);
-      EXPECT_EQ(one.backend, "shared");
-    }
-  });
-  std::ifstream file(path);
-  const std::string trace{std::istreambuf_iterator<char>(file), {}};
-  std::filesystem::remove(path);
-  CHECK_THAT(trace, ContainsSubstring(R"("cat":"help","name":"help rank 3")"));
-}
-
 TEST_CASE("A sibling helps with a halo's long copies", "[sharing]") {
   const bool is_regular = GENERATE(true, false);
   Job job = sharing_job(1, 2);
@@ -381,143 +309,6 @@ TEST_CASE("A sibling helps with a halo's long copies", "[sharing]") {
           std::ranges::all_of(entries, [&](std::int64_t at) { return field[at] == at + round; }));
     }
   });
-}
-
-TEST_CASE("The table lists help, and points to shared where that would pay", "[sharing]") {
-  const auto table_of = [](std::vector<double> work, int threads, const auto& change) {
-    std::vector<Stats> ranks(work.size());
-    for (int rank = 0; rank < std::ssize(ranks); ++rank) {
-      Stats& stats = ranks[rank];
-      stats.rank = rank;
-      stats.process = rank / threads;
-      stats.seconds = 6;
-      stats.waiting_seconds = 6 - work[rank];
-      stats.backend = "host";
-      change(stats);
-    }
-    return stats_table(ranks);
-  };
-  const auto as_is = [](Stats&) {};
-  const auto hints = ContainsSubstring("WEFT_BACKEND=shared");
-  CHECK_THAT(table_of({6, 2}, 2, as_is), hints && ContainsSubstring("up to 33% of the run"));
-  CHECK_THAT(table_of({6, 2}, 2, as_is), !ContainsSubstring("gave"));
-  CHECK_THAT(table_of({6, 5.5}, 2, as_is), !hints);
-  CHECK_THAT(table_of({6, 6, 6, 1}, 2, as_is), !hints);  // The first process has no time to spare.
-  CHECK_THAT(table_of({6, 2}, 1, as_is), !hints);
-  CHECK_THAT(table_of({6, 2}, 2, [](Stats& stats) { stats.oversubscribed = true; }), !hints);
-  CHECK_THAT(table_of({6, 2}, 2, [](Stats& stats) { stats.backend = "cuda"; }), !hints);
-  const auto crowded = [](Stats& stats) {
-    stats.backend = "shared";
-    stats.oversubscribed = true;
-  };
-  CHECK_THAT(table_of({6, 2}, 2, crowded), ContainsSubstring("nothing is shared"));
-
-  const std::string helped = table_of(std::vector<double>(20, 1), 20, [](Stats& stats) {
-    stats.help_given_seconds = stats.rank;
-    stats.help_got_seconds = 0.5;
-  });
-  CHECK_THAT(helped,
-             ContainsSubstring("  rank 19                       19.0000     0.5000\n  and 4 more"));
-  CHECK_THAT(helped, !ContainsSubstring("  rank 3 "));
-}
-
-TEST_CASE("Helping causes no hang report, and hides none", "[.hangs]") {
-  const auto slow_kernel = [](const Comm& world) {
-    RunQueue queue = world.runner().make_queue();
-    parallel_for(queue, 4,
-                 [](std::int64_t) { std::this_thread::sleep_for(std::chrono::milliseconds(150)); });
-  };
-  Job job = sharing_job(2, 2);
-  job.settings.deadlock_patience = std::chrono::milliseconds(10);
-  const Ending slow = ending_of(job, [&](Comm& world) {
-    if (world.rank() == 2) slow_kernel(world);
-    world.barrier();
-  });
-  CHECK(slow.code == 0);
-  CHECK(slow.output == "");
-
-  check_ended(ending_of(job,
-                        [](Comm& world) {
-                          if (world.rank() == 2) run_helped_kernel(world);
-                          await_notice(world, left_of(world));
-                        }),
-              {"every rank is blocked for good"});
-
-  job = sharing_job(1, 2);
-  job.settings.timeout = std::chrono::duration<double>(0.2);
-  check_ended(ending_of(job,
-                        [](Comm& world) {
-                          if (world.rank() == 1) world.barrier();
-                          RunQueue queue = world.runner().make_queue();
-                          parallel_for(queue, std::int64_t{1} << 24, [](std::int64_t) {
-                            compute_for(std::chrono::microseconds(1));
-                          });
-                          _exit(0);  // The timeout must come while rank 1 is helping.
-                        }),
-              {"rank 1 has waited for longer than WEFT_TIMEOUT"});
-}
-
-TEST_CASE("The timeout ends a kernel that holds its helpers for good", "[.hangs]") {
-  const bool holds_owner = GENERATE(false, true);
-  Job job = sharing_job(1, 2);
-  job.settings.timeout = std::chrono::duration<double>(0.3);
-  const Ending ending = ending_of(job, [&](Comm& world) {
-    if (world.rank() == 1) return;
-    RunQueue queue = world.runner().make_queue();
-    HelpGate gate;
-    parallel_for(queue, 100, [&](std::int64_t) {
-      if (gate.pass() || holds_owner) compute_for_ever();
-    });
-  });
-  check_ended(ending, {"rank 1 waits, and is inside a kernel of rank 0",
-                       "rank 1 has waited for longer than WEFT_TIMEOUT"});
-}
-
-TEST_CASE("A free sibling tells other processes of a helper's timeout", "[.hangs]") {
-  Job job = sharing_job(2, 3);
-  job.settings.timeout = std::chrono::duration<double>(2);
-  const Ending ending = ending_of(job, [&](Comm& world) {
-    if (world.rank() == 0) {
-      RunQueue queue = world.runner().make_queue();
-      HelpGate gate;
-      parallel_for(queue, 100, [&](std::int64_t) {
-        if (gate.pass()) compute_for_ever();
-      });
-    }
-    // Their own waits are then far from the timeout when the job ends.
-    if (world.rank() > 1) std::this_thread::sleep_for(std::chrono::milliseconds(1800));
-    world.barrier();
-  });
-  check_ended(ending, {"rank 1 waits, and is inside a kernel of rank 0", "rank 4 waits"});
-}
-
-TEST_CASE("The timeout counts only a helper's present wait", "[.hangs]") {
-  Job job = sharing_job(1, 2);
-  job.settings.timeout = std::chrono::duration<double>(1);
-  const Ending ending = ending_of(job, [](Comm& world) {
-    if (world.rank() == 0) run_helped_kernel(world);
-    world.barrier();
-    std::this_thread::sleep_for(std::chrono::milliseconds(1400));
-  });
-  CHECK(ending.code == 0);
-  CHECK(ending.output == "");
-}
-
-TEST_CASE("A helper that crashes names the kernel's owner", "[.hangs]") {
-  // Under ThreadSanitizer, Weft installs no handlers.
-  if (dlsym(RTLD_DEFAULT, "__tsan_init") != nullptr) return;
-  const Ending ending = ending_in_child([] {
-    std::signal(SIGFPE, [](int /*signal*/) { _exit(6); });
-    Simulation(sharing_job(1, 2)).run([](Comm& world) {
-      if (world.rank() == 1) return;
-      RunQueue queue = world.runner().make_queue();
-      HelpGate gate;
-      parallel_for(queue, 100, [&](std::int64_t) {
-        if (gate.pass()) std::raise(SIGFPE);
-      });
-    });
-  });
-  check_ended(ending, {"rank 1 (process 0, thread 1) got SIGFPE", ", in a kernel of rank 0\n"});
 }
 
 }  // namespace weft::test
