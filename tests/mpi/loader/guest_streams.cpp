@@ -63,6 +63,8 @@ void redirection() {
   write_text(STDOUT_FILENO, std::to_string(my_rank()) + " write\n");
   dprintf(STDOUT_FILENO, "%d dprintf %.1f\n", my_rank(), 0.5);
   if (my_rank() != 4) show("system", std::system("echo $" RANK_VARIABLE " child"));
+  // Unbuffered, each wide character is a write, and `mpirun` would mix those of several ranks.
+  std::setvbuf(stderr, nullptr, _IOLBF, 0);
   std::fwprintf(stderr, L"%d wide\n", my_rank());
 }
 
