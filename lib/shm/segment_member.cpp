@@ -44,7 +44,14 @@ void SegmentMember::read_ahead(int member) const {
 
 std::byte* SegmentMember::page() {
   if (!mine_.pages) mine_.pages = std::make_unique_for_overwrite<SlotRing::Pages>();
-  return (*mine_.pages)[slot_index()].bytes.data();
+  return (*mine_.pages)[page_index_].bytes.data();
+}
+
+// The next payload is probably as long. Taking its lines from their readers now takes that wait out
+// of its latency.
+void SegmentMember::turn_page(std::int64_t bytes) {
+  page_index_ = (page_index_ + 1) % SlotRing::depth;
+  if (has_room_next()) own_lines(page(), bytes);
 }
 
 }  // namespace weft::detail

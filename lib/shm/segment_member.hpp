@@ -68,6 +68,15 @@ class SegmentMember {
 
     // While this slot travels, find room for the next.
     if (!has_room_next()) find_room();
+    if (bytes > Slot::inline_bytes) turn_page(bytes);
+  }
+  /// For a member that may run ahead of its readers. Owning several slots at once makes it wait
+  /// once for all their lines.
+  void own_next_slots() {
+    constexpr std::uint64_t slots_owned_ahead = 4;
+    if (step_ % slots_owned_ahead != 0) return;
+    for (std::uint64_t steps = 1; steps <= slots_owned_ahead && has_room_after(steps); ++steps)
+      own_lines(mine_.slots[(step_ + steps) % SlotRing::depth].payload.data(), 1);
   }
   [[nodiscard]] const Slot& slot(int member) const { return rings_[member].slots[slot_index()]; }
   [[nodiscard]] bool has_published(int member) const {
@@ -91,10 +100,14 @@ class SegmentMember {
   }
   [[gnu::noinline]] bool find_room();
   [[gnu::noinline]] std::byte* page();
+  [[gnu::noinline]] void turn_page(std::int64_t bytes);
 
   int me_;
   int size_;
   int laggard_ = 0;
+  /// Pages are used in turn, so the next is known whichever step needs it. A step uses at most one,
+  /// so a page is free whenever that step's slot is.
+  unsigned page_index_ = 0;
   SlotRing* rings_;
   SlotRing& mine_;
   std::uint64_t step_;

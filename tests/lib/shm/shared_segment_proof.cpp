@@ -80,6 +80,32 @@ Program broadcasts(int members, int bytes, Slip slip = Slip::none, bool reads_ah
   };
 }
 
+/// The root takes the lines of its next slots and its next page at every step, while its reader lags
+/// by nearly a whole slot ring. Only every `period`th step has a page.
+Program lines_owned_ahead(int period) {
+  return [period] {
+    constexpr int ahead = SlotRing::depth - 1;
+    constexpr int steps_in_parallel = 3;
+    const Meeting meeting(2, Slip::none);
+    const auto publish = [&](int step) {
+      meeting.publish(0, pattern(step), step % period == 0 ? 100 : 8);
+      meeting.member(0).own_next_slots();
+    };
+    for (int step = 0; step < ahead; ++step) publish(step);
+    const auto lead = [&] {
+      for (int step = 0; step < steps_in_parallel; ++step) publish(ahead + step);
+    };
+    const auto read = [&] {
+      for (int step = 0; step < steps_in_parallel; ++step) {
+        meeting.member(1).next_step();
+        const Slot& slot = meeting.await(1, 0);
+        require_pattern(slot.data(), slot.bytes, step);
+      }
+    };
+    in_parallel({lead, read});
+  };
+}
+
 /// Each member exposes a buffer, reads the others', and meets them before it frees its own.
 Program exposures(int members, Slip slip = Slip::none) {
   return [members, slip] {
@@ -180,6 +206,10 @@ TEST_CASE("A shared segment keeps each slot until all have read it, and needs ea
 
 TEST_CASE("Reading ahead touches no slot that is being written", "[segment]") {
   for (const int bytes : {8, 100}) check_correct(broadcasts(2, bytes, Slip::none, true));
+}
+
+TEST_CASE("Owning lines ahead touches nothing that is still to be read", "[segment]") {
+  for (const int period : {1, 2}) check_correct(lines_owned_ahead(period));
 }
 
 TEST_CASE("A shared segment fails when any of its steps is reordered", "[segment]") {
