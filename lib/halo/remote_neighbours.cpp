@@ -86,7 +86,8 @@ void RemoteNeighbours::send_message(const NeighbourMessage& message) {
   if (first_bytes < bytes) send(peer, follower_tag(), {packed + first_bytes, bytes - first_bytes});
 }
 
-void RemoteNeighbours::send(const Peer& peer, int tag, const Buffer& data) {
+void RemoteNeighbours::send(const Peer& peer, int tag, Buffer data) {
+  data.type = halo_type;
   Operation* pending = start_send(endpoint_, {context_, peer.rank, tag, data, already_ordered,
                                               SendMode::standard, Awaited::later});
   if (pending != nullptr) sends_.push_back(pending);

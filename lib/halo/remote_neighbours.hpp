@@ -51,7 +51,7 @@ class RemoteNeighbours {
 
   void start_messages(const Route& route);
   void send_message(const NeighbourMessage& message);
-  void send(const Peer& peer, int tag, const Buffer& data);
+  void send(const Peer& peer, int tag, Buffer data);
 
   void receive_message(const NeighbourMessage& message);
   void follow_header(Peer& peer);

@@ -103,6 +103,8 @@ std::string describe_unexpected(Endpoint& endpoint, Context expected) {
     const Envelope& envelope = message.header.envelope;
     if (is_for_collectives(envelope.context)) return;
     list.add([&] {
+      if (message.header.type == halo_type)
+        return fmt::format("{} sent a part of a halo exchange", name_of(envelope.source));
       return fmt::format("{} sent tag {} ({} bytes{})", name_of(envelope.source), envelope.tag,
                          message_bytes(message.header, message.payload()),
                          envelope.context != expected ? ", on another communicator" : "");

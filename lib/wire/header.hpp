@@ -69,6 +69,10 @@ struct Header {
 };
 static_assert(sizeof(Header) == 24);
 
+/// Marks a halo plan's messages, whose tags mean nothing to the program. No element type has this
+/// code, since its size is zero.
+inline constexpr TypeCode halo_type{1U << type_size_bits};
+
 inline constexpr std::int64_t not_sent_ahead = -1;
 /// A value of `ahead_tag`: the receiver has thrown the data away, since its team is ending.
 inline constexpr std::int64_t thrown_away = -2;
