@@ -80,8 +80,8 @@ Program broadcasts(int members, int bytes, Slip slip = Slip::none, bool reads_ah
   };
 }
 
-/// The root takes the lines of its next slots and its next page at every step, while its reader lags
-/// by nearly a whole slot ring. Only every `period`th step has a page.
+/// The root takes the lines of its next slots and its next page at every step, while its reader
+/// lags by nearly a whole slot ring. Only every `period`th step has a page.
 Program lines_owned_ahead(int period) {
   return [period] {
     constexpr int ahead = SlotRing::depth - 1;
