@@ -225,6 +225,8 @@ void Endpoint::wait_for_device(bool (*done)(void*), void* argument) {
     const Call call{device_wait_name};
     const CallScope scope(this, call);
     wait_for_outside(call, [&] { return done(argument); });
+    // The rank may now compute, so start the transfers that were waiting for the same work.
+    if (waiting_tasks() > 0) progress(Scan::all);
     return;
   }
   back_off_until([&] { return done(argument); });

@@ -82,11 +82,11 @@ struct Operation : Link<> {
   bool detached : 1 = false;      ///< No request refers to it, so completing it frees it.
   bool owns_data : 1 = false;     ///< The buffer is the rank's copy of a packed or abandoned send.
   bool checked : 1 = false;       ///< A receive that the checker or the observer knows of.
-  bool is_ahead : 1 = false;      ///< A send whose data the transport has, matched or not.
+  bool is_ahead : 1 = false;      ///< A send whose data goes without a CTS, matched or not.
+  bool awaits_queue : 1 = false;  ///< Such a send whose data is not ready for the transport yet.
   bool lacks_credit : 1 = false;  ///< A send that would have been eager, given the credit.
   bool is_buffered : 1 = false;   ///< Such a send whose data has left, and whose CTS is to come.
   bool watched : 1 = false;       ///< A `RequestWatch` must hear when it is done.
-  std::uint8_t spare : 1 = 0;     ///< With the whole byte set, it need not be read first.
   bool indexed = false;           ///< The matcher's.
   TypeCode element_type = TypeCode::bytes;
   TypeCode message_type = TypeCode::bytes;

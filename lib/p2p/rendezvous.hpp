@@ -41,9 +41,9 @@ class DataTags {
 /// between the users' buffers on a data tag, and the transport is never asked to truncate it. There
 /// are three cases.
 ///
-/// Long host data is *sent ahead*: it follows its RTS at once, on a tag of the sender's, so the
-/// transport can move it while the sender computes. That send is synchronous, so the tag is free
-/// when it completes.
+/// Long data that the transport can read is *sent ahead*: it follows its RTS as soon as it is
+/// ready, on a tag of the sender's, so the transport can move it while the sender computes. That
+/// send is synchronous, so the tag is free when it completes.
 ///
 /// Other long data waits for the receiver's CTS, and moves on a tag of the receiver's. It uses up
 /// nothing in the transport while it is unmatched.
@@ -94,7 +94,7 @@ class Rendezvous {
   };
 
   [[nodiscard]] ProcessId process_of(WorldRank peer) const;
-  /// Gives the transport the first `bytes` of host memory as one piece. With gaps, that is all.
+  /// Gives the transport the first `bytes` of a buffer as one piece. With gaps, that is all.
   [[nodiscard]] TransportRequest start_whole(StridedPiece::Role role, const Operation& operation,
                                              int tag, std::int64_t bytes);
   [[nodiscard]] std::optional<int> tag_to_go_ahead(const Operation& send);

@@ -20,7 +20,7 @@ std::optional<int> Rendezvous::tag_to_go_ahead(const Operation& send) {
   const bool may_be_staged = endpoint_.devices().asynchronous() || settings.others_have_devices;
   const std::int64_t most_bytes =
       may_be_staged ? most_chunks_ahead * settings.staging_chunk_bytes : max_piece_bytes;
-  if ((send.device != nullptr && !transport_takes_gaps(endpoint_, send.device)) ||
+  if ((is_staged(endpoint_, send) && !transport_takes_gaps(endpoint_, send.device)) ||
       send.lacks_credit || send.bytes <= short_message_bytes || send.bytes > most_bytes ||
       endpoint_.processes().account(send.envelope.source).sent_ahead >= most_sent_ahead) {
     return std::nullopt;
@@ -49,6 +49,11 @@ Task Rendezvous::send_ahead(Operation& send) {
   send.is_ahead = true;
   ++account.sent_ahead;
   ++links.counts().unmatched_ahead;
+  if (send.device != nullptr) {
+    send.awaits_queue = true;
+    co_await endpoint_.devices().passed(send.device->ready);
+    send.awaits_queue = false;
+  }
   std::optional<TransportRequest> request = links.hold(
       start_whole(StridedPiece::Role::send_synchronously, send, send.ahead_tag, send.bytes));
   // MPI copies in a test, which would hold up the start of the rank's other transfers.
@@ -65,13 +70,17 @@ Task Rendezvous::send_ahead(Operation& send) {
 // the two into scratch memory. It does not matter which, so there is no race with a rank that is
 // matching the message at that moment.
 void Rendezvous::recall(Operation& send) {
+  // The copy frees the tag, so it must be the second of the two.
+  if (send.awaits_queue)
+    endpoint_.wait_for_outside({"~Request"}, [&] { return !send.awaits_queue; });
+  if (send.done) return;
   Operation& copy = new_operation(endpoint_, Operation::Type::send);
   copy.envelope = send.envelope;
   copy.data = static_cast<std::byte*>(endpoint_.pool().allocate(send.bytes));
   copy.bytes = send.bytes;
   copy.detached = true;
   copy.owns_data = true;
-  copy_on_host(copy.data, send.start(), send.bytes);
+  endpoint_.devices().read_back(copy.data, send);
   copy.ahead_tag = std::exchange(send.ahead_tag, not_sent_ahead);
   const Rts rts{nullptr, copy.bytes, copy.bytes, copy.ahead_tag};
   endpoint_.processes().send_control(

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
+#include <latch>
 #include <vector>
 
 #include <weft/exchange.hpp>
@@ -55,7 +56,7 @@ TEST_CASE("Device memory goes straight to a transport only where it is accepted"
   for (const std::vector<int>& aware : std::vector<std::vector<int>>{{}, {0}, {1}, {0, 1}}) {
     Job job = even_job(2, 1, "emulated");
     job.network.gpu_aware = aware;
-    job.settings.staging_chunk_bytes = 65'536;
+    job.settings.staging_chunk_bytes = 32'768;  // So that the message is too long to go ahead.
     Simulation simulation(job);
     simulation.run([](Comm& world) {
       Workspace work(world);
@@ -79,7 +80,57 @@ TEST_CASE("Device memory goes straight to a transport only where it is accepted"
     CHECK(traffic.data_bytes == path_bytes);
     CHECK(traffic.bytes_from_device == direct_bytes(0));
     CHECK(traffic.bytes_to_device == direct_bytes(1));
-    if (aware.size() < 2) CHECK(traffic.data_pieces >= path_bytes / 65'536);
+    if (aware.size() < 2) CHECK(traffic.data_pieces >= path_bytes / 32'768);
+  }
+}
+
+TEST_CASE("Device data arrives while its sender computes, on a GPU-aware transport", "[paths]") {
+  for (const std::vector<int>& aware : std::vector<std::vector<int>>{{0}, {0, 1}}) {
+    Job job = even_job(2, 1, "emulated");
+    job.network.gpu_aware = aware;
+    std::latch away(1);
+    std::latch received(1);
+    Simulation(job).run([&](Comm& world) {
+      Workspace work(world);
+      Array<Word> data = work.array(path_words);
+      if (world.rank() == 0) {
+        kernels::stall(work.queue);
+        kernels::fill(work.queue, data, 1);
+        Request send = world.on(work.queue).isend(data, 1);
+        work.queue.wait();
+        away.count_down();
+        received.wait();
+        send.wait();
+      } else {
+        away.wait();
+        world.on(work.queue).recv(data, 0);
+        work.expect_filled(data, 1);
+        received.count_down();
+      }
+    });
+  }
+}
+
+TEST_CASE("A dropped send of device data that goes ahead is still delivered", "[paths]") {
+  constexpr int messages = 4;
+  for (const bool is_matched_first : {false, true}) {
+    Job job = even_job(2, 1, "emulated");
+    job.network.gpu_aware = {0, 1};
+    Simulation(job).run([&](Comm& world) {
+      Workspace work(world);
+      Array<Word> data = work.array(path_words);
+      for (int id = 0; world.rank() == 0 && id < messages; ++id) {
+        kernels::stall(work.queue);
+        kernels::fill(work.queue, data, id);
+        static_cast<void>(world.on(work.queue).isend(data, 1, Tag{id}));
+      }
+      if (!is_matched_first) world.barrier();
+      for (int turn = 0; world.rank() == 1 && turn < messages; ++turn) {
+        const int id = is_matched_first ? turn : messages - 1 - turn;
+        world.on(work.queue).recv(data, 0, Tag{id});
+        work.expect_filled(data, id);
+      }
+    });
   }
 }
 
