@@ -68,9 +68,9 @@ inline std::optional<std::int64_t> fast_receive(Communicator& communicator, cons
   const std::optional<ThreadIndex> thread = endpoint.thread_of(wanted.source);
   const Bytes room = bytes_at(data.data, data.bytes);
   if (thread) return endpoint.threads().receive_next(*thread, wanted, room);
-  const std::optional<Arrived> arrived = endpoint.processes().receive_next(wanted, room);
+  const Arrived arrived = endpoint.processes().receive_next(wanted, room);
   if (!arrived) return std::nullopt;
-  return arrived->bytes;
+  return arrived.bytes;
 }
 
 }  // namespace weft::detail

@@ -73,7 +73,7 @@ void HostMove::join_rows() {
 }
 
 template <class Size, class Move>
-void HostMove::visit(std::byte* to, const std::byte* from, Size entry_bytes, Part part,
+void HostMove::visit(std::byte* to, const std::byte* from, Size entry_bytes, const Part& part,
                      Move move) const {
   // Members are copied first, since a store through a byte pointer might have changed them.
   const std::int64_t* to_indices = to_indices_;
@@ -134,7 +134,8 @@ void HostMove::copy_part(std::byte* to, const std::byte* from, std::int64_t entr
 }
 
 [[gnu::flatten, gnu::noinline]] void HostMove::copy(std::byte* to, const std::byte* from,
-                                                    std::int64_t entry_bytes, Part part) const {
+                                                    std::int64_t entry_bytes,
+                                                    const Part& part) const {
   const Copy move;
   switch (entry_bytes) {
     case 4:

@@ -44,14 +44,15 @@ class HostMove {
   };
 
   [[nodiscard]] Part whole() const { return {runs_, 0, runs_.empty() ? count_ : 0}; }
-  void copy(std::byte* to, const std::byte* from, std::int64_t entry_bytes, Part part) const;
+  void copy(std::byte* to, const std::byte* from, std::int64_t entry_bytes, const Part& part) const;
 
   void join_rows();
 
   /// Calls `move(to, from, bytes)` for each entry or stretch. `Size` is an integer, or a constant
   /// that lets the compiler inline the move.
   template <class Size, class Move>
-  void visit(std::byte* to, const std::byte* from, Size entry_bytes, Part part, Move move) const;
+  void visit(std::byte* to, const std::byte* from, Size entry_bytes, const Part& part,
+             Move move) const;
   template <class T>
   void add_as(std::byte* to, const std::byte* from, std::int64_t entry_bytes) const;
 

@@ -45,7 +45,7 @@ void Devices::restore_previous() noexcept {
   previous_device_.reset();
 }
 
-DeviceSide* Devices::describe(bool in_device_memory, Ordering ordering) {
+DeviceSide* Devices::describe(bool in_device_memory, const Ordering& ordering) {
   DeviceSide side{.in_device_memory = in_device_memory, .ready = {}, .queue = {}, .finished = {}};
   if (ordering.queue != nullptr) {
     ordering.queue->record(side.ready);
@@ -57,7 +57,7 @@ DeviceSide* Devices::describe(bool in_device_memory, Ordering ordering) {
   return endpoint_.pool().make<DeviceSide>(std::move(side));
 }
 
-DeviceSide* Devices::describe_strided(const Buffer& buffer, Ordering ordering) {
+DeviceSide* Devices::describe_strided(const Buffer& buffer, const Ordering& ordering) {
   DeviceSide* side = asynchronous_ ? describe(in_device_memory(buffer), ordering) : nullptr;
   if (side == nullptr) side = endpoint_.pool().make<DeviceSide>();
   side->layout = *buffer.layout;

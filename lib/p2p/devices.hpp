@@ -47,14 +47,15 @@ class Devices {
   void restore_previous() noexcept;
 
   /// Marks the present end of the work that the buffer waits for. The caller owns the result.
-  [[nodiscard]] DeviceSide* describe(const Buffer& buffer, Ordering ordering) {
+  [[nodiscard]] DeviceSide* describe(const Buffer& buffer, const Ordering& ordering) {
     const bool plain =
         !asynchronous_ || buffer.bytes == 0 || (buffer.on_host && ordering.queue == nullptr);
     if (buffer.layout != nullptr) [[unlikely]]
       return describe_strided(buffer, ordering);
     return plain ? nullptr : describe(in_device_memory(buffer), ordering);
   }
-  [[nodiscard, gnu::noinline]] DeviceSide* describe(bool in_device_memory, Ordering ordering);
+  [[nodiscard, gnu::noinline]] DeviceSide* describe(bool in_device_memory,
+                                                    const Ordering& ordering);
 
   /// Comes after all that is in the runner's queues now.
   [[nodiscard]] Event end_of_all_queues();
@@ -90,7 +91,7 @@ class Devices {
  private:
   RunQueue& made(RunQueue& queue);
   [[nodiscard, gnu::noinline]] DeviceSide* describe_strided(const Buffer& buffer,
-                                                            Ordering ordering);
+                                                            const Ordering& ordering);
 
   Endpoint& endpoint_;
   Scheduler& scheduler_;

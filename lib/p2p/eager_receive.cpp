@@ -1,6 +1,7 @@
 // The receiving half of `ProcessLinks`.
 
 #include <algorithm>
+#include <cassert>
 #include <mutex>
 
 #include "lib/p2p/endpoint.hpp"
@@ -13,6 +14,21 @@ namespace {
 bool fits_exactly(const Header& header, const Envelope& wanted, Bytes room) {
   return header.kind == Kind::eager && header.envelope == wanted &&
          header.payload_bytes <= length(room);
+}
+
+/// Completes a receive in host memory with an eager message, if it wants just that one and has
+/// room.
+bool fill_if_exact(Operation& receive, const Header& header, const std::byte* payload) {
+  const std::int64_t bytes = header.payload_bytes;
+  if (receive.envelope != header.envelope || receive.device != nullptr || bytes > receive.bytes)
+      [[unlikely]]
+    return false;
+  assert(!receive.watched);
+  receive.message_bytes = bytes;
+  receive.message_type = header.type;
+  receive.done = true;
+  copy_host(receive.data, payload, bytes);
+  return true;
 }
 
 }  // namespace
@@ -46,9 +62,9 @@ bool ProcessLinks::poll_lanes() {
   return packets > 0;
 }
 
-std::optional<Arrived> ProcessLinks::receive_next(const Envelope& wanted, Bytes room) try {
+Arrived ProcessLinks::receive_next(const Envelope& wanted, Bytes room) try {
   constexpr int brief_polls = 128;
-  std::optional<Arrived> arrived;
+  Arrived arrived;
   const auto take = [&](const Header& header, const std::byte* payload) {
     if (!fits_exactly(header, wanted, room)) return false;
     copy_host(room.data(), payload, header.payload_bytes);
@@ -63,7 +79,7 @@ std::optional<Arrived> ProcessLinks::receive_next(const Envelope& wanted, Bytes 
   std::unique_lock held(endpoint_.process().lane_lock(lane_), std::defer_lock);
   if (!(sibling_polls_ && spin_briefly(has_come)) &&
       !spin_briefly([&] { return has_come() || held.try_lock(); })) {
-    return std::nullopt;
+    return {};
   }
   sibling_polls_ = has_come();
   if (sibling_polls_) {
@@ -92,7 +108,7 @@ std::optional<Arrived> ProcessLinks::receive_next(const Envelope& wanted, Bytes 
     }
   }
   if (held) held.unlock();
-  if (arrived) release(wanted.source, arrived->bytes);
+  if (arrived) release(wanted.source, arrived.bytes);
   return arrived;
 } catch (...) {
   endpoint_.fail_with_current_exception();

@@ -95,9 +95,8 @@ void ProcessLinks::send_credit(WorldRank to, std::int64_t bytes) {
                &bytes);
 }
 
-Label ProcessLinks::label_of(const Header& header) const {
+Label ProcessLinks::label_of(const Header& header, ThreadIndex destination) const {
   const Envelope& envelope = header.envelope;
-  const ThreadIndex destination{header.destination_thread};
   if (envelope.context == Context::world && envelope.tag <= max_bare_tag_)
     return {false, thread_, destination, envelope.tag};
   const int signature = static_cast<int>(header.type);
@@ -111,56 +110,55 @@ Label ProcessLinks::label_of(const Header& header) const {
 Operation* ProcessLinks::send_eager(WorldRank to, const Header& header, const std::byte* payload,
                                     Awaited awaited) {
   const Peer& peer = selected(to);
-  const Header full = addressed(header, header.envelope.source, peer.thread);
   if (batch_depth_ > 0) {
     if (header.payload_bytes <= max_batched_payload_bytes && header.kind == Kind::eager &&
         !is_for_collectives(header.envelope.context)) {
-      add_to_batch(peer, full, payload);
+      add_to_batch(peer, header, payload);
       return nullptr;
     }
     flush_batch(peer.place);
   }
   const RemoteLane place = peer.place;
-  const Label label = label_of(full);
-  const std::int64_t size = label.framed ? frame_bytes(full) : full.payload_bytes;
-  // MPI cannot cancel a send, so one that may be dropped must not use the caller's buffer.
-  const bool copied = label.framed || awaited == Awaited::perhaps;
-  if (copied && (packet_.data() == nullptr || packet_.size() < size)) renew_packet(size);
   const bool holds = combiners_[place.lane].try_enter();
-  if (!holds && frame_bytes(full) <= short_message_bytes) {
-    deposit(place, full, payload);
+  if (!holds && frame_bytes(header) <= short_message_bytes) {
+    deposit(place, peer.thread, header, payload);
     return nullptr;
   }
 
-  if (label.framed) {
-    write_frame(packet_.data(), full, payload);
-  } else if (copied) {
-    copy_host(packet_.data(), payload, size);
-  }
-  const std::span<const std::byte> bytes(copied ? packet_.data() : payload, size);
+  const Label label = label_of(header, peer.thread);
+  const std::int64_t size = label.framed ? frame_bytes(header) : header.payload_bytes;
+  // MPI cannot cancel a send, so one that may be dropped must not use the caller's buffer.
+  const bool copied = label.framed || awaited == Awaited::perhaps;
   TransportRequest request{};
-  if (holds) {
-    try {
-      request = transport_.send(place.process, place.lane, label, bytes, awaited == Awaited::now);
-    } catch (...) {
-      leave(place.lane);
-      throw;
+  try {
+    if (copied && (packet_.data() == nullptr || packet_.size() < size)) renew_packet(size);
+    if (label.framed) {
+      write_frame(packet_.data(), addressed(header, header.envelope.source, peer.thread), payload);
+    } else if (copied) {
+      copy_host(packet_.data(), payload, size);
     }
-    leave(place.lane);
-  } else {
-    request = hand_off(place, label, bytes, awaited == Awaited::now);
+    const std::span<const std::byte> bytes(copied ? packet_.data() : payload, size);
+    const bool attended = awaited == Awaited::now;
+    request = holds ? transport_.send(place.process, place.lane, label, bytes, attended)
+                    : hand_off(place, label, bytes, attended);
+  } catch (...) {
+    if (holds) leave(place.lane);
+    throw;
   }
+  if (holds) leave(place.lane);
   ++counts_.packets_sent;
   if (request == TransportRequest::none) return nullptr;
-  return await_sending(request, copied, awaited, {full.envelope.context, to, full.envelope.tag});
+  return await_sending(request, copied, awaited,
+                       {header.envelope.context, to, header.envelope.tag});
 }
 
 // MPI may need more calls to deliver a long packet, so its sender must get the transport request.
-TransportRequest ProcessLinks::hand_off(const RemoteLane& to, Label label,
+TransportRequest ProcessLinks::hand_off(RemoteLane to, const Label& label,
                                         std::span<const std::byte> bytes, bool attended) {
   Handoff handoff{label, bytes, attended};
   const void* const address = &handoff;
-  deposit(to, make_header({}, Kind::handoff, sizeof(address)), static_cast<const void*>(&address));
+  deposit(to, {}, make_header({}, Kind::handoff, sizeof(address)),
+          static_cast<const void*>(&address));
   back_off_until([&] { return handoff.sent.load(std::memory_order_acquire); });
   return handoff.request;
 }
@@ -190,15 +188,15 @@ Task ProcessLinks::finish_sending(TransportRequest request, [[maybe_unused]] Poo
 
 void ProcessLinks::send_control(WorldRank to, const Header& header, const void* payload) {
   const Peer& peer = selected(to);
-  const Header full = addressed(header, header.envelope.source, peer.thread);
   if (!batch_.empty()) {
-    add_to_batch(peer, full, payload);
+    add_to_batch(peer, header, payload);
     flush_batch(peer.place);
     return;
   }
-  OpenPacket packet{peer.place, PooledBytes(endpoint_.pool(), frame_bytes(full)),
-                    frame_bytes(full)};
-  write_frame(packet.memory.data(), full, payload);
+  OpenPacket packet{peer.place, PooledBytes(endpoint_.pool(), frame_bytes(header)),
+                    frame_bytes(header)};
+  write_frame(packet.memory.data(), addressed(header, header.envelope.source, peer.thread),
+              payload);
   submit(packet);
 }
 
@@ -213,7 +211,7 @@ std::optional<TransportRequest> ProcessLinks::try_send_uncounted(ProcessId to,
 void ProcessLinks::add_to_batch(const Peer& peer, const Header& header, const void* payload) {
   write_frame(
       batch_.append(peer.place, frame_bytes(header), [this](OpenPacket& full) { submit(full); }),
-      header, payload);
+      addressed(header, header.envelope.source, peer.thread), payload);
 }
 
 void ProcessLinks::flush_batch() {
@@ -232,7 +230,7 @@ void ProcessLinks::submit(OpenPacket& packet) noexcept try {
     leave(packet.to.lane);
     follow_unfinished();
   } else {
-    deposit(packet.to, make_header({}, Kind::frames, packet.bytes), packet.memory.data());
+    deposit(packet.to, {}, make_header({}, Kind::frames, packet.bytes), packet.memory.data());
   }
 } catch (...) {
   endpoint_.fail_with_current_exception();
@@ -240,15 +238,16 @@ void ProcessLinks::submit(OpenPacket& packet) noexcept try {
 
 // The outbox already says who sent the message. So the header's source field carries the process
 // that it goes to.
-void ProcessLinks::deposit(const RemoteLane& to, const Header& header, const void* payload) {
-  std::unique_ptr<Outbox>& outbox = outboxes_[to.lane];
-  if (!outbox) {
-    outbox = std::make_unique<Outbox>(
-        endpoint_.world_rank(), static_cast<std::uint32_t>(endpoint_.settings().counter_start));
-  }
-  const Header redirected =
-      addressed(header, WorldRank{number(to.process)}, ThreadIndex{header.destination_thread});
-  if (combiners_[to.lane].deposit(*outbox, redirected, payload)) serve(to.lane);
+void ProcessLinks::deposit(RemoteLane to, ThreadIndex thread, const Header& header,
+                           const void* payload) {
+  if (!outboxes_[to.lane]) make_outbox(to.lane);
+  const Header redirected = addressed(header, WorldRank{number(to.process)}, thread);
+  if (combiners_[to.lane].deposit(*outboxes_[to.lane], redirected, payload)) serve(to.lane);
+}
+
+void ProcessLinks::make_outbox(int lane) {
+  outboxes_[lane] = std::make_unique<Outbox>(
+      endpoint_.world_rank(), static_cast<std::uint32_t>(endpoint_.settings().counter_start));
 }
 
 [[gnu::flatten]] void ProcessLinks::serve(int lane) noexcept try {

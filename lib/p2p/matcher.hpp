@@ -124,10 +124,6 @@ class Matcher {
   [[nodiscard]] Operation* oldest_posted() const {
     return indexed_.size() == 0 && !recent_.empty() ? &recent_.front() : nullptr;
   }
-  void withdraw_oldest(Operation& receive) {
-    receive.unlink();
-    --posted_;
-  }
   /// Withdraws up to `limit` of the oldest receives, while `take(receive)` is true. Returns how
   /// many.
   template <class Take>

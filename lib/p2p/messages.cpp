@@ -202,7 +202,7 @@ bool give_own_copy(Endpoint& endpoint, Operation& send) {
 
 }  // namespace
 
-void report_send(Endpoint& endpoint, const Envelope& to, const Buffer& data) {
+void report_send(Endpoint& endpoint, Envelope to, const Buffer& data) {
   const bool staged = !endpoint.thread_of(to.source) && endpoint.devices().in_device_memory(data) &&
                       !endpoint.process().transport().limits().accepts_device_memory;
   endpoint.hooks().count_bytes(data.bytes, 0);

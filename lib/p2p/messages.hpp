@@ -5,7 +5,6 @@
 
 #include <weft/detail/point_to_point.hpp>
 
-#include <cassert>
 #include "lib/p2p/devices.hpp"
 #include "lib/p2p/matcher.hpp"
 #include "lib/p2p/operation.hpp"
@@ -31,7 +30,7 @@ struct Outgoing {
 };
 
 /// Tells the hooks of an observed rank about a send. `to` names the destination.
-[[gnu::noinline]] void report_send(Endpoint& endpoint, const Envelope& to, const Buffer& data);
+[[gnu::noinline]] void report_send(Endpoint& endpoint, Envelope to, const Buffer& data);
 
 /// Returns null if the send is complete already.
 [[nodiscard]] Operation* start_send(Endpoint& endpoint, const Outgoing& message);
@@ -55,29 +54,6 @@ void arrive(Endpoint& endpoint, const Header& header, const std::byte* payload);
 /// Ends a matched receive with bytes that fit it. They need not outlast the call.
 void deliver_payload(Endpoint& endpoint, Operation& receive, const std::byte* payload,
                      std::int64_t bytes);
-/// Completes a receive in host memory with an eager message, if it wants just that one and has
-/// room.
-inline bool fill_if_exact(Operation& receive, const Header& header, const std::byte* payload) {
-  const std::int64_t bytes = header.payload_bytes;
-  if (receive.envelope != header.envelope || receive.device != nullptr || bytes > receive.bytes)
-      [[unlikely]]
-    return false;
-  assert(!receive.watched);
-  receive.message_bytes = bytes;
-  receive.message_type = header.type;
-  receive.done = true;
-  copy_host(receive.data, payload, bytes);
-  return true;
-}
-/// The commonest arrival: an eager message for the oldest posted receive. Returns false for any
-/// other. The caller gives the credits back, and counts the completion.
-inline bool fast_deliver(Matcher& matcher, const Header& header, const std::byte* payload) {
-  Operation* receive = matcher.oldest_posted();
-  if (receive == nullptr || header.kind != Kind::eager || !fill_if_exact(*receive, header, payload))
-    return false;
-  matcher.withdraw_oldest(*receive);
-  return true;
-}
 bool drain_messages(Endpoint& endpoint, Ring& ring);
 /// Takes what has arrived in a ring. Returns whether there was anything.
 inline bool drain(Endpoint& endpoint, Ring& ring) {

@@ -34,10 +34,12 @@ struct TrafficCounts {
   std::int64_t unmatched_ahead = 0;
 };
 
-/// What a short wait for one message has found.
+/// What a short wait for one message has found. Unlike an `optional`, it is returned in registers.
 struct Arrived {
-  std::int64_t bytes;
-  TypeCode type;
+  explicit operator bool() const { return bytes >= 0; }
+
+  std::int64_t bytes = -1;
+  TypeCode type = TypeCode::bytes;
 };
 
 /// One rank's packets to and from the ranks of other processes: the eager protocol, and the control
@@ -90,7 +92,7 @@ class ProcessLinks {
   void trim_rings();
 
   /// Waits briefly for this rank's next message, and takes it if it is eager, is `wanted` and fits.
-  std::optional<Arrived> receive_next(const Envelope& wanted, Bytes room);
+  Arrived receive_next(const Envelope& wanted, Bytes room);
   /// Takes what a sibling has received for this rank. Returns whether there was anything.
   bool poll_inbox();
   /// Unless another rank is doing so, hands out the packets that have arrived on this rank's lane.
@@ -136,8 +138,8 @@ class ProcessLinks {
   void return_credit(WorldRank to, std::int64_t bytes);
   [[gnu::noinline]] void send_credit(WorldRank to, std::int64_t bytes);
 
-  [[nodiscard]] Label label_of(const Header& header) const;
-  [[gnu::noinline]] TransportRequest hand_off(const RemoteLane& to, Label label,
+  [[nodiscard]] Label label_of(const Header& header, ThreadIndex destination) const;
+  [[gnu::noinline]] TransportRequest hand_off(RemoteLane to, const Label& label,
                                               std::span<const std::byte> bytes, bool attended);
   [[gnu::noinline]] void renew_packet(std::int64_t bytes);
   [[gnu::noinline]] Operation* await_sending(TransportRequest request, bool uses_packet,
@@ -147,7 +149,8 @@ class ProcessLinks {
   [[gnu::noinline]] void flush_batch();
   [[gnu::noinline]] void flush_batch(const RemoteLane& to);
   void submit(OpenPacket& packet) noexcept;
-  [[gnu::noinline]] void deposit(const RemoteLane& to, const Header& header, const void* payload);
+  void deposit(RemoteLane to, ThreadIndex thread, const Header& header, const void* payload);
+  [[gnu::noinline]] void make_outbox(int lane);
   void leave(int lane) noexcept {
     if (!combiners_[lane].try_leave()) serve(lane);
   }

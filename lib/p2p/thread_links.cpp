@@ -197,33 +197,16 @@ void ThreadLinks::promote(ThreadIndex sender) {
   std::swap(hot.position, cold.position);
 }
 
-[[gnu::flatten]] bool ThreadLinks::drain(Channel& channel) {
-  Matcher& matcher = endpoint_.matcher();
-  std::int64_t credit_bytes = 0;
-  while (channel.ring.pop_if([&](const Header& header, const std::byte* payload) {
-    if (!fast_deliver(matcher, header, payload)) return false;
-    credit_bytes += header.payload_bytes + message_overhead_bytes;
-    return true;
-  }) && matcher.posted_receives() > 0) {
-  }
-  if (credit_bytes == 0) return drain_messages(endpoint_, channel.ring);
-  return_credit(channel, credit_bytes);
-  endpoint_.count_completion();
-  if (matcher.posted_receives() > 0) detail::drain(endpoint_, channel.ring);
-  return true;
-}
-
 bool ThreadLinks::poll(Scan scan) {
   if (mailbox_.newest() != newest_adopted_) adopt_new_channels();
   const std::size_t channels = polled_.size();
   const std::size_t always = scan == Scan::all ? channels : std::min(channels, hot_channels);
   bool arrived = false;
-  for (std::size_t i = 0; i < always; ++i)
-    arrived |= !polled_[i]->ring.empty() && drain(*polled_[i]);
+  for (std::size_t i = 0; i < always; ++i) arrived |= drain(endpoint_, polled_[i]->ring);
   if (always < channels) {
     if (++next_cold_ >= channels) next_cold_ = hot_channels;
     Channel& channel = *polled_[next_cold_];
-    if (!channel.ring.empty() && drain(channel)) {
+    if (drain(endpoint_, channel.ring)) {
       watch(channel.sender);
       arrived = true;
     }

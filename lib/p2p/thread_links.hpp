@@ -129,7 +129,6 @@ class ThreadLinks {
   [[gnu::noinline]] void open(ThreadIndex to);
   [[gnu::noinline]] void adopt_new_channels();
   [[gnu::noinline]] void promote(ThreadIndex sender);
-  [[gnu::noinline]] bool drain(Channel& channel);
   void signal(ThreadIndex to, Kind kind, void* token);
   [[nodiscard]] bool may_ask_for_help(ThreadIndex from, std::int64_t bytes) const;
   void copy_with_help(ThreadIndex from, SendDescriptor& descriptor);

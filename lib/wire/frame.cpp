@@ -40,24 +40,27 @@ bool valid_tag(std::int64_t tag) { return tag >= 0 && std::in_range<int>(tag); }
   }
 }
 
+[[noreturn, gnu::noinline]] void throw_malformed() {
+  throw TransportError("a packet is malformed: do all processes run the same release of Weft?");
+}
+
 }  // namespace
 
 Frame take_frame(std::span<const std::byte>& packet, const FrameBounds& bounds) {
-  if (packet.size() >= sizeof(Header)) {
-    const Frame frame{read_unaligned<Header>(packet.data()), packet.data() + sizeof(Header)};
-    const Header& header = frame.header;
-    const std::int64_t source =
-        std::int64_t{number(header.envelope.source)} - number(bounds.first_source);
-    if (frame_bytes(header) <= length(packet) && source >= 0 && source < bounds.sources &&
-        header.destination_thread < bounds.destinations && header.envelope.tag >= 0 &&
-        (header.kind == Kind::eager || header.kind == Kind::deferred
-             ? header.payload_bytes <= remote_eager_limit_bytes
-             : valid_control(frame.header, frame.payload))) {
-      packet = packet.subspan(frame_bytes(header));
-      return frame;
-    }
-  }
-  throw TransportError("a packet is malformed: do all processes run the same release of Weft?");
+  if (packet.size() < sizeof(Header)) throw_malformed();
+  const Frame frame{read_unaligned<Header>(packet.data()), packet.data() + sizeof(Header)};
+  const Header& header = frame.header;
+  const std::int64_t source =
+      std::int64_t{number(header.envelope.source)} - number(bounds.first_source);
+  const bool is_valid =
+      frame_bytes(header) <= length(packet) && source >= 0 && source < bounds.sources &&
+      header.destination_thread < bounds.destinations && header.envelope.tag >= 0 &&
+      (header.kind == Kind::eager || header.kind == Kind::deferred
+           ? header.payload_bytes <= remote_eager_limit_bytes
+           : valid_control(frame.header, frame.payload));
+  if (!is_valid) throw_malformed();
+  packet = packet.subspan(frame_bytes(header));
+  return frame;
 }
 
 }  // namespace weft::detail

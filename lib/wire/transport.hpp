@@ -85,7 +85,7 @@ class Transport {
   /// order. Returns `TransportRequest::none` if the send is already complete; otherwise it
   /// completes at the latest when the peer receives from that lane. Unless it is `attended`, the
   /// caller may stay away for long, and that must not hold up the packets of other processes.
-  virtual TransportRequest send(ProcessId to, int lane, Label label,
+  virtual TransportRequest send(ProcessId to, int lane, const Label& label,
                                 std::span<const std::byte> bytes, bool attended) = 0;
   /// The lane's next packet, if there is one. Its bytes last until the next call for that lane.
   virtual std::optional<Packet> receive(int lane) = 0;

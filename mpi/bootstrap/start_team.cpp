@@ -41,6 +41,7 @@ struct Introduction {
   int check;
   int stats;
   int traces;
+  int probes;
   double timeout_seconds;  ///< Zero for none.
   std::uint64_t variables;
 };
@@ -131,6 +132,8 @@ Team make_team(MPI_Comm given, const Options& options) {
   });
   warn_once(processes, placement.warning);
 
+  const bool probes = settings.probe.value_or(node.size() < processes.size() &&
+                                              should_probe(library_version(), node.size() > 1));
   Introduction me{static_cast<int>(placement.bindings.size()),
                   processes.rank(),
                   settings.lanes,
@@ -139,6 +142,7 @@ Team make_team(MPI_Comm given, const Options& options) {
                   settings.check ? 1 : 0,
                   settings.stats ? 1 : 0,
                   settings.trace.empty() ? 0 : 1,
+                  probes ? 1 : 0,
                   settings.timeout ? settings.timeout->count() : 0,
                   given_variables()};
   check_mpi(MPI_Bcast(&me.node, 1, MPI_INT, 0, node.get()), "MPI_Bcast");
@@ -180,10 +184,9 @@ Team make_team(MPI_Comm given, const Options& options) {
   Shape shape(threads, std::move(nodes));
   const ProcessId process{processes.rank()};
   settings.threads = me.threads;
-  const bool probes = settings.probe.value_or(node.size() < processes.size() &&
-                                              should_probe(library_version(), node.size() > 1));
+  const Lane::Probing probing{probes, std::ranges::all_of(everyone, &Introduction::probes)};
   const MpiTransport::Config config{std::min(me.lanes, shape.most_threads()), me.tag_ub,
-                                    shape.most_threads(), accepts_device_memory, probes};
+                                    shape.most_threads(), accepts_device_memory, probing};
   std::unique_ptr<Transport> transport =
       me.threads > 1 && level < MPI_THREAD_MULTIPLE
           ? std::make_unique<SerializedTransport>(std::move(processes), config)

@@ -5,13 +5,14 @@
 
 namespace weft::detail {
 
-Lane::Lane(const MpiComm& processes, bool probes)
+Lane::Lane(const MpiComm& processes, Probing probing)
     : comm_(MpiComm::duplicate(processes.get())),
       long_packets_(MpiComm::duplicate(processes.get())),
+      sends_markers_(!probing.everywhere),
       buffers_(std::make_unique_for_overwrite<Buffers>()),
-      probes_(probes) {
+      probes_(probing.here) {
   requests_.fill(MPI_REQUEST_NULL);
-  for (std::size_t i = 0; i < depth && !probes; ++i) {
+  for (std::size_t i = 0; i < depth && !probes_; ++i) {
     check_mpi(MPI_Recv_init((*buffers_)[i].data(), max_packet_bytes, MPI_BYTE, MPI_ANY_SOURCE,
                             MPI_ANY_TAG, comm_.get(), &requests_[i]),
               "MPI_Recv_init");
@@ -37,7 +38,7 @@ Lane::~Lane() {
 MPI_Request Lane::send(int to, int tag, std::span<const std::byte> bytes, bool attended) const {
   MPI_Comm comm = comm_.get();
   MPI_Request request{};
-  if (!attended && length(bytes) > short_message_bytes) {
+  if (!attended && length(bytes) > short_message_bytes && sends_markers_) {
     check_mpi(MPI_Isend(nullptr, 0, MPI_BYTE, to, own_tag, comm, &request), "MPI_Isend");
     check_mpi(MPI_Request_free(&request), "MPI_Request_free");
     comm = long_packets_.get();
@@ -72,31 +73,35 @@ int Lane::bytes_in(const MPI_Status& status) {
                        read_unaligned<int>(reinterpret_cast<const std::byte*>(&counted_) + at);
   }
   if (!is_same) {
+    check_mpi(MPI_Get_count(&status, MPI_BYTE, &counted_bytes_), "MPI_Get_count");
     counted_ = status;
-    check_mpi(MPI_Get_count(&counted_, MPI_BYTE, &counted_bytes_), "MPI_Get_count");
   }
   return counted_bytes_;
 }
 
-bool Lane::has_probed() {
-  if (requests_[0] != MPI_REQUEST_NULL) return true;
+bool Lane::probe() {
+  lent_ = false;
   int found = 0;
   MPI_Message message{};
-  check_mpi(
-      MPI_Improbe(MPI_ANY_SOURCE, MPI_ANY_TAG, comm_.get(), &found, &message, MPI_STATUS_IGNORE),
-      "MPI_Improbe");
+  MPI_Status status{};
+  check_mpi(MPI_Improbe(MPI_ANY_SOURCE, MPI_ANY_TAG, comm_.get(), &found, &message, &status),
+            "MPI_Improbe");
   if (found == 0) return false;
-  check_mpi(
-      MPI_Imrecv((*buffers_)[0].data(), max_packet_bytes, MPI_BYTE, &message, requests_.data()),
-      "MPI_Imrecv");
+  const int bytes = bytes_in(status);
+  std::byte* data = (*buffers_)[0].data();
+  MPI_Request* request = requests_.data();
+  if (bytes > short_message_bytes) {
+    Delayed& delayed = backlogs_[status.MPI_SOURCE].emplace_back();
+    delayed.memory = PooledBytes(pool_, bytes);
+    data = delayed.memory.data();
+    request = &delayed.request;
+  }
+  check_mpi(MPI_Imrecv(data, bytes, MPI_BYTE, &message, request), "MPI_Imrecv");
   return true;
 }
 
-Lane::Received Lane::next_in_ring() {
-  if (probes_) {
-    lent_ = false;
-    if (!has_probed()) return {};
-  } else if (lent_) {
+bool Lane::next_in_ring(Received& packet) {
+  if (lent_) {
     check_mpi(MPI_Start(&requests_[oldest_]), "MPI_Start");
     oldest_ = (oldest_ + 1) % depth;
     lent_ = false;
@@ -104,30 +109,32 @@ Lane::Received Lane::next_in_ring() {
   int done = 0;
   MPI_Status status{};
   check_mpi(MPI_Test(&requests_[oldest_], &done, &status), "MPI_Test");
-  if (done == 0) return {};
+  if (done == 0) return false;
   lent_ = true;
-
-  return Received{status.MPI_SOURCE,
-                  status.MPI_TAG,
-                  {(*buffers_)[oldest_].data(), static_cast<std::size_t>(bytes_in(status))}};
+  packet = {status.MPI_SOURCE, status.MPI_TAG,
+            bytes_at((*buffers_)[oldest_].data(), bytes_in(status))};
+  return true;
 }
 
-Lane::Received Lane::receive() {
+bool Lane::receive(Received& packet) {
   while (true) {
     if (!backlogs_.empty()) [[unlikely]] {
-      if (const Received packet = next_in_backlogs()) return packet;
+      if (next_in_backlogs(packet)) return true;
     }
-    const Received packet = next_in_ring();
-    if (!packet) return {};
+    if (probes_ && requests_[0] == MPI_REQUEST_NULL) {
+      if (!probe()) return false;
+      if (requests_[0] == MPI_REQUEST_NULL) continue;  // It is in a backlog.
+    }
+    if (!next_in_ring(packet)) return false;
     if ((packet.tag != own_tag || packet.bytes.size() > 1) &&
         (backlogs_.empty() || !backlogs_.contains(packet.source))) [[likely]] {
-      return packet;
+      return true;
     }
     delay(packet);
   }
 }
 
-void Lane::delay(Received packet) {
+void Lane::delay(const Received& packet) {
   if (packet.tag == own_tag && packet.bytes.size() == 1) return;  // A goodbye.
   Delayed& delayed = backlogs_[packet.source].emplace_back();
   if (packet.tag == own_tag && packet.bytes.empty()) {
@@ -143,7 +150,7 @@ void Lane::delay(Received packet) {
   copy_host(delayed.memory.data(), packet.bytes.data(), delayed.bytes);
 }
 
-Lane::Received Lane::next_in_backlogs() {
+bool Lane::next_in_backlogs(Received& packet) {
   for (auto backlog = backlogs_.begin(); backlog != backlogs_.end(); ++backlog) {
     Delayed& first = backlog->second.front();
     if (first.request != MPI_REQUEST_NULL) {
@@ -155,13 +162,12 @@ Lane::Received Lane::next_in_backlogs() {
       first.bytes = bytes_in(status);
     }
     lent_from_backlog_ = std::move(first.memory);
-    const Received packet{backlog->first, first.tag,
-                          bytes_at(lent_from_backlog_.data(), first.bytes)};
+    packet = {backlog->first, first.tag, bytes_at(lent_from_backlog_.data(), first.bytes)};
     backlog->second.pop_front();
     if (backlog->second.empty()) backlogs_.erase(backlog);
-    return packet;
+    return true;
   }
-  return {};
+  return false;
 }
 
 bool should_probe(std::string_view library, bool has_peers_on_node) {

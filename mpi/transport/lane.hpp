@@ -23,22 +23,26 @@ namespace weft::detail {
 /// such a packet travels on a second communicator, and only an empty marker takes its place in the
 /// ring. Until it has come, the later packets of the same process wait in a backlog.
 ///
-/// A lane that probes posts nothing ahead. It is slower, and is for libraries that lose wildcard
-/// receives.
+/// A lane that probes posts nothing ahead, and is for libraries that lose wildcard receives. It
+/// takes longer over each packet. But it knows a packet's source before the data has come, so it
+/// puts a long one in a backlog by itself, and needs no marker.
 class alignas(separation_bytes) Lane {
  public:
-  /// The source is `MPI_PROC_NULL` if there is no packet. An `optional` would be copied in wider
-  /// pieces than it was written in, which stalls the processor.
+  /// It is filled in place. If it were returned, it would be copied in wider pieces than it was
+  /// written in, which stalls the processor.
   struct Received {
-    explicit operator bool() const { return source != MPI_PROC_NULL; }
-
-    int source = MPI_PROC_NULL;
+    int source = 0;
     int tag = 0;
     std::span<const std::byte> bytes{};
   };
 
+  struct Probing {
+    bool here;
+    bool everywhere;
+  };
+
   /// Collective over `processes`.
-  Lane(const MpiComm& processes, bool probes);
+  Lane(const MpiComm& processes, Probing probing);
   Lane(const Lane&) = delete;
   Lane& operator=(const Lane&) = delete;
   ~Lane();
@@ -49,9 +53,9 @@ class alignas(separation_bytes) Lane {
   /// Starts a synchronous send that the peer ignores. Once it is matched, so is all before it.
   [[nodiscard]] MPI_Request say_goodbye(int to) const;
 
-  /// The bytes last until the next call, which is also when their receive is posted again: after
-  /// the reply has gone, and not before.
-  Received receive();
+  /// Returns whether there is a packet. Its bytes last until the next call, which is also when
+  /// their receive is posted again: after the reply has gone, and not before.
+  [[nodiscard]] bool receive(Received& packet);
   /// Whether the last `receive` found nothing, and no packet is known to be on its way.
   [[nodiscard]] bool is_drained() const { return !lent_ && backlogs_.empty(); }
 
@@ -69,14 +73,16 @@ class alignas(separation_bytes) Lane {
   };
 
   int bytes_in(const MPI_Status& status);
-  [[gnu::noinline]] bool has_probed();
-  Received next_in_ring();
-  [[gnu::noinline]] void delay(Received packet);
-  [[gnu::noinline]] Received next_in_backlogs();
+  /// Starts to receive the next packet, if there is one.
+  [[gnu::noinline]] bool probe();
+  bool next_in_ring(Received& packet);
+  [[gnu::noinline]] void delay(const Received& packet);
+  [[gnu::noinline]] bool next_in_backlogs(Received& packet);
 
   // Senders read these.
   MpiComm comm_;
   MpiComm long_packets_;
+  bool sends_markers_;
 
   alignas(separation_bytes) std::unique_ptr<Buffers> buffers_;
   std::array<MPI_Request, depth> requests_{};

@@ -34,7 +34,7 @@ MpiTransport::MpiTransport(MpiComm processes, const Config& config)
       processes_(data_comm_.size()),
       has_sent_(static_cast<std::size_t>(processes_) * config.lanes) {
   for (int lane = 0; lane < config.lanes && processes_ > 1; ++lane) {
-    lanes_.push_back(std::make_unique<Lane>(data_comm_, config.probes));
+    lanes_.push_back(std::make_unique<Lane>(data_comm_, config.probing));
   }
 }
 
@@ -48,7 +48,7 @@ bool MpiTransport::is_complete(MPI_Request request) const {
   return done != 0;
 }
 
-[[gnu::flatten]] TransportRequest MpiTransport::send(ProcessId to, int lane, Label label,
+[[gnu::flatten]] TransportRequest MpiTransport::send(ProcessId to, int lane, const Label& label,
                                                      std::span<const std::byte> bytes,
                                                      bool attended) {
   MPI_Request request = lanes_[lane]->send(number(to), codec_.encode(label), bytes, attended);
@@ -59,9 +59,11 @@ bool MpiTransport::is_complete(MPI_Request request) const {
 }
 
 [[gnu::flatten]] std::optional<Packet> MpiTransport::receive(int lane) {
-  const Lane::Received received = lanes_[lane]->receive();
-  if (!received) return std::nullopt;
-  return Packet{ProcessId{received.source}, codec_.decode(received.tag), received.bytes};
+  Lane::Received received;
+  if (!lanes_[lane]->receive(received)) return std::nullopt;
+  return Packet{ProcessId{received.source},
+                codec_.decode(received.tag),
+                {received.bytes.data(), received.bytes.size()}};
 }
 
 TransportRequest MpiTransport::send_data(ProcessId to, int tag, std::span<const std::byte> bytes) {

@@ -35,15 +35,15 @@ class MpiTransport : public Transport {
     int tag_ub;
     int most_threads;
     bool accepts_device_memory;
-    bool probes;
+    Lane::Probing probing;
   };
 
   /// Collective. `processes` then carries the rendezvous transfers.
   MpiTransport(MpiComm processes, const Config& config);
 
   [[nodiscard]] TransportLimits limits() const override { return limits_; }
-  TransportRequest send(ProcessId to, int lane, Label label, std::span<const std::byte> bytes,
-                        bool attended) override;
+  TransportRequest send(ProcessId to, int lane, const Label& label,
+                        std::span<const std::byte> bytes, bool attended) override;
   std::optional<Packet> receive(int lane) override;
   TransportRequest send_data(ProcessId to, int tag, std::span<const std::byte> bytes) override;
   TransportRequest receive_data(ProcessId from, int tag, std::span<std::byte> bytes) override;

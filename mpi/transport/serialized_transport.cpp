@@ -8,7 +8,7 @@
 
 namespace weft::detail {
 
-TransportRequest SerializedTransport::send(ProcessId to, int lane, Label label,
+TransportRequest SerializedTransport::send(ProcessId to, int lane, const Label& label,
                                            std::span<const std::byte> bytes, bool attended) {
   const std::scoped_lock held(lock_);
   return track(MpiTransport::send(to, lane, label, bytes, attended));

@@ -19,8 +19,8 @@ class SerializedTransport final : public MpiTransport {
  public:
   using MpiTransport::MpiTransport;
 
-  TransportRequest send(ProcessId to, int lane, Label label, std::span<const std::byte> bytes,
-                        bool attended) override;
+  TransportRequest send(ProcessId to, int lane, const Label& label,
+                        std::span<const std::byte> bytes, bool attended) override;
   std::optional<Packet> receive(int lane) override;
   TransportRequest send_data(ProcessId to, int tag, std::span<const std::byte> bytes) override;
   TransportRequest receive_data(ProcessId from, int tag, std::span<std::byte> bytes) override;

@@ -29,7 +29,7 @@ class TagCodec {
   /// The width of `max_bare_tag()`, which need not fill it.
   [[nodiscard]] int user_tag_bits() const;
 
-  [[nodiscard]] int encode(Label label) const {
+  [[nodiscard]] int encode(const Label& label) const {
     if (label.framed) return framed_tag;
     assert(label.tag >= 0 && label.tag <= max_bare_tag_);
     assert(number(label.source) <= thread_mask_ && number(label.destination) <= thread_mask_);

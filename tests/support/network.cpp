@@ -82,8 +82,8 @@ class TestTransport final : public detail::Transport {
     return {network_->lanes, options.max_bare_tag, options.max_data_tag, gpu_aware_};
   }
 
-  TransportRequest send(ProcessId to, int lane, Label label, std::span<const std::byte> bytes,
-                        bool /*attended*/) override {
+  TransportRequest send(ProcessId to, int lane, const Label& label,
+                        std::span<const std::byte> bytes, bool /*attended*/) override {
     const Call call(*this);
     check_packet(to, lane, label, bytes);
     require_contract(!sending_[lane].exchange(true, std::memory_order_relaxed),

@@ -188,8 +188,8 @@ Buffer Collective::as_buffer(const std::byte* data, std::int64_t bytes) const {
                         communicator.world_rank(message.peer_), 0};
   if (bytes <= remote_eager_limit_bytes && may_spin_for_leader() && executor.on_host() &&
       !endpoint_.thread_of(wanted.source) && endpoint_.matcher().find_message(wanted) == nullptr) {
-    if (const auto arrived = endpoint_.processes().receive_next(wanted, bytes_at(data, bytes))) {
-      check_arrival(message.peer_, bytes, *arrived);
+    if (const Arrived arrived = endpoint_.processes().receive_next(wanted, bytes_at(data, bytes))) {
+      check_arrival(message.peer_, bytes, arrived);
       return message;
     }
   }

@@ -45,8 +45,10 @@ mpi_jobs = {
   'uneven': [3, 1, everything, uneven + {'WEFT_TAG_UB': '32767'}],
   'without single copy': [2, 2, '[messages]', no_single_copy],
   'a stalled sender': [3, 1, '[stalls]', no_single_copy],
+  'a stalled sender, probing': [3, 1, '[stalls]', no_single_copy + {'WEFT_PROBE': '1'}],
   'over TCP': [2, 2, everything, loopback_tcp],
   'probing': [2, 2, '[messages],[patterns]', {'WEFT_PROBE': '1'} + multiple + two_lanes],
+  'probing over TCP': [2, 2, '[messages]', {'WEFT_PROBE': '1'} + loopback_tcp],
   'serialized, two lanes': [2, 3, '[messages],[with_mpi]', serialized + two_lanes],
   'multiple, two lanes': [2, 3, everything + ',[multiple]', multiple + two_lanes],
   'single': [2, 1, '[single],[with_mpi]', {'WEFT_TEST_MPI_LEVEL': 'single'}],
@@ -74,6 +76,19 @@ foreach suite, jobs : {'mpi': mpi_jobs, 'full': full_mpi_jobs}
       timeout: suite == 'mpi' ? 300 : 3600,
     )
   endforeach
+endforeach
+
+# The last process is the one that receives.
+foreach name, probes : {'senders': ['1', '0'], 'receiver': ['0', '1']}
+  test(
+    'MPI a stalled sender, with probing only at the ' + name,
+    mpiexec,
+    args: ['-n', '2', 'env', 'WEFT_PROBE=' + probes[0], mpi_tests, '[stalls]', ':']
+    + ['-n', '1', 'env', 'WEFT_PROBE=' + probes[1], mpi_tests, '[stalls]'],
+    env: mpi_environment + {'WEFT_THREADS': '1'} + no_single_copy,
+    suite: 'mpi',
+    timeout: 300,
+  )
 endforeach
 
 # Test filter, and what the job must do.
