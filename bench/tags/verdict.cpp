@@ -189,9 +189,9 @@ Advice advise(int threads, const Traffic& traffic) {
                     counted(traffic.most_threads, "thread"), threads));
   }
   if (threads == 1) {
-    return cannot_tell(
-        "lanes matter only to several threads; give it --bind-to none, and two "
-        "cores and --threads 2 or more");
+    return cannot_tell(fmt::format(
+        "lanes matter only to several threads; give it {}",
+        traffic.most_threads > 1 ? "--threads 2 or more" : "two cores, and --bind-to none"));
   }
   if (comparison->far_side_woke) {
     return cannot_tell(

@@ -69,6 +69,7 @@ void report_end(const Communicator& communicator, const Route& route) {
 Plan::Plan(const Comm& comm, std::span<const Neighbour> neighbours, CallSite site)
     : comm_(comm.dup(site)),
       communicator_(MessageAccess::open(comm_, {"Exchange", site})),
+      programs_context_(MessageAccess::open(comm, {"Exchange", site}).context()),
       endpoint_(communicator_.endpoint()),
       links_(agree_on_lists(comm_, neighbours, site)),
       mover_(endpoint_.devices(), round_),
@@ -122,7 +123,7 @@ void Plan::wait_for_round(const Call& call) {
       [&](WaitForEdges& edges) {
         for (const NeighbourMessage& message : route_->in) {
           if (message.arrival == Arrival::awaited)
-            edges.add_partner(communicator_.context(), communicator_.world_rank(message.rank));
+            edges.add_partner(programs_context_, communicator_.world_rank(message.rank));
         }
       });
 }

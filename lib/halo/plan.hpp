@@ -42,6 +42,7 @@ class Plan {
 
   Comm comm_;  ///< A duplicate, for the plan's own messages.
   Communicator& communicator_;
+  Context programs_context_;  ///< That of the communicator which a hang report speaks of.
   Endpoint& endpoint_;
   AgreedLists links_;
   std::vector<bool> is_remote_;                   ///< By link.

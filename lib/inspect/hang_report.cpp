@@ -4,6 +4,7 @@
 
 #include <chrono>
 #include <cstdio>
+#include <set>
 
 #include "lib/p2p/endpoint.hpp"
 #include "lib/p2p/messages.hpp"
@@ -99,12 +100,14 @@ std::string describe_timeout(const Endpoint& endpoint) {
 
 std::string describe_unexpected(Endpoint& endpoint, Context expected) {
   ShortList list(", ");
+  std::set<WorldRank> halo_senders;
   endpoint.matcher().arrivals().for_each([&](const UnexpectedMessage& message) {
     const Envelope& envelope = message.header.envelope;
     if (is_for_collectives(envelope.context)) return;
+    const bool is_halo = message.header.type == halo_type;
+    if (is_halo && !halo_senders.insert(envelope.source).second) return;
     list.add([&] {
-      if (message.header.type == halo_type)
-        return fmt::format("{} sent a part of a halo exchange", name_of(envelope.source));
+      if (is_halo) return fmt::format("{} began a halo exchange", name_of(envelope.source));
       return fmt::format("{} sent tag {} ({} bytes{})", name_of(envelope.source), envelope.tag,
                          message_bytes(message.header, message.payload()),
                          envelope.context != expected ? ", on another communicator" : "");

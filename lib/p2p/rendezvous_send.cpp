@@ -20,8 +20,12 @@ std::optional<int> Rendezvous::tag_to_go_ahead(const Operation& send) {
   const bool may_be_staged = endpoint_.devices().asynchronous() || settings.others_have_devices;
   const std::int64_t most_bytes =
       may_be_staged ? most_chunks_ahead * settings.staging_chunk_bytes : max_piece_bytes;
+  // Dropping a send that is ahead waits for the other process. A standard send within the eager
+  // limit must never do that, and a device's comes here however short it is.
+  const std::int64_t least_bytes =
+      send.device != nullptr ? remote_eager_limit_bytes : short_message_bytes;
   if ((is_staged(endpoint_, send) && !transport_takes_gaps(endpoint_, send.device)) ||
-      send.lacks_credit || send.bytes <= short_message_bytes || send.bytes > most_bytes ||
+      send.lacks_credit || send.bytes <= least_bytes || send.bytes > most_bytes ||
       endpoint_.processes().account(send.envelope.source).sent_ahead >= most_sent_ahead) {
     return std::nullopt;
   }
@@ -80,6 +84,7 @@ void Rendezvous::recall(Operation& send) {
   copy.bytes = send.bytes;
   copy.detached = true;
   copy.owns_data = true;
+  // This progresses nothing, so the send cannot complete and free its tag meanwhile.
   endpoint_.devices().read_back(copy.data, send);
   copy.ahead_tag = std::exchange(send.ahead_tag, not_sent_ahead);
   const Rts rts{nullptr, copy.bytes, copy.bytes, copy.ahead_tag};

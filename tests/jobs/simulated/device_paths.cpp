@@ -134,6 +134,26 @@ TEST_CASE("A dropped send of device data that goes ahead is still delivered", "[
   }
 }
 
+TEST_CASE("Dropping a device's send within the eager limit needs no other process", "[paths]") {
+  constexpr std::int64_t most_words = detail::remote_eager_limit_bytes / std::int64_t{sizeof(Word)};
+  Job job = even_job(2, 1, "emulated");
+  job.network.gpu_aware = {0, 1};
+  std::latch dropped(1);
+  Simulation(job).run([&](Comm& world) {
+    Workspace work(world);
+    Array<Word> data = work.array(most_words);
+    if (world.rank() == 0) {
+      kernels::fill(work.queue, data, 1);
+      static_cast<void>(world.on(work.queue).isend(data, 1));
+      dropped.count_down();
+    } else {
+      dropped.wait();
+      world.on(work.queue).recv(data, 0);
+      work.expect_filled(data, 1);
+    }
+  });
+}
+
 TEST_CASE("Processes reduce many chunks together, whichever of them stage", "[paths]") {
   with_each_transport([](const Comm& comm, Workspace& work) {
     Random shared(9);

@@ -174,8 +174,8 @@ TEST_CASE("A deadlock between processes is reported, whatever its kind", "[.hang
           halo.begin(data);
           halo.end();
         },
-        {"Exchange::end", "rank 1 waits for rank 2 to take part",
-         "rank 1 sent a part of a halo exchange"}}},
+        {"Exchange::end", "rank 1 waits for rank 2 to take part\n",
+         "rank 1 began a halo exchange"}}},
       {"a wait for a rank that has returned",
        {[](Comm& world) {
           if (world.rank() == 3) world.ssend(1, 5);
