@@ -66,17 +66,10 @@ class SegmentMember {
     slot.form = form;
     slot.step.store(step_, std::memory_order_release);
 
-    // While this slot travels, find room for the next.
+    // While this slot travels, get ready for the next.
     if (!has_room_next()) find_room();
     if (bytes > Slot::inline_bytes) turn_page(bytes);
-  }
-  /// For a member that may run ahead of its readers. Owning several slots at once makes it wait
-  /// once for all their lines.
-  void own_next_slots() {
-    constexpr std::uint64_t slots_owned_ahead = 4;
-    if (step_ % slots_owned_ahead != 0) return;
-    for (std::uint64_t steps = 1; steps <= slots_owned_ahead && has_room_after(steps); ++steps)
-      own_lines(mine_.slots[(step_ + steps) % SlotRing::depth].payload.data(), 1);
+    own_next_slots();
   }
   [[nodiscard]] const Slot& slot(int member) const { return rings_[member].slots[slot_index()]; }
   [[nodiscard]] bool has_published(int member) const {
@@ -97,6 +90,13 @@ class SegmentMember {
   [[nodiscard]] std::size_t slot_index() const { return step_ % SlotRing::depth; }
   [[nodiscard]] bool has_room_after(std::uint64_t steps) const {
     return step_ + steps - all_finished_ <= SlotRing::depth;
+  }
+  /// Takes the lines of several slots from their readers at once, and so waits once for all.
+  void own_next_slots() {
+    constexpr std::uint64_t slots_owned_ahead = 4;
+    if (step_ % slots_owned_ahead != 0) return;
+    for (std::uint64_t steps = 1; steps <= slots_owned_ahead && has_room_after(steps); ++steps)
+      own_lines(mine_.slots[(step_ + steps) % SlotRing::depth].payload.data(), 1);
   }
   [[gnu::noinline]] bool find_room();
   [[gnu::noinline]] std::byte* page();

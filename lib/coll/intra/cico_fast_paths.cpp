@@ -128,7 +128,7 @@ class ShortStep {
 [[gnu::flatten, gnu::noinline]] bool fast_scan(CollectiveCommunicator& communicator,
                                                const CollectiveCall& described, const Call& call,
                                                const RunQueue* queue) {
-  LocalGroup& local = communicator.by_process();
+  const LocalGroup& local = communicator.by_process();
   const bool has_readers = local.me() + 1 < local.size();
   if (!is_few_idle_threads(communicator) || (has_readers && !local.has_room_next()) ||
       !has_short_operands(described) || !is_plain_host_call(communicator, described, queue) ||
@@ -139,10 +139,7 @@ class ShortStep {
   alignas(max_short_bytes) std::array<std::byte, max_short_bytes> own;
   copy_short(own.data(), described.input.data, described.input.bytes);
   ShortStep step(communicator, described, call);
-  if (has_readers) {
-    step.publish();
-    local.own_next_slots();
-  }
+  if (has_readers) step.publish();
   step.fold(local.me() + (described.kind == CollectiveKind::scan ? 1 : 0),
             [&](int member) -> const std::byte* {
               if (member == local.me()) return own.data();

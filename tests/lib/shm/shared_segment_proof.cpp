@@ -89,7 +89,6 @@ Program lines_owned_ahead(int period) {
     const Meeting meeting(2, Slip::none);
     const auto publish = [&](int step) {
       meeting.publish(0, pattern(step), step % period == 0 ? 100 : 8);
-      meeting.member(0).own_next_slots();
     };
     for (int step = 0; step < ahead; ++step) publish(step);
     const auto lead = [&] {
