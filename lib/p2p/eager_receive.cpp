@@ -11,17 +11,12 @@
 namespace weft::detail {
 namespace {
 
-bool fits_exactly(const Header& header, const Envelope& wanted, Bytes room) {
-  return header.kind == Kind::eager && header.envelope == wanted &&
-         header.payload_bytes <= length(room);
-}
-
 /// Completes a receive in host memory with an eager message, if it wants just that one and has
 /// room.
 bool fill_if_exact(Operation& receive, const Header& header, const std::byte* payload) {
   const std::int64_t bytes = header.payload_bytes;
-  if (receive.envelope != header.envelope || receive.device != nullptr || bytes > receive.bytes)
-      [[unlikely]]
+  if (receive.device != nullptr ||
+      !fits_exactly(header, receive.envelope, bytes_at(receive.data, receive.bytes))) [[unlikely]]
     return false;
   assert(!receive.watched);
   receive.message_bytes = bytes;
@@ -139,8 +134,8 @@ void ProcessLinks::fast_take_frames(std::span<const std::byte>& frames) {
   const int taken = matcher.withdraw_oldest_while(max_messages_per_poll, [&](Operation& receive) {
     if (end - next < std::int64_t{sizeof(Header)}) return false;
     const auto header = read_unaligned<Header>(next);
-    if (frame_bytes(header) > end - next || header.kind != Kind::eager ||
-        header.destination_thread != me || header.envelope.source != source ||
+    if (frame_bytes(header) > end - next || header.destination_thread != me ||
+        header.envelope.source != source ||
         !fill_if_exact(receive, header, next + sizeof(Header))) {
       return false;
     }

@@ -54,6 +54,11 @@ void arrive(Endpoint& endpoint, const Header& header, const std::byte* payload);
 /// Ends a matched receive with bytes that fit it. They need not outlast the call.
 void deliver_payload(Endpoint& endpoint, Operation& receive, const std::byte* payload,
                      std::int64_t bytes);
+/// Whether a message is eager, has just this envelope, and fits. Only then may a fast path take it.
+inline bool fits_exactly(const Header& header, const Envelope& wanted, Bytes room) {
+  return header.kind == Kind::eager && header.envelope == wanted &&
+         header.payload_bytes <= length(room);
+}
 bool drain_messages(Endpoint& endpoint, Ring& ring);
 /// Takes what has arrived in a ring. Returns whether there was anything.
 inline bool drain(Endpoint& endpoint, Ring& ring) {

@@ -78,8 +78,7 @@ std::optional<std::int64_t> ThreadLinks::receive_next(ThreadIndex from, const En
   std::int64_t bytes = 0;
   const bool taken = channel->ring.pop_if([&](const Header& header, const std::byte* payload) {
     bytes = header.payload_bytes;
-    if (header.kind != Kind::eager || header.envelope != wanted || bytes > length(room))
-      return false;
+    if (!fits_exactly(header, wanted, room)) return false;
     copy_host(room.data(), payload, bytes);
     return true;
   });

@@ -61,6 +61,7 @@ bool MpiTransport::is_complete(MPI_Request request) const {
 [[gnu::flatten]] std::optional<Packet> MpiTransport::receive(int lane) {
   Lane::Received received;
   if (!lanes_[lane]->receive(received)) return std::nullopt;
+  // The span is not copied whole, for the reason given at `Lane::Received`.
   return Packet{ProcessId{received.source},
                 codec_.decode(received.tag),
                 {received.bytes.data(), received.bytes.size()}};
